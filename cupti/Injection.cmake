@@ -1,6 +1,6 @@
 # The injection library has two halves. The loader, which the driver opens, needs nothing but libc,
 # so it can look for CUPTI and say what is wrong. It then opens the collector, which links CUPTI.
-include(${CMAKE_CURRENT_LIST_DIR}/counters.cmake OPTIONAL)
+include(${CMAKE_CURRENT_LIST_DIR}/counters/shim.cmake)
 
 # Writes a row {CODE, "NAME"} for each member of a header's error enum.
 function(umprof_error_names output header prefix)
@@ -22,18 +22,16 @@ function(umprof_injection name)
   target_compile_definitions(${name}_inject PRIVATE CUPTI_SONAME="${WITH_CUPTI_SONAME}"
                              CUPTI_FOLDER="${WITH_CUPTI_FOLDER}")
 
-  file(GLOB sources CONFIGURE_DEPENDS ${here}/*.c ${here}/*.cpp)
+  file(GLOB sources CONFIGURE_DEPENDS ${here}/*.c ${here}/trace/*.c ${here}/counters/*.c)
   list(REMOVE_ITEM sources ${here}/loader.c)
   add_library(${name}_collect MODULE ${sources})
   target_include_directories(${name}_collect PRIVATE ${PROJECT_BINARY_DIR}/generated)
   target_link_libraries(${name}_collect PRIVATE cuda_headers ${WITH_CUPTI})
-  if(COMMAND umprof_add_counters)
-    umprof_add_counters(${name}_collect)
-  endif()
+  umprof_add_counters(${name}_collect)
   add_dependencies(${name}_inject ${name}_collect)
 
   foreach(half inject collect)
-    target_link_libraries(${name}_${half} PRIVATE umprof_core Threads::Threads)
+    target_link_libraries(${name}_${half} PRIVATE umprof_gpu Threads::Threads)
     # Never unloaded, as threads and exit handlers point into it. Lazily bound, so that an older
     # CUPTI, which lacks the functions for counters, can still trace.
     target_link_options(${name}_${half} PRIVATE LINKER:-z,nodelete LINKER:-z,lazy

@@ -7,7 +7,7 @@
 #include <stdint.h>
 #include <string.h>
 
-#include "core/text.h"
+#include "base/text.h"
 
 #define ATTRIBUTES_PREFIX ".nv.info."
 #define PRINTF_SYMBOL "vprintf"

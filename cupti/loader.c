@@ -9,9 +9,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/capture.h"
 #include "cupti/entry.h"
 #include "cupti/sink.h"
+#include "model/capture.h"
 
 #define COLLECTOR_FILE "libumprof-collect.so"
 #define CUPTI_VARIABLE "UMPROF_CUPTI"

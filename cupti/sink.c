@@ -9,7 +9,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "core/capture.h"
+#include "model/capture.h"
 
 #define NOTE_SIZE 2048
 

@@ -3,7 +3,7 @@
 #ifndef UMPROF_CUPTI_SINK_H
 #define UMPROF_CUPTI_SINK_H
 
-#include "core/spool.h"
+#include "model/spool.h"
 
 /* Does nothing if this process has opened it already. False if the spool cannot be made. */
 bool sink_open(const char *folder);

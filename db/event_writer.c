@@ -1,6 +1,6 @@
 #include "db/event_writer.h"
 
-#include "core/text.h"
+#include "base/text.h"
 #include "db/store_private.h"
 
 void event_writer_begin(struct event_writer *writer, struct store *store, int64_t run_id)

@@ -1,5 +1,5 @@
 /* Walking a run's events. */
-#include "core/text.h"
+#include "base/text.h"
 #include "db/profile.h"
 #include "db/store_private.h"
 

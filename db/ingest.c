@@ -3,9 +3,9 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "core/activity_set.h"
-#include "core/demangle.h"
+#include "base/demangle.h"
 #include "db/event_writer.h"
+#include "model/activity_set.h"
 
 struct ingest {
     struct store *store;

@@ -3,8 +3,8 @@
 #ifndef UMPROF_DB_INGEST_H
 #define UMPROF_DB_INGEST_H
 
-#include "core/spool.h"
 #include "db/store.h"
+#include "model/spool.h"
 
 /* Inserts the run and sets run->id. An unknown uuid or umprof_version is filled in in the stored
  * row, as are host and started_at unless the run is an import. */

@@ -4,8 +4,7 @@
 #include "db/ingest.h"
 
 struct handles {
-    int64_t *items; /* the ingest's handle for each of the spool's; -1 until it is needed */
-    size_t count;
+    LIST_OF(int64_t); /* the ingest's handle for each of the spool's; -1 until it is needed */
 };
 
 static int64_t handle_for(struct ingest *ingest, struct arena *arena, struct handles *handles,

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/text.h"
+#include "base/text.h"
 #include "db/event_writer.h"
 #include "db/ingest.h"
 #include "db/profile.h"

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/text.h"
+#include "base/text.h"
 #include "db/store_private.h"
 
 #define OF_RUN "WHERE run_id = ?1 ORDER BY "

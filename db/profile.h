@@ -21,8 +21,7 @@ struct profile {
 };
 
 struct profiles {
-    struct profile **items;
-    size_t count;
+    LIST_OF(struct profile *);
 };
 
 /* NULL on failure. */
@@ -42,8 +41,7 @@ const struct activity *profile_activity(const struct profile *profile, int64_t i
 const char *profile_property(const struct profile *profile, const char *name);
 
 struct measures {
-    const struct measure *items;
-    size_t count;
+    LIST_OF(const struct measure);
 };
 
 struct measures profile_measures(const struct profile *profile, int64_t point_id);
@@ -67,8 +65,7 @@ enum {
 #define KIND(kind) (1u << (kind))
 
 struct activities {
-    struct activity *items;
-    size_t count;
+    LIST_OF(struct activity);
 };
 
 /* Sums the activities whose kind is in `kinds` (KIND(a) | KIND(b)), by falling total time. The
@@ -89,8 +86,7 @@ struct unified {
 struct unified profile_unified(const struct profile *profile);
 
 struct samples {
-    struct sample *items;
-    size_t count;
+    LIST_OF(struct sample);
 };
 
 /* A point's samples, in the order taken. */

@@ -1,6 +1,6 @@
 /* Statements, and the model's rows in and out of them. */
 
-#include "core/text.h"
+#include "base/text.h"
 #include "db/store_private.h"
 
 sqlite3_stmt *store_prepare(struct store *store, const char *sql)
@@ -169,8 +169,9 @@ struct rows store_select(struct store *store, struct arena *arena, const struct 
 {
     sqlite3_stmt *statement = prepare_select(store, type, clause, key);
     struct rows rows = {0};
+    struct list_room *room = NULL;
     while (store_step(store, statement)) {
-        rows.items = list_grow(arena, rows.items, rows.count, type->size);
+        rows.items = list_grow(arena, rows.items, rows.count, &room, type->size);
         read_row(statement, arena, type, (char *)rows.items + rows.count++ * type->size);
     }
     sqlite3_finalize(statement);

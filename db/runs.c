@@ -1,8 +1,9 @@
 /* Creating, finding and deleting runs. */
 #include <string.h>
 
-#include "core/system.h"
-#include "core/text.h"
+#include "base/system.h"
+#include "base/text.h"
+#include "base/uuid.h"
 #include "db/ingest.h"
 #include "db/store_private.h"
 

@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "core/system.h"
+#include "base/system.h"
 #include "db/store_private.h"
 
 /* Long enough to outlast another writer's largest import. */

@@ -8,8 +8,8 @@
 
 #include <sqlite3.h>
 
-#include "core/memory.h"
-#include "core/model.h"
+#include "base/memory.h"
+#include "model/model.h"
 
 /* In the header of every umprof database: "umpr". */
 #define STORE_APPLICATION_ID 0x756d7072

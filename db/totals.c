@@ -1,8 +1,8 @@
 /* Sums over a run's activities. */
 #include <stdlib.h>
 
-#include "core/activity_set.h"
 #include "db/profile.h"
+#include "model/activity_set.h"
 
 static struct activity group_key(const struct activity *a, unsigned by)
 {

@@ -3,7 +3,7 @@ find_package(Threads REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_library(umprof_workloads STATIC ${sources})
-target_link_libraries(umprof_workloads PUBLIC umprof_core Threads::Threads)
+target_link_libraries(umprof_workloads PUBLIC umprof_catalog Threads::Threads)
 # These loops are the CPU's side of every comparison, so they are optimised in any build type.
 # They handle floats and integers alike as 32-bit words.
 target_compile_options(umprof_workloads PRIVATE -O3 -fno-strict-aliasing)

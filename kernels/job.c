@@ -1,9 +1,9 @@
 /* From a point to a job: its arrays and its grid. */
 #include <math.h>
 
-#include "core/text.h"
+#include "base/text.h"
+#include "kernels/catalog/shapes.h"
 #include "kernels/problem.h"
-#include "kernels/shapes.h"
 
 #define MINIATURE_SIDE 32
 
@@ -63,7 +63,7 @@ static const struct workload {
     int64_t auto_waves;
 } workloads[] = {
 #define WORKLOAD(kernel, problem, layout, waves, ...) {&problem##_problem, cover_##layout, waves},
-#include "kernels/workloads.def"
+#include "kernels/catalog/workloads.def"
 };
 
 static const struct workload *workload_of(const struct job *job)

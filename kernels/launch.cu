@@ -4,7 +4,7 @@
 /* In the order of the catalog. */
 static cudaError_t (*const launches[])(const launcher &) = {
 #define WORKLOAD(kernel, ...) launch_##kernel,
-#include "kernels/workloads.def"
+#include "kernels/catalog/workloads.def"
 };
 
 static cudaError_t describe(const void *kernel, launch_shape shape, struct job_resources *resources)

@@ -6,9 +6,9 @@
 
 #include <type_traits>
 
+#include "kernels/catalog/shapes.h"
 #include "kernels/launch.h"
 #include "kernels/problem.h"
-#include "kernels/shapes.h"
 
 struct launch_shape {
     dim3 grid, block;
@@ -50,7 +50,7 @@ struct launcher {
 };
 
 #define WORKLOAD(kernel, ...) cudaError_t launch_##kernel(const launcher &launch);
-#include "kernels/workloads.def"
+#include "kernels/catalog/workloads.def"
 
 /* Calls `choose` with a value of the job's element type. */
 template <typename Choose> cudaError_t with_type(const launcher &launch, Choose choose)

@@ -2,8 +2,8 @@
  * Integers are added as unsigned, which wraps as the GPU does. */
 #include <stdatomic.h>
 
+#include "kernels/catalog/shapes.h"
 #include "kernels/problem.h"
-#include "kernels/shapes.h"
 
 #define SUM_LANES 32 /* independent running sums, enough to keep the CPU's vector adders busy */
 

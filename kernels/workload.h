@@ -11,7 +11,7 @@
 extern "C" {
 #endif
 
-#include "core/catalog.h"
+#include "kernels/catalog/catalog.h"
 
 #define JOB_MAX_ARRAYS 3
 #define JOB_ELEMENT_BYTES 4 /* of both types */

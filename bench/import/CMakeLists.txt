@@ -1,3 +1,3 @@
 add_executable(bench_import_rows rows.c)
-target_link_libraries(bench_import_rows PRIVATE umprof_core sqlite)
+target_link_libraries(bench_import_rows PRIVATE umprof_gpu sqlite)
 set_target_properties(bench_import_rows PROPERTIES OUTPUT_NAME rows)

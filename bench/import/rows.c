@@ -6,8 +6,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "core/spool.h"
-#include "core/text.h"
+#include "base/text.h"
+#include "model/spool.h"
 
 #define KERNELS 8
 #define PERIOD_NS 5000

@@ -1,4 +1,4 @@
--- Format 1. The tables mirror the structs of src/core/model.h, which explains each column.
+-- Format 1. The tables mirror the structs of src/model/model.h, which explains each column.
 -- They may change between releases; the views at the end are the stable way in.
 
 CREATE TABLE run (

@@ -1,5 +1,5 @@
 #include "cli/command.h"
-#include "reports/comparison.h"
+#include "reports/tables/comparison.h"
 
 static const struct option_spec options[] = {
     {"by", "AXIS[=A,B...]",

@@ -1,9 +1,9 @@
 #include <inttypes.h>
 
+#include "base/interrupt.h"
 #include "cli/command.h"
-#include "reports/row_table.h"
-#include "study/gpus.h"
-#include "study/interrupt.h"
+#include "reports/doc/row_table.h"
+#include "study/run/gpus.h"
 
 #define COUNT(value) format_count(value).text
 #define BYTES(value) format_bytes(value).text

@@ -1,6 +1,6 @@
+#include "base/text.h"
 #include "cli/command.h"
-#include "core/text.h"
-#include "reports/findings.h"
+#include "reports/tables/findings.h"
 
 static const struct option_spec options[] = {
     {"all", NULL, "Show every finding in full, not only the most important.", 'a'},

@@ -1,6 +1,6 @@
+#include "base/interrupt.h"
 #include "cli/command.h"
-#include "study/doctor.h"
-#include "study/interrupt.h"
+#include "doctor/doctor.h"
 
 static const struct option_spec options[] = {
     {"device", "N", "The GPU to check (default: 0).", 0},

@@ -1,5 +1,5 @@
 #include "cli/output.h"
-#include "reports/export.h"
+#include "reports/export/export.h"
 
 static const struct option_spec options[] = {
     {"table", "NAME",

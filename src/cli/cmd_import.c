@@ -1,8 +1,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "cli/command.h"
-#include "core/text.h"
 #include "import/import.h"
 
 static const struct option_spec options[] = {

@@ -1,9 +1,9 @@
 #include <inttypes.h>
 #include <sys/stat.h>
 
+#include "base/outfile.h"
+#include "base/system.h"
 #include "cli/command.h"
-#include "core/outfile.h"
-#include "core/system.h"
 #include "db/merge.h"
 
 /* The operands, with each folder replaced by its .db files, and without the destination. */

@@ -1,6 +1,6 @@
+#include "base/text.h"
 #include "cli/output.h"
-#include "core/text.h"
-#include "reports/report.h"
+#include "reports/page/report.h"
 
 #define DEFAULT_STEM "report"
 

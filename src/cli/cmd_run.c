@@ -1,5 +1,5 @@
 #include "cli/measuring.h"
-#include "study/plan.h"
+#include "study/plan/plan.h"
 
 static bool run(struct invocation *call, struct error *err)
 {

@@ -1,11 +1,11 @@
 #include <inttypes.h>
 #include <sys/utsname.h>
 
+#include "base/interrupt.h"
+#include "base/system.h"
 #include "cli/measuring.h"
-#include "core/system.h"
-#include "study/interrupt.h"
-#include "study/keys.h"
-#include "study/selftest.h"
+#include "doctor/selftest.h"
+#include "study/plan/keys.h"
 
 static const struct option_spec options[] = {
     {"mode", "LIST", "The memory modes to check (default: all).", 0},

@@ -1,6 +1,6 @@
 #include "cli/command.h"
-#include "reports/ranks.h"
-#include "reports/summary.h"
+#include "reports/tables/ranks.h"
+#include "reports/tables/summary.h"
 
 static bool run(struct invocation *call, struct error *err)
 {

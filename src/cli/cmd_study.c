@@ -1,6 +1,6 @@
 #include "cli/measuring.h"
-#include "study/keys.h"
-#include "study/plan.h"
+#include "study/plan/keys.h"
+#include "study/plan/plan.h"
 
 #define DEFAULT_STUDY "add"
 

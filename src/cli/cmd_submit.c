@@ -1,11 +1,11 @@
 #include <inttypes.h>
 #include <sys/stat.h>
 
+#include "base/system.h"
+#include "base/text.h"
 #include "cli/command.h"
 #include "cluster/scripts.h"
 #include "cluster/submission.h"
-#include "core/system.h"
-#include "core/text.h"
 
 static void add_command(struct doc *doc, struct words command)
 {

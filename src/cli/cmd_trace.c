@@ -3,11 +3,11 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "build_info.h"
 #include "cli/command.h"
-#include "core/text.h"
-#include "reports/findings.h"
-#include "reports/summary.h"
+#include "reports/tables/findings.h"
+#include "reports/tables/summary.h"
 #include "trace/log_file.h"
 #include "trace/nvprof_flags.h"
 #include "trace/query.h"

@@ -2,9 +2,9 @@
 #ifndef UMPROF_CLI_COMMAND_H
 #define UMPROF_CLI_COMMAND_H
 
-#include "core/options.h"
+#include "base/options.h"
 #include "db/profile.h"
-#include "reports/doc.h"
+#include "reports/doc/doc.h"
 
 enum {
     /* Opens the database for writing, creating it if needed. Commands that should first check
@@ -69,8 +69,7 @@ struct store *invocation_store(struct invocation *call, enum store_access access
 bool invocation_add_runs(struct invocation *call, const char *reference, struct error *err);
 
 struct run_ids {
-    int64_t *items;
-    size_t count;
+    LIST_OF(int64_t);
 };
 
 /* Appends to `ids` the runs of the open database that a RUN names; files do not count. */

@@ -1,8 +1,8 @@
 /* The command table. */
 #include <string.h>
 
+#include "base/text.h"
 #include "cli/command.h"
-#include "core/text.h"
 
 extern const struct command cmd_study, cmd_run, cmd_trace, cmd_import, cmd_list, cmd_show,
     cmd_diagnose, cmd_compare, cmd_report, cmd_export, cmd_label, cmd_delete, cmd_submit,

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
+#include "base/system.h"
 #include "build_info.h"
-#include "core/system.h"
 
 #define WIDTH 80
 #define OPTION_COLUMN 26

@@ -14,8 +14,7 @@ void help_manual_page(FILE *out);
 void help_bash_completion(FILE *out);
 
 struct option_list {
-    const struct option_spec **items;
-    size_t count;
+    LIST_OF(const struct option_spec *);
 };
 
 /* The command's own options that are not hidden. */

@@ -3,8 +3,8 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/text.h"
 #include "cli/command.h"
-#include "core/text.h"
 #include "db/ingest.h"
 
 #define DEFAULT_DATABASE "umprof.db"

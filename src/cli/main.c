@@ -3,9 +3,9 @@
 #include <signal.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "cli/command.h"
 #include "cli/help.h"
-#include "core/text.h"
 
 static bool is_help(const char *word)
 {

@@ -1,6 +1,6 @@
 /* umprof(1), in roff. */
+#include "base/system.h"
 #include "cli/help.h"
-#include "core/system.h"
 
 /* Writes text and a newline. Lines become paragraphs, unless they are to be kept as they are. */
 static void put_lines(FILE *out, const char *text, bool verbatim)

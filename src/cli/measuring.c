@@ -5,17 +5,17 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "core/catalog.h"
-#include "core/modes.h"
-#include "core/text.h"
-#include "reports/findings.h"
-#include "reports/points.h"
-#include "reports/summary.h"
-#include "study/interrupt.h"
-#include "study/keys.h"
+#include "base/interrupt.h"
+#include "base/text.h"
+#include "kernels/catalog/catalog.h"
+#include "model/modes.h"
+#include "reports/tables/findings.h"
+#include "reports/tables/points.h"
+#include "reports/tables/summary.h"
 #include "study/listing.h"
+#include "study/plan/keys.h"
+#include "study/run/tune.h"
 #include "study/study.h"
-#include "study/tune.h"
 
 #define LONGEST_NAME 200
 

@@ -2,8 +2,8 @@
 #ifndef UMPROF_CLI_OUTPUT_H
 #define UMPROF_CLI_OUTPUT_H
 
+#include "base/outfile.h"
 #include "cli/command.h"
-#include "core/outfile.h"
 
 /* Whether the path ends in the suffix, in any case. */
 bool path_has_suffix(const char *path, const char *suffix);

@@ -2,8 +2,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/text.h"
 #include "cli/command.h"
-#include "core/text.h"
 #include "import/import.h"
 
 #define JOB_PREFIX "job:"

@@ -7,10 +7,11 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/system.h"
+#include "base/text.h"
+#include "base/uuid.h"
 #include "cluster/manifest.h"
 #include "cluster/slurm.h"
-#include "core/system.h"
-#include "core/text.h"
 
 #define SHARD_COST_NS 60e9
 #define FEWEST_SHARDS 4

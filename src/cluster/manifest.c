@@ -3,7 +3,7 @@
 #include <jansson.h>
 #include <stdlib.h>
 
-#include "core/text.h"
+#include "base/text.h"
 
 #define MANIFEST_FORMAT 1
 

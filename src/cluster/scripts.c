@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "core/system.h"
-#include "core/text.h"
+#include "base/system.h"
+#include "base/text.h"
 
 /* Set-up lines are shell code by intent. All else that a user wrote is quoted. */
 static void add_preamble(struct buffer *script, struct batch *batch, const char *purpose,

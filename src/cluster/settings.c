@@ -5,7 +5,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "core/text.h"
+#include "base/text.h"
 
 const struct option_spec slurm_options[] = {
     {"partition", "NAME", "The partition (default: the cluster's)."},

@@ -2,12 +2,11 @@
 #ifndef UMPROF_CLUSTER_SETTINGS_H
 #define UMPROF_CLUSTER_SETTINGS_H
 
-#include "core/options.h"
-#include "study/plan.h"
+#include "base/options.h"
+#include "study/plan/plan.h"
 
 struct words {
-    const char **items;
-    size_t count;
+    LIST_OF(const char *);
 };
 
 /* What is not given is NULL, UNKNOWN or empty. */

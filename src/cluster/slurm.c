@@ -9,7 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "core/text.h"
+#include "base/text.h"
 
 /* Takes what was written to a memory file, and closes it. */
 static char *take_output(int fd, struct arena *arena)

@@ -21,8 +21,7 @@ struct queue_entry {
 };
 
 struct queue {
-    struct queue_entry *items;
-    size_t count;
+    LIST_OF(struct queue_entry);
 };
 
 /* The jobs of that name. */

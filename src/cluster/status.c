@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "core/text.h"
+#include "base/text.h"
 
 #define SHOWN_ROWS 20
 

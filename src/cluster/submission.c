@@ -8,11 +8,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/outfile.h"
+#include "base/system.h"
+#include "base/text.h"
+#include "base/uuid.h"
 #include "cluster/manifest.h"
 #include "cluster/scripts.h"
-#include "core/outfile.h"
-#include "core/system.h"
-#include "core/text.h"
 #include "db/store.h"
 
 static void add_task(struct batch *batch, struct submission *submission, size_t replica,

@@ -7,9 +7,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/system.h"
+#include "base/text.h"
 #include "cluster/scripts.h"
-#include "core/system.h"
-#include "core/text.h"
 #include "db/ingest.h"
 
 #define LOG_TAIL_BYTES 8192
@@ -19,8 +19,7 @@ const char *const task_state_names[] = {"",        "done",    "running", "waitin
                                         "stopped", "unknown", NULL};
 
 struct stored_points {
-    struct point *items;
-    size_t count;
+    LIST_OF(struct point);
 };
 
 static bool copy_file(const char *from, const char *to)

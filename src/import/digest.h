@@ -6,8 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "core/row.h"
-#include "core/units.h"
+#include "base/units.h"
+#include "model/row.h"
 
 /* Zero-initialise it. */
 struct digest {

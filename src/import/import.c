@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "core/text.h"
+#include "base/text.h"
 #include "import/readers.h"
 
 #define NSYS_EXPORT                                                                         \

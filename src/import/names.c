@@ -5,7 +5,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "core/text.h"
+#include "base/text.h"
 
 #define OPERATION_BYTES 64
 #define CUDA_NOT_READY 600

@@ -2,8 +2,8 @@
 #ifndef UMPROF_IMPORT_NAMES_H
 #define UMPROF_IMPORT_NAMES_H
 
-#include "core/memory.h"
-#include "core/model.h"
+#include "base/memory.h"
+#include "model/model.h"
 
 /* Sets the kind and direction from a name such as "[CUDA memcpy HtoD]" or "[Unified Memory GPU
  * page faults]". False, with nothing set, for any other name. */

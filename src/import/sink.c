@@ -3,11 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/system.h"
-#include "core/text.h"
+#include "base/index.h"
+#include "base/system.h"
+#include "base/text.h"
 #include "import/limits.h"
-
-#define FIRST_SLOTS 64
 
 /* An identity that has events, or a group: all those of one kind, direction and name. */
 struct entry {
@@ -20,7 +19,6 @@ struct entry {
 struct slot {
     struct digest key;
     int64_t entry;
-    bool used;
 };
 
 /* All that lasts for one run. */
@@ -30,8 +28,8 @@ struct draft {
     struct ingest *ingest; /* NULL until the first measurement */
     struct digest digest;
     LIST(struct entry) entries;
-    struct slot *slots;
-    size_t slot_count, slots_used;
+    LIST(struct slot) slots;
+    struct index index; /* of the slots */
     int64_t activities, range_names, name_bytes, expected_name_bytes, events;
     int64_t events_of[ACTIVITY_ARRAY + 1];
     bool names_devices, device_named[MAX_DEVICES];
@@ -69,7 +67,7 @@ enum signal_kind signal_of(enum activity_kind kind)
 
 static void reset_draft(struct sink *sink)
 {
-    free(sink->draft.slots);
+    index_free(&sink->draft.index);
     arena_free(&sink->draft.arena);
     sink->draft = (struct draft){.run = run_blank()};
     sink->draft.run.origin = ORIGIN_IMPORT;
@@ -189,35 +187,21 @@ void sink_totals(struct sink *sink, const struct activity *activity)
 }
 
 /* The slot that has the key, or the free one where it belongs. */
-static struct slot *find_slot(const struct draft *draft, struct digest key)
-{
-    size_t mask = draft->slot_count - 1;
-    for (size_t i = key.high & mask;; i = (i + 1) & mask) {
-        struct slot *slot = &draft->slots[i];
-        if (!slot->used || (slot->key.high == key.high && slot->key.low == key.low))
-            return slot;
-    }
-}
-
 static void put_slot(struct draft *draft, struct digest key, int64_t entry)
 {
-    if (2 * draft->slots_used++ >= draft->slot_count) {
-        struct slot *old = draft->slots;
-        size_t old_count = draft->slot_count;
-        draft->slot_count = old_count ? 2 * old_count : FIRST_SLOTS;
-        draft->slots = xcalloc(draft->slot_count, sizeof *old);
-        for (size_t i = 0; i < old_count; i++)
-            if (old[i].used)
-                *find_slot(draft, old[i].key) = old[i];
-        free(old);
-    }
-    *find_slot(draft, key) = (struct slot){key, entry, true};
+    if (!index_add(&draft->index, key.high, draft->slots.count))
+        out_of_memory();
+    *LIST_PUSH(&draft->arena, draft->slots) = (struct slot){key, entry};
 }
 
 int64_t sink_find(const struct sink *sink, struct digest key)
 {
-    const struct slot *slot = sink->draft.slots ? find_slot(&sink->draft, key) : NULL;
-    return slot && slot->used ? slot->entry : UNKNOWN;
+    FOR_CANDIDATES (number, &sink->draft.index, key.high) {
+        const struct slot *slot = &sink->draft.slots.items[number];
+        if (slot->key.high == key.high && slot->key.low == key.low)
+            return slot->entry;
+    }
+    return UNKNOWN;
 }
 
 void sink_counter(struct sink *sink, const struct counter *counter)
@@ -256,7 +240,7 @@ int64_t sink_define(struct sink *sink, struct digest key, const struct activity 
 {
     struct draft *draft = &sink->draft;
     if (!what) {
-        if (draft->slots_used < MAX_ACTIVITIES)
+        if (draft->slots.count < MAX_ACTIVITIES)
             put_slot(draft, key, HANDLE_SKIPPED);
         return HANDLE_SKIPPED;
     }

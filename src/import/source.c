@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "core/system.h"
+#include "base/system.h"
 #include "import/limits.h"
 
 #define COPY_BYTES (64 << 10)

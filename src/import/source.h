@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-#include "core/memory.h"
+#include "base/memory.h"
 
 #define SOURCE_HEAD_BYTES 512
 

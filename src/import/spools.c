@@ -3,8 +3,8 @@
 
 #include <stdlib.h>
 
-#include "core/system.h"
-#include "trace/spools.h"
+#include "base/system.h"
+#include "db/spools.h"
 
 #define CHUNK_BYTES (64 << 10)
 

@@ -1,6 +1,6 @@
 #include "study/listing.h"
 
-#include "reports/points.h"
+#include "reports/tables/points.h"
 
 static struct table *begin_table(struct doc *doc)
 {

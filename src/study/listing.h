@@ -2,7 +2,7 @@
 #ifndef UMPROF_STUDY_LISTING_H
 #define UMPROF_STUDY_LISTING_H
 
-#include "reports/doc.h"
+#include "reports/doc/doc.h"
 #include "study/study.h"
 
 /* Appends their table, and sets "points" and "plan" in the document's JSON. */

@@ -2,14 +2,14 @@
 
 #include <inttypes.h>
 
-#include "core/catalog.h"
-#include "core/random.h"
-#include "core/system.h"
+#include "base/interrupt.h"
+#include "base/random.h"
+#include "base/system.h"
 #include "db/ingest.h"
-#include "reports/points.h"
-#include "study/interrupt.h"
-#include "study/record.h"
-#include "study/tune.h"
+#include "kernels/catalog/catalog.h"
+#include "reports/tables/points.h"
+#include "study/run/record.h"
+#include "study/run/tune.h"
 
 /* The worker keeps the inputs of its last point, and making those of a larger problem takes longer
  * than measuring it. So such points are shuffled only among those of the same problem. */
@@ -19,8 +19,7 @@
     "EXISTS (SELECT 1 FROM property WHERE run_id = run.id AND name = '" PROPERTY_TUNED_FROM "')"
 
 struct comparisons {
-    struct tasks *items;
-    size_t count;
+    LIST_OF(struct tasks);
 };
 
 static void choose_tasks(struct supervisor *supervisor, const struct study_options *options)

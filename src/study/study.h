@@ -3,8 +3,8 @@
 #define UMPROF_STUDY_STUDY_H
 
 #include "db/profile.h"
-#include "study/gpus.h"
-#include "study/plan.h"
+#include "study/plan/plan.h"
+#include "study/run/gpus.h"
 
 struct study_options {
     const char *command;

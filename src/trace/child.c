@@ -9,7 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "core/system.h"
+#include "base/system.h"
 
 #define DEFAULT_PATH "/usr/bin:/bin"
 #define NOT_STARTED 127

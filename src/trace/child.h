@@ -5,7 +5,7 @@
 #include <signal.h>
 #include <sys/types.h>
 
-#include "core/memory.h"
+#include "base/memory.h"
 
 struct child {
     const char *path;

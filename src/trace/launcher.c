@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "core/system.h"
-#include "core/text.h"
+#include "base/system.h"
+#include "base/text.h"
 
 struct launcher {
     const char *rank;

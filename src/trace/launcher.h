@@ -2,8 +2,8 @@
 #ifndef UMPROF_TRACE_LAUNCHER_H
 #define UMPROF_TRACE_LAUNCHER_H
 
-#include "core/memory.h"
-#include "core/model.h"
+#include "base/memory.h"
+#include "model/model.h"
 
 /* Sets run->job and run->rank from what srun, mpirun or torchrun put in the environment. Outside
  * a job they stay unknown. */

@@ -7,9 +7,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "core/outfile.h"
-#include "core/system.h"
-#include "core/text.h"
+#include "base/outfile.h"
+#include "base/system.h"
+#include "base/text.h"
 
 /* `at` follows a percent sign. Returns what follows the placeholder, or NULL. */
 static const char *expand(struct arena *arena, struct buffer *name, const char *at, int64_t process,

@@ -5,7 +5,7 @@
 #include <stdint.h>
 #include <stdio.h>
 
-#include "core/memory.h"
+#include "base/memory.h"
 
 /* Replaces %p by the process id, %h by the host name, %q{NAME} by that environment variable and %%
  * by a percent sign. NULL on failure. */

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "core/memory.h"
+#include "base/memory.h"
 
 static const struct {
     const char *options; /* with spaces between; a final * stands for any ending */

@@ -6,11 +6,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "core/capture.h"
-#include "core/metrics.h"
-#include "core/spool.h"
-#include "core/system.h"
-#include "core/text.h"
+#include "base/system.h"
+#include "base/text.h"
+#include "gpu/metrics.h"
+#include "model/capture.h"
+#include "model/spool.h"
 
 #define PROPERTY_PREFIX "metric "
 

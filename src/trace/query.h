@@ -2,7 +2,7 @@
 #ifndef UMPROF_TRACE_QUERY_H
 #define UMPROF_TRACE_QUERY_H
 
-#include "reports/doc.h"
+#include "reports/doc/doc.h"
 
 /* Appends nvprof's names, and the modern names of this machine's GPUs if it has any. */
 void query_metrics(struct doc *doc);

@@ -4,7 +4,7 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-#include "core/text.h"
+#include "base/text.h"
 #include "trace/launcher.h"
 
 #define NO_ROOM "there was no room to record in %s. Set TMPDIR to a folder with more room."

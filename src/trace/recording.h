@@ -2,10 +2,10 @@
 #ifndef UMPROF_TRACE_RECORDING_H
 #define UMPROF_TRACE_RECORDING_H
 
+#include "db/spools.h"
 #include "db/store.h"
 #include "trace/child.h"
 #include "trace/request.h"
-#include "trace/spools.h"
 
 struct recording {
     const struct trace_request *request; /* with capture.folder */

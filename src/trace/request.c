@@ -2,9 +2,9 @@
 
 #include <strings.h>
 
-#include "core/metrics.h"
-#include "core/metrics_filter.h"
-#include "core/text.h"
+#include "base/text.h"
+#include "gpu/metrics.h"
+#include "gpu/metrics_filter.h"
 
 const struct option_spec trace_options[] = {
     {"print-gpu-trace", NULL, "List every kernel, copy and fault instead of the summary."},

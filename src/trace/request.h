@@ -2,10 +2,10 @@
 #ifndef UMPROF_TRACE_REQUEST_H
 #define UMPROF_TRACE_REQUEST_H
 
-#include "core/capture.h"
-#include "core/options.h"
-#include "reports/doc.h"
-#include "trace/nvprof_layout.h"
+#include "base/options.h"
+#include "model/capture.h"
+#include "reports/doc/doc.h"
+#include "reports/export/nvprof_layout.h"
 
 struct trace_request {
     struct capture capture; /* without its folder */

@@ -1,7 +1,7 @@
 # The C code is apart from the GPU code, so that the tests can link it to their stand-in.
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_library(umprof_worker OBJECT ${sources})
-target_link_libraries(umprof_worker PUBLIC umprof_workloads umprof_core cuda_headers
+target_link_libraries(umprof_worker PUBLIC umprof_workloads cuda_headers
                       Threads::Threads)
 
 add_executable(umprof-worker gate.cu)

@@ -1,7 +1,7 @@
 #include "worker/baseline.h"
 
-#include "core/stats.h"
-#include "core/system.h"
+#include "base/stats.h"
+#include "base/system.h"
 
 #define MOST_RUNS 9
 #define MOST_TIME_NS 100000000

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "core/system.h"
+#include "base/system.h"
 
 /* If umprof has gone, the end of the input stops the worker. */
 static void reply(struct channel *channel, enum reply_kind kind, const struct error *err)

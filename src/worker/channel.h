@@ -2,8 +2,8 @@
 #ifndef UMPROF_WORKER_CHANNEL_H
 #define UMPROF_WORKER_CHANNEL_H
 
-#include "core/protocol.h"
-#include "core/spool.h"
+#include "model/protocol.h"
+#include "model/spool.h"
 
 struct channel {
     struct spool_writer *spool;

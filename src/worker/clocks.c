@@ -7,7 +7,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "core/system.h"
+#include "base/system.h"
 
 #define MOST_REPEATS 15
 /* The kernel has surely run after this many times its usual time, and this long besides. */

@@ -4,7 +4,7 @@
 
 #include "worker/outcome.h"
 
-/* Adds the measures that core/protocol.h lists for `clocks`. Chunked modes get none. */
+/* Adds the measures that model/protocol.h lists for `clocks`. Chunked modes get none. */
 bool clocks_measure(struct rig *rig, struct outcome *outcome, struct error *err);
 
 #endif

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/memory.h"
+#include "base/memory.h"
 
 #define QUEUE_PIECES 1024
 /* With fewer threads than this, the owner's copying is worth more than its quick answers. */

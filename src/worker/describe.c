@@ -1,7 +1,8 @@
 #include "worker/describe.h"
 
-#include "core/machine.h"
-#include "core/text.h"
+#include "base/text.h"
+#include "base/uuid.h"
+#include "gpu/machine.h"
 #include "worker/nvml.h"
 #include "worker/runtime.h"
 
@@ -46,20 +47,6 @@ static const struct {
     {AT(host_page_tables), cudaDevAttrPageableMemoryAccessUsesHostPageTables},
 };
 
-/* As nvidia-smi writes it. */
-static const char *uuid_text(const cudaUUID_t *uuid, struct arena *arena)
-{
-    struct buffer text = {0};
-    buffer_add(&text, "GPU");
-    for (size_t i = 0; i < sizeof uuid->bytes; i++) {
-        bool starts_group = i == 0 || (i >= 4 && i <= 10 && i % 2 == 0);
-        buffer_printf(&text, "%s%02x", starts_group ? "-" : "", (unsigned char)uuid->bytes[i]);
-    }
-    const char *kept = arena_strdup(arena, buffer_text(&text));
-    buffer_free(&text);
-    return kept;
-}
-
 static const char *version_text(int version, struct arena *arena)
 {
     return arena_printf(arena, "%d.%d", CUDA_MAJOR(version), CUDA_MINOR(version));
@@ -90,7 +77,7 @@ bool describe_gpu(int ordinal, struct arena *arena, struct device *device, struc
     *device = device_blank();
     device->ordinal = ordinal;
     device->name = properties.name;
-    device->uuid = uuid_text(&properties.uuid, arena);
+    device->uuid = arena_printf(arena, "GPU-%s", uuid_text(properties.uuid.bytes).text);
     device->memory_bytes = (int64_t)properties.totalGlobalMem;
     device->toolkit = version_text(CUDART_VERSION, arena);
     device->peers = peers_text(ordinal, arena);

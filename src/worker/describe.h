@@ -2,8 +2,8 @@
 #ifndef UMPROF_WORKER_DESCRIBE_H
 #define UMPROF_WORKER_DESCRIBE_H
 
-#include "core/memory.h"
-#include "core/model.h"
+#include "base/memory.h"
+#include "model/model.h"
 
 /* Creates no context. The row's strings live in the arena. */
 bool describe_gpu(int ordinal, struct arena *arena, struct device *device, struct error *err);

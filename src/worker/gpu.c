@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "core/machine.h"
-#include "core/system.h"
+#include "base/system.h"
+#include "gpu/machine.h"
 #include "worker/describe.h"
 
 /* Memory that is kept between points, on each side: a share of what there is, up to a cap. */

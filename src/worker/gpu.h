@@ -2,7 +2,7 @@
 #ifndef UMPROF_WORKER_GPU_H
 #define UMPROF_WORKER_GPU_H
 
-#include "core/memory.h"
+#include "base/memory.h"
 #include "worker/gate.h"
 #include "worker/pool.h"
 #include "worker/runtime.h"

@@ -1,4 +1,4 @@
-/* umprof-worker: measures points for umprof. core/protocol.h has the conversation. */
+/* umprof-worker: measures points for umprof. model/protocol.h has the conversation. */
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>

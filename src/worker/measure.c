@@ -1,6 +1,6 @@
 #include "worker/measure.h"
 
-#include "core/system.h"
+#include "base/system.h"
 #include "kernels/launch.h"
 #include "worker/clocks.h"
 #include "worker/nvml.h"

@@ -9,7 +9,7 @@
 
 #include <unistd.h>
 
-#include "core/system.h"
+#include "base/system.h"
 #include "kernels/launch.h"
 
 #define HOST cudaCpuDeviceId

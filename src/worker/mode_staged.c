@@ -3,7 +3,7 @@
  * calling thread uses CUDA, so none waits for the driver's lock. */
 #include <stdlib.h>
 
-#include "core/machine.h"
+#include "gpu/machine.h"
 #include "worker/copiers.h"
 #include "worker/pipeline.h"
 

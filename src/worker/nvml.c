@@ -5,7 +5,7 @@
 #include <dlfcn.h>
 #include <string.h>
 
-#include "core/memory.h"
+#include "base/memory.h"
 
 #define MOST_PROCESSES 64
 

@@ -3,7 +3,7 @@
 #ifndef UMPROF_WORKER_NVML_H
 #define UMPROF_WORKER_NVML_H
 
-#include "core/model.h"
+#include "model/model.h"
 
 /* Fills in the driver's version and the PCIe link, finding the GPU by device->uuid. */
 void nvml_describe(struct device *device);

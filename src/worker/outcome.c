@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "core/system.h"
+#include "base/system.h"
 
 void outcome_measure(struct outcome *outcome, const char *name, double value)
 {

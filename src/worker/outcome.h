@@ -2,7 +2,7 @@
 #ifndef UMPROF_WORKER_OUTCOME_H
 #define UMPROF_WORKER_OUTCOME_H
 
-#include "core/stats.h"
+#include "base/stats.h"
 #include "worker/channel.h"
 #include "worker/trial.h"
 

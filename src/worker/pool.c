@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "core/system.h"
+#include "base/system.h"
 #include "worker/runtime.h"
 
 static bool allocate(struct block *block, struct error *err)

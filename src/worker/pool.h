@@ -3,8 +3,8 @@
 #ifndef UMPROF_WORKER_POOL_H
 #define UMPROF_WORKER_POOL_H
 
-#include "core/error.h"
-#include "core/model.h"
+#include "base/error.h"
+#include "model/model.h"
 
 #define POOL_BLOCKS 64
 

@@ -2,8 +2,8 @@
 #ifndef UMPROF_WORKER_RIG_H
 #define UMPROF_WORKER_RIG_H
 
-#include "core/modes.h"
 #include "kernels/workload.h"
+#include "model/modes.h"
 #include "worker/gpu.h"
 
 struct rig {

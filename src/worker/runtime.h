@@ -4,8 +4,8 @@
 
 #include <cuda_runtime_api.h>
 
-#include "core/error.h"
-#include "core/units.h"
+#include "base/error.h"
+#include "base/units.h"
 
 /* Of a version as CUDART_VERSION has it. */
 #define CUDA_MAJOR(version) ((version) / 1000)

@@ -1,6 +1,6 @@
 #include "worker/trial.h"
 
-#include "core/system.h"
+#include "base/system.h"
 #include "kernels/launch.h"
 
 /* The host needs some 10 us to queue a launch. If it takes this long, launches are synchronous, as

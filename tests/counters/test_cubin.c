@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "core/text.h"
+#include "base/text.h"
 #include "cupti/cubin.h"
 
 static struct buffer cubin, found;

@@ -4,8 +4,8 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "core/metrics.h"
-#include "core/metrics_filter.h"
+#include "gpu/metrics.h"
+#include "gpu/metrics_filter.h"
 
 static struct metric_list list;
 static struct error err;

@@ -1,7 +1,7 @@
 /* The table of metrics against CUPTI's own knowledge of each chip, which needs no GPU. */
 #include "tests/support/unit.h"
 
-#include "cupti/counters_plan.h"
+#include "cupti/counters/plan.h"
 
 /* One for each generation and memory system that both CUDA 12.9 and 13 know. */
 static const char *const chips[] = {"TU104", "GA100", "GA102", "AD102", "GH100", "GB100", "GB202"};

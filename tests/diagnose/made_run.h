@@ -4,8 +4,8 @@
 
 #include <math.h>
 
-#include "analysis/diagnose.h"
 #include "db/ingest.h"
+#include "diagnose/diagnose.h"
 #include "tests/support/unit.h"
 
 #define US INT64_C(1000)

@@ -1,7 +1,7 @@
 /* Prints every suggested fix inside the smallest CUDA source that gives it a meaning. */
 #include <stdio.h>
 
-#include "analysis/fixes.h"
+#include "diagnose/fixes.h"
 
 static const char prelude[] =
     "#include <cstdio>\n"

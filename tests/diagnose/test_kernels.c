@@ -1,5 +1,5 @@
 /* The rules on launches, shapes and accesses, on both sides of their thresholds. */
-#include "analysis/gpus.h"
+#include "gpu/data_sheets.h"
 #include "tests/diagnose/made_run.h"
 
 #define WAVE (8 * SMS) /* of blocks of 256 threads */

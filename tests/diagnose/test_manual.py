@@ -6,7 +6,7 @@ import unittest
 import harness
 
 MANUAL = (harness.SOURCE / "docs" / "diagnosis.md").read_text()
-ANALYSIS = harness.SOURCE / "src" / "analysis"
+ANALYSIS = harness.SOURCE / "src" / "diagnose"
 
 
 class Manual(unittest.TestCase):

@@ -6,7 +6,7 @@ set(samples ${PROJECT_SOURCE_DIR}/tests/import/samples)
 set(made ${CMAKE_CURRENT_BINARY_DIR}/made)
 
 add_library(fuzz_support STATIC fuzz.c)
-target_link_libraries(fuzz_support PUBLIC umprof_host)
+target_link_libraries(fuzz_support PUBLIC umprof_cli)
 add_executable(fuzz_make_seeds make_seeds.c)
 target_link_libraries(fuzz_make_seeds PRIVATE fuzz_support)
 add_custom_command(OUTPUT ${made}/spool ${made}/edits

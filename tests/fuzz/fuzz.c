@@ -4,10 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/system.h"
+#include "base/system.h"
 #include "db/ingest.h"
 #include "import/import.h"
-#include "reports/summary.h"
+#include "reports/tables/summary.h"
 
 /* The slower checks run on one input in so many. */
 #define THOROUGH_EVERY 4

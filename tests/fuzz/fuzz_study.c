@@ -1,6 +1,6 @@
 /* Study files. */
 #include "fuzz.h"
-#include "study/plan.h"
+#include "study/plan/plan.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

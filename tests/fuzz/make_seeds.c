@@ -2,10 +2,10 @@
  * edits for the database targets. */
 #include <stdio.h>
 
-#include "core/random.h"
-#include "core/spool.h"
-#include "core/system.h"
+#include "base/random.h"
+#include "base/system.h"
 #include "fuzz.h"
+#include "model/spool.h"
 
 #define EDIT_BYTES 96
 #define BASE_ADDRESS 0x10000

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/memory.h"
+#include "base/memory.h"
 
 #define GUARD_BYTES 4096
 #define GUARD_BYTE 0x5a

@@ -1,9 +1,9 @@
-#include "core/catalog.h"
+#include "kernels/catalog/catalog.h"
 
 #include <stdio.h>
 
-#include "core/memory.h"
-#include "core/text.h"
+#include "base/memory.h"
+#include "base/text.h"
 #include "kernels/values.h"
 #include "tests/support/unit.h"
 

@@ -1,7 +1,7 @@
 /* The CPU half of the workloads. check_on_gpu.c covers the kernels. */
-#include "core/memory.h"
+#include "base/memory.h"
+#include "kernels/catalog/shapes.h"
 #include "kernels/problem.h"
-#include "kernels/shapes.h"
 #include "tests/support/unit.h"
 
 #define SM_COUNT 10

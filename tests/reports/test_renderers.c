@@ -1,9 +1,9 @@
 #include <math.h>
 
-#include "core/random.h"
-#include "reports/axis.h"
-#include "reports/blocks.h"
-#include "reports/glyphs.h"
+#include "base/random.h"
+#include "reports/chart/axis.h"
+#include "reports/doc/blocks.h"
+#include "reports/doc/glyphs.h"
 #include "tests/support/unit.h"
 
 #define CHINESE "\xe5\x8a\xa0\xe6\xb3\x95"

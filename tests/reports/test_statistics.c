@@ -1,9 +1,9 @@
 /* The promises of `compare`, on seeded data. */
 #include <math.h>
 
-#include "analysis/compare_stats.h"
-#include "core/memory.h"
-#include "core/random.h"
+#include "base/memory.h"
+#include "base/random.h"
+#include "compare/compare_stats.h"
 #include "tests/support/unit.h"
 
 #define TOLERANCE 0.02

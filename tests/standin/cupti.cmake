@@ -16,7 +16,7 @@ set_target_properties(standin_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
 file(GLOB counter_sources CONFIGURE_DEPENDS cupti_counters*.c)
 add_library(standin_cupti SHARED cupti_control.c cupti_delivery.c cupti_feed.c ${counter_sources})
 target_include_directories(standin_cupti PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
-target_link_libraries(standin_cupti PRIVATE cuda_headers standin_driver umprof_core Threads::Threads)
+target_link_libraries(standin_cupti PRIVATE cuda_headers standin_driver umprof_gpu Threads::Threads)
 
 include(${PROJECT_SOURCE_DIR}/cupti/Injection.cmake)
 umprof_add_counters(standin_cupti)

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "core/system.h"
+#include "base/system.h"
 #include "tests/standin/cupti_state.h"
 
 #define RULE_BROKEN 98

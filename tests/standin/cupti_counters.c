@@ -29,7 +29,7 @@ CUptiResult cuptiGetStreamIdEx(CUcontext context, CUstream stream, uint8_t perTh
 #include <cupti_range_profiler.h>
 #include <cupti_target.h>
 
-#include "core/metrics.h"
+#include "gpu/metrics.h"
 
 /* Defines a function whose parameter struct must state its size. */
 #define CALL(function, type)                                                                  \

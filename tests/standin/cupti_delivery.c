@@ -5,8 +5,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "core/random.h"
-#include "core/system.h"
+#include "base/random.h"
+#include "base/system.h"
 #include "tests/standin/cupti_state.h"
 
 /* With this many waiting, the finished ones go without a flush, as full buffers do. */

@@ -7,7 +7,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "core/system.h"
+#include "base/system.h"
 #include "tests/standin/cupti_state.h"
 
 #define HOST (-1)

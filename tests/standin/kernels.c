@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "core/memory.h"
-#include "core/occupancy.h"
+#include "base/memory.h"
+#include "gpu/occupancy.h"
 #include "kernels/launch.h"
 #include "tests/standin/standin.h"
 #include "worker/gate.h"

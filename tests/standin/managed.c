@@ -6,7 +6,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "core/memory.h"
+#include "base/memory.h"
 #include "tests/standin/standin.h"
 
 #define PAGE_BYTES ((size_t)64 << 10)

@@ -3,7 +3,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "core/memory.h"
+#include "base/memory.h"
 #include "tests/standin/standin.h"
 
 #define ALLOCATE_NS 100000

@@ -21,15 +21,15 @@
  * and what goes wrong:
  *   STANDIN_DELAY=DURATION     a real pause before each point
  *   STANDIN_CRASH_AT, STANDIN_HANG_AT, STANDIN_WRONG_AT, STANDIN_ILLEGAL_AT (a sticky CUDA error)
- *                              at each request that has all the given fields of core/protocol.h and
- *                              struct point, such as "mode=pinned block_x=128 pass=timed"
- *   STANDIN_LOG=FILE           gets a line with the name of each runtime call */
+ *                              at each request that has all the given fields of model/protocol.h
+ * and struct point, such as "mode=pinned block_x=128 pass=timed" STANDIN_LOG=FILE           gets a
+ * line with the name of each runtime call */
 #ifndef UMPROF_TESTS_STANDIN_H
 #define UMPROF_TESTS_STANDIN_H
 
 #include <cuda_runtime_api.h>
 
-#include "core/error.h"
+#include "base/error.h"
 #include "kernels/workload.h"
 #include "tests/standin/cupti_feed.h"
 

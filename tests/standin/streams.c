@@ -2,7 +2,7 @@
  * something depends on it. */
 #include <stdlib.h>
 
-#include "core/memory.h"
+#include "base/memory.h"
 #include "tests/standin/standin.h"
 
 #define MOST_STREAMS 8

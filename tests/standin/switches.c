@@ -7,7 +7,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "core/protocol.h"
+#include "model/protocol.h"
 #include "tests/standin/standin.h"
 
 #define VIOLATION_STATUS 98

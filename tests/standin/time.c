@@ -5,7 +5,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "core/random.h"
+#include "base/random.h"
 #include "tests/standin/standin.h"
 
 #define NS_PER_SECOND 1000000000

@@ -1,5 +1,5 @@
-#include "study/attribute.h"
-#include "study/tally.h"
+#include "study/run/attribute.h"
+#include "study/run/tally.h"
 #include "tests/support/unit.h"
 
 #define MS INT64_C(1000000)

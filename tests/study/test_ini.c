@@ -1,5 +1,5 @@
-#include "core/ini.h"
-#include "core/text.h"
+#include "base/ini.h"
+#include "base/text.h"
 #include "tests/support/unit.h"
 
 /* "SECTION|key=value@LINE " for each entry, or the error. */

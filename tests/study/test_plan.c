@@ -1,9 +1,9 @@
 #include <ctype.h>
 
-#include "analysis/point_groups.h"
-#include "core/random.h"
-#include "core/text.h"
-#include "study/plan.h"
+#include "base/random.h"
+#include "base/text.h"
+#include "compare/point_groups.h"
+#include "study/plan/plan.h"
 #include "tests/support/unit.h"
 
 #define ROUNDS 150

@@ -2,9 +2,9 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "core/random.h"
-#include "study/plan.h"
-#include "study/search.h"
+#include "base/random.h"
+#include "study/plan/plan.h"
+#include "study/run/search.h"
 #include "tests/support/unit.h"
 
 #define TIMES_HEADING "[times]"

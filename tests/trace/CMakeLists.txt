@@ -1,7 +1,7 @@
 umprof_find_tests(${CMAKE_CURRENT_SOURCE_DIR})
 if(TARGET standin_cupti)
   add_executable(scripted scripted.c)
-  target_link_libraries(scripted PRIVATE standin_cupti cuda_headers umprof_core Threads::Threads)
+  target_link_libraries(scripted PRIVATE standin_cupti cuda_headers umprof_gpu Threads::Threads)
   add_dependencies(scripted standin_inject)
   set_target_properties(scripted PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/standin)
 endif()

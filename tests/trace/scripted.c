@@ -14,7 +14,7 @@
 #define HAVE_NVTX
 #endif
 
-#include "core/system.h"
+#include "base/system.h"
 #include "tests/standin/cupti_feed.h"
 
 #define MOST_WORDS 16

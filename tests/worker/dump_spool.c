@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "core/spool.h"
+#include "model/spool.h"
 
 static void print_text(const char *name, const char *text)
 {

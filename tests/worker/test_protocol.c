@@ -1,7 +1,7 @@
 #include "tests/support/unit.h"
 
-#include "core/protocol.h"
-#include "core/random.h"
+#include "base/random.h"
+#include "model/protocol.h"
 
 #define ROUNDS 500
 

@@ -2,10 +2,10 @@
 
 #include <math.h>
 
-#include "core/memory.h"
-#include "core/random.h"
-#include "core/stats.h"
-#include "core/stopping.h"
+#include "base/memory.h"
+#include "base/random.h"
+#include "base/stats.h"
+#include "model/stopping.h"
 
 #define EXPERIMENTS 4000
 

@@ -1,4 +1,4 @@
-"""Speaks src/core/protocol.h to a worker, as umprof does."""
+"""Speaks src/model/protocol.h to a worker, as umprof does."""
 
 import json
 import os

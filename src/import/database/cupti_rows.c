@@ -3,13 +3,13 @@
 #include <string.h>
 #include <time.h>
 
-#include "core/text.h"
+#include "base/text.h"
+#include "base/uuid.h"
 #include "import/limits.h"
 
 #define NS_PER_SECOND INT64_C(1000000000)
 #define YEAR_2010_NS (INT64_C(1262304000) * NS_PER_SECOND)
 #define WARP_THREADS 32
-#define UUID_BYTES 16
 /* nvprof has kHz and kB/s where nsys has Hz and B/s. No GPU is near these in either unit. */
 #define LOWEST_CLOCK_HZ 50000000
 #define LOWEST_BANDWIDTH 1e10
@@ -156,10 +156,7 @@ static const char *device_uuid(struct foreign *foreign, sqlite3_stmt *row)
     if (sqlite3_column_type(row, DEVICE_UUID) == SQLITE_BLOB &&
         sqlite3_column_bytes(row, DEVICE_UUID) == UUID_BYTES) {
         const unsigned char *bytes = sqlite3_column_blob(row, DEVICE_UUID);
-        uuid = "";
-        for (int i = 0; bytes && i < UUID_BYTES; i++)
-            uuid = arena_printf(arena, "%s%s%02x", uuid, i >= 4 && i <= 10 && i % 2 == 0 ? "-" : "",
-                                bytes[i]);
+        uuid = bytes ? arena_strdup(arena, uuid_text(bytes).text) : NULL;
     }
     return uuid && uuid[strspn(uuid, "0-")] ? arena_printf(arena, "GPU-%s", uuid) : NULL;
 }

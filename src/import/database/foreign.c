@@ -5,7 +5,7 @@
 #include <strings.h>
 #include <sys/stat.h>
 
-#include "core/text.h"
+#include "base/text.h"
 #include "import/limits.h"
 
 #define STEPS_PER_CALL 10000

@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "core/text.h"
+#include "base/text.h"
 #include "import/database/cupti_rows.h"
 #include "import/limits.h"
 #include "import/names.h"

@@ -1,7 +1,7 @@
 /* The databases of `nvprof -o`, whose tables are CUPTI's activity records, field for field. */
 #include <string.h>
 
-#include "core/machine.h"
+#include "gpu/machine.h"
 #include "import/database/cupti_rows.h"
 #include "import/names.h"
 

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/units.h"
+#include "base/units.h"
 #include "import/names.h"
 
 #define DIGITS "0123456789"

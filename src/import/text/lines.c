@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/units.h"
+#include "base/units.h"
 #include "import/limits.h"
 
 #define CHUNK_BYTES ((size_t)32 << 10)

@@ -6,7 +6,7 @@
 #ifndef UMPROF_IMPORT_TEXT_LOG_H
 #define UMPROF_IMPORT_TEXT_LOG_H
 
-#include "core/text.h"
+#include "base/text.h"
 #include "import/sink.h"
 #include "import/text/cells.h"
 

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "core/memory.h"
+#include "base/memory.h"
 
 #define MAX_DIGITS 40
 #define MAX_PLAIN_LENGTH 18 /* of digits that always fit in 64 bits */

@@ -6,8 +6,8 @@
 #include <string.h>
 #include <strings.h>
 
-#include "core/memory.h"
-#include "core/text.h"
+#include "base/memory.h"
+#include "base/text.h"
 
 #define DIGITS "0123456789"
 #define FULL_WIDTH_OFFSET 0xfee0

@@ -1,5 +1,0 @@
-# What a target needs in order to compile the counters*.c files.
-function(umprof_add_counters target)
-  target_include_directories(${target} SYSTEM PRIVATE
-                             $<$<COMPILE_LANGUAGE:C>:${PROJECT_SOURCE_DIR}/cupti/counters_shim>)
-endfunction()

@@ -1,0 +1,227 @@
+#include "cupti/counters/choice.h"
+
+#include <pthread.h>
+#include <search.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <cupti_activity.h>
+
+#include "base/demangle.h"
+#include "base/text.h"
+#include "cupti/counters/marks.h"
+#include "cupti/sink.h"
+#include "gpu/metrics_filter.h"
+
+enum {
+    KEY_NUMBERS = 7 /* the device, the grid and the block */
+};
+
+/* The launches of a kernel with one shape on one device or, where the key is all zeros, with any.
+ */
+struct tally {
+    const char *name;
+    int64_t key[KEY_NUMBERS];
+    int64_t seen, counted;
+    bool selected; /* by the name alone */
+    bool prints;   /* its code can call printf */
+    bool spared;   /* its first launch was left alone, and no other has come */
+};
+
+static struct metric_filter filter;
+static const char *filter_text; /* NULL if there is no filter */
+static int64_t limit;           /* of counted launches for each shape */
+static bool spare_first_if_managed;
+static atomic_bool has_managed;
+
+static pthread_mutex_t tally_lock = PTHREAD_MUTEX_INITIALIZER;
+static void *tallies; /* the root of a tsearch tree */
+static bool any_seen, any_matched;
+static int64_t spared_count;
+
+bool choice_start(const struct capture *capture, bool diagnose, struct error *err)
+{
+    bool by_default = capture->metric_launches <= 0;
+
+    limit = !by_default ? capture->metric_launches : diagnose ? 1 : INT64_MAX;
+    spare_first_if_managed = by_default && diagnose;
+    filter_text = capture->kernels;
+    return !filter_text || metric_filter_parse(&filter, filter_text, err);
+}
+
+bool choice_counts_all(void)
+{
+    return limit == INT64_MAX && !filter_text;
+}
+
+void choice_saw_managed(void)
+{
+    has_managed = true;
+}
+
+static bool name_matches(const char *mangled)
+{
+    char *plain = demangled(mangled);
+    bool matched =
+        metric_filter_name(&filter, mangled) || (plain && metric_filter_name(&filter, plain));
+
+    free(plain);
+    return matched;
+}
+
+static bool name_selected(const char *mangled)
+{
+    /* NCCL's kernels wait for their peers, which would not take part in a replay. */
+    if (strstr(mangled, "ncclDevKernel") || strstr(mangled, "ncclKernel")) {
+        sink_note(NOTE_INFO, "NCCL's kernels cannot be replayed, so they have no counters");
+        return false;
+    }
+    return !filter.given[FILTER_NAME] || name_matches(mangled);
+}
+
+static int compare_tallies(const void *left, const void *right)
+{
+    const struct tally *a = left, *b = right;
+    int order = memcmp(a->key, b->key, sizeof a->key);
+
+    return order ? order : strcmp(a->name, b->name);
+}
+
+/* Finds or adds the tally with the name and key of `like`. NULL if memory ran out. */
+static struct tally *tally_like(const struct tally *like)
+{
+    struct tally **found = tfind(like, &tallies, compare_tallies);
+    size_t name_size = strlen(like->name) + 1;
+
+    if (found)
+        return *found;
+
+    struct tally *tally = malloc(sizeof *tally + name_size);
+    if (!tally)
+        return NULL;
+    *tally = *like;
+    tally->name = memcpy(tally + 1, like->name, name_size);
+    if (tsearch(tally, &tallies, compare_tallies))
+        return tally;
+    free(tally);
+    return NULL;
+}
+
+static struct tally *tally_of_shape(const struct counter *row)
+{
+    return tally_like(&(struct tally){.name = row->kernel,
+                                      .key = {row->device, row->grid_x, row->grid_y, row->grid_z,
+                                              row->block_x, row->block_y, row->block_z}});
+}
+
+static bool place_matches(const struct launch *launch)
+{
+    uint32_t id;
+
+    if (filter.given[FILTER_CONTEXT] && (cuptiGetContextId(launch->context, &id) != CUPTI_SUCCESS ||
+                                         !metric_filter_number(&filter, FILTER_CONTEXT, id)))
+        return false;
+    return !filter.given[FILTER_STREAM] ||
+           (cuptiGetStreamIdEx(launch->context, launch->stream, launch->per_thread_stream, &id) ==
+                CUPTI_SUCCESS &&
+            metric_filter_number(&filter, FILTER_STREAM, id));
+}
+
+static bool kernel_matches(const char *name)
+{
+    struct tally *kernel = tally_like(&(struct tally){.name = name});
+
+    if (!kernel)
+        return false;
+    if (kernel->seen++ == 0)
+        kernel->selected = name_selected(name);
+    return kernel->selected && metric_filter_number(&filter, FILTER_INVOCATION, kernel->seen);
+}
+
+/* A replay would hide the page faults of a first launch, which are the better evidence. */
+static bool take_turn(struct tally *shape)
+{
+    bool spare = shape->seen++ == 0 && spare_first_if_managed && has_managed &&
+                 !filter.given[FILTER_INVOCATION];
+
+    spared_count += (int)spare - (int)shape->spared;
+    shape->spared = spare;
+    if (spare || shape->counted >= limit)
+        return false;
+    shape->counted++;
+    return true;
+}
+
+bool choice_wants(const struct launch *launch)
+{
+    bool placed = place_matches(launch);
+
+    pthread_mutex_lock(&tally_lock);
+    bool matched = kernel_matches(launch->row.kernel) && placed;
+    struct tally *shape = matched ? tally_of_shape(&launch->row) : NULL;
+    bool wanted = shape && take_turn(shape);
+    any_seen = true;
+    any_matched |= matched;
+    pthread_mutex_unlock(&tally_lock);
+    return wanted;
+}
+
+void choice_saw_printing(const char *kernel)
+{
+    pthread_mutex_lock(&tally_lock);
+    struct tally *tally = tally_like(&(struct tally){.name = kernel});
+    if (tally)
+        tally->prints = true;
+    pthread_mutex_unlock(&tally_lock);
+}
+
+static void note_printing(const char *kernel, bool counted)
+{
+    char *plain = demangled(kernel);
+
+    sink_note(NOTE_WARNING,
+              counted ? "%.200s can call printf, and each replay repeats what it prints"
+                      : "%.200s has no counters: it can call printf, and a replay would repeat "
+                        "its output; name it in --kernels to count it anyway",
+              plain ? plain : kernel);
+    free(plain);
+}
+
+bool choice_still_wants(const struct launch *launch)
+{
+    pthread_mutex_lock(&tally_lock);
+    struct tally *kernel = tally_like(&(struct tally){.name = launch->row.kernel});
+    if (kernel && kernel->prints) {
+        kernel->prints = false; /* said once is enough */
+        kernel->selected = filter.given[FILTER_NAME];
+        note_printing(kernel->name, kernel->selected);
+    }
+    bool wanted = kernel && kernel->selected;
+    pthread_mutex_unlock(&tally_lock);
+    return wanted;
+}
+
+void choice_give_back(const struct launch *launch)
+{
+    pthread_mutex_lock(&tally_lock);
+    struct tally *shape = tally_of_shape(&launch->row);
+    if (shape)
+        shape->counted--;
+    pthread_mutex_unlock(&tally_lock);
+}
+
+void choice_finish(void)
+{
+    pthread_mutex_lock(&tally_lock);
+    if (filter_text && any_seen && !any_matched)
+        sink_note(NOTE_WARNING, "--kernels '%s' matched no launch, so nothing was counted",
+                  filter_text);
+    if (spared_count > 0)
+        sink_note(NOTE_INFO, "kernels that ran only once have no counters, since a replay would "
+                             "hide their page faults; --metric-launches 1 counts them instead");
+    if (has_managed && marks_any_replayed())
+        sink_note(NOTE_WARNING, "a replay can move managed pages, so faults and migrations after "
+                                "the first may differ from those of a trace without --metrics");
+    pthread_mutex_unlock(&tally_lock);
+}

@@ -1,0 +1,284 @@
+/* Starts and stops the tracing of one process. */
+#include <dlfcn.h>
+#include <errno.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "cupti/counters/counters.h"
+#include "cupti/cubin.h"
+#include "cupti/entry.h"
+#include "cupti/sink.h"
+#include "cupti/trace/api.h"
+#include "cupti/trace/buffers.h"
+#include "cupti/trace/devices.h"
+#include "cupti/trace/flusher.h"
+#include "cupti/trace/nvtx.h"
+#include "cupti/trace/signals.h"
+#include "cupti/trace/timeline.h"
+#include "cupti/trace/unified.h"
+#include "cupti/trace/watch.h"
+#include "model/capture.h"
+
+/* CUPTI numbers its versions 19 to 28 for CUDA 12, and then 130000, 130100 and so on. */
+#define FIRST_CUDA_12_VERSION 19
+#define VERSIONS_PER_MAJOR 10000
+#define VERSIONS_PER_MINOR 100
+
+/* What can be switched on and off at any time. */
+static const struct {
+    CUpti_ActivityKind kind;
+    enum signal_kind signal; /* 0 where a refusal is of no account */
+    bool while_paused;
+} activities[] = {
+    {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, SIGNAL_KERNELS},
+    {CUPTI_ACTIVITY_KIND_MEMCPY, SIGNAL_COPIES},
+    {CUPTI_ACTIVITY_KIND_MEMCPY2, SIGNAL_COPIES},
+    {CUPTI_ACTIVITY_KIND_MEMSET, SIGNAL_COPIES},
+    {CUPTI_ACTIVITY_KIND_RUNTIME, SIGNAL_API},
+    {CUPTI_ACTIVITY_KIND_DRIVER, SIGNAL_API},
+    {CUPTI_ACTIVITY_KIND_MEMORY2, SIGNAL_ALLOCATIONS, .while_paused = true},
+    {CUPTI_ACTIVITY_KIND_OVERHEAD},
+    {CUPTI_ACTIVITY_KIND_JIT},
+};
+
+static pthread_once_t reading = PTHREAD_ONCE_INIT;
+static struct capture capture;
+static _Atomic int64_t traced_process; /* in which the flusher runs */
+static pthread_mutex_t switching = PTHREAD_MUTEX_INITIALIZER;
+
+static bool tracing_here(void)
+{
+    return sink_is_ours() && traced_process == sink_process();
+}
+
+static bool is_wanted(size_t index)
+{
+    return !(capture.no_api && activities[index].signal == SIGNAL_API);
+}
+
+static void switch_activities(bool on)
+{
+    for (size_t i = 0; i < COUNT_OF(activities); i++)
+        if (is_wanted(i) && !activities[i].while_paused)
+            (on ? cuptiActivityEnable : cuptiActivityDisable)(activities[i].kind);
+    if (on)
+        api_skip_chatter();
+}
+
+static void set_recording(bool on)
+{
+    pthread_mutex_lock(&switching);
+    if (timeline_set_recording(on)) {
+        switch_activities(on);
+        if (!on && !capture.paused)
+            sink_note(NOTE_INFO, "The program called cudaProfilerStop, which pauses the trace.");
+        if (on)
+            sink_row(&property_type, &(struct property){UNKNOWN, CAPTURE_RESUMED, "yes"});
+    }
+    pthread_mutex_unlock(&switching);
+}
+
+static void enable_activities(void)
+{
+    for (size_t i = 0; i < COUNT_OF(activities); i++) {
+        if (!is_wanted(i)) {
+            sink_signal(activities[i].signal, STATE_OFF, NULL);
+            continue;
+        }
+        CUptiResult result = cuptiActivityEnable(activities[i].kind);
+        if (activities[i].signal)
+            signals_report(activities[i].signal, result);
+    }
+    api_skip_chatter();
+    sink_signal(SIGNAL_RANGES, STATE_COLLECTED, NULL);
+    if (!timeline_recording())
+        switch_activities(false);
+}
+
+static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *resource)
+{
+    static atomic_bool initialised;
+    uint32_t device = 0;
+    if (id == CUPTI_CBID_RESOURCE_CU_INIT_FINISHED && !atomic_exchange(&initialised, true)) {
+        /* Any earlier, CUPTI takes the configuration but refuses to enable it. */
+        unified_start(!capture.no_unified);
+        sink_flush();
+    } else if (id == CUPTI_CBID_RESOURCE_CONTEXT_CREATED) {
+        watch_context_created();
+        if (cuptiGetDeviceId(resource->context, &device) == CUPTI_SUCCESS)
+            devices_mark_used(device);
+        flusher_wake();
+    } else if (id == CUPTI_CBID_RESOURCE_MODULE_LOADED) {
+        const CUpti_ModuleResourceData *module = resource->resourceDescriptor;
+        cubin_find_printing(module->pCubin, module->cubinSize, flusher_saw_printing);
+    }
+}
+
+#if CUPTI_API_VERSION >= 22
+static void on_fatal_error(const CUpti_StateData *state)
+{
+    char detail[512];
+    snprintf(detail, sizeof detail, "CUPTI stopped after an error of its own (%d): %s",
+             (int)state->notification.result,
+             state->notification.message ? state->notification.message : "it gave no reason");
+    signals_truncate(UNKNOWN, detail);
+}
+#endif
+
+static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                                 const void *data)
+{
+    (void)unused;
+    if (sink_process() != traced_process)
+        return;
+    int program_errno = errno;
+    counters_callback(domain, id, data);
+    if (domain == CUPTI_CB_DOMAIN_RESOURCE)
+        on_resource(id, data);
+    else if (domain == CUPTI_CB_DOMAIN_RUNTIME_API || domain == CUPTI_CB_DOMAIN_DRIVER_API)
+        watch_call(domain, id, data);
+#if CUPTI_API_VERSION >= 22
+    else if (domain == CUPTI_CB_DOMAIN_STATE && id == CUPTI_CBID_STATE_FATAL_ERROR)
+        on_fatal_error(data);
+#endif
+    errno = program_errno;
+}
+
+static void enable_callbacks(CUpti_SubscriberHandle subscriber)
+{
+    cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE,
+                        CUPTI_CBID_RESOURCE_CU_INIT_FINISHED);
+    cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE,
+                        CUPTI_CBID_RESOURCE_CONTEXT_CREATED);
+    cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_MODULE_LOADED);
+#if CUPTI_API_VERSION >= 22
+    cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR);
+#endif
+    watch_start(subscriber, set_recording);
+}
+
+static uint32_t major_of(uint32_t version)
+{
+    if (version >= VERSIONS_PER_MAJOR)
+        return version / VERSIONS_PER_MAJOR;
+    return version >= FIRST_CUDA_12_VERSION ? 12 : 11;
+}
+
+static uint32_t release_of(uint32_t version)
+{
+    return version >= VERSIONS_PER_MAJOR ? version / VERSIONS_PER_MINOR : version;
+}
+
+/* The loaded CUPTI may be the program's own, as with PyTorch, or that of another machine. */
+static bool accept_version(void)
+{
+    uint32_t version = CUPTI_API_VERSION;
+    cuptiGetVersion(&version);
+    char text[512];
+    snprintf(text, sizeof text, "%u", (unsigned)version);
+    sink_row(&property_type, &(struct property){UNKNOWN, "cupti_version", text});
+    if (major_of(version) != major_of(CUPTI_API_VERSION)) {
+        snprintf(text, sizeof text,
+                 "The CUPTI that was loaded is for CUDA %u, but umprof was built with CUDA %u. "
+                 "Set UMPROF_CUPTI to a CUPTI of that version, or build umprof again.",
+                 (unsigned)major_of(version), (unsigned)major_of(CUPTI_API_VERSION));
+        sink_signal(SIGNAL_KERNELS, STATE_UNSUPPORTED, text);
+        return false;
+    }
+    if (release_of(version) > release_of(CUPTI_API_VERSION))
+        sink_note(NOTE_INFO,
+                  "The CUPTI that was loaded (%u) is newer than the one that umprof was built with "
+                  "(%u). If a figure looks wrong, build umprof with the newer one.",
+                  (unsigned)version, (unsigned)CUPTI_API_VERSION);
+    bool wants_counters = capture.metrics || capture.query_metrics;
+    if (wants_counters && !dlsym(RTLD_DEFAULT, "cuptiRangeProfilerEnable")) {
+        sink_signal(SIGNAL_COUNTERS, STATE_UNSUPPORTED,
+                    "Hardware counters need the CUPTI of CUDA 12.6 Update 2 or later, and an older "
+                    "one was loaded.");
+        capture.metrics = NULL;
+        capture.query_metrics = false;
+    }
+    return true;
+}
+
+static bool start_tracing(void)
+{
+    if (!accept_version())
+        return false;
+    CUpti_SubscriberHandle subscriber = NULL;
+    CUptiResult result = cuptiSubscribe(&subscriber, on_callback, NULL);
+    if (result == CUPTI_SUCCESS) {
+        cuptiSetThreadIdType(CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM);
+        result = buffers_register();
+    }
+    if (result != CUPTI_SUCCESS) {
+        signals_report(SIGNAL_KERNELS, result);
+        return false;
+    }
+    if (!flusher_start()) {
+        sink_signal(SIGNAL_KERNELS, STATE_UNSUPPORTED,
+                    "The tracer could not start its thread. Raise the limit of `ulimit -u`.");
+        return false;
+    }
+    traced_process = sink_process();
+    uint64_t now = 0;
+    if (cuptiGetTimestamp(&now) == CUPTI_SUCCESS)
+        timeline_align(now);
+    enable_callbacks(subscriber);
+    enable_activities();
+    counters_start(&capture, subscriber);
+    sink_flush();
+    return true;
+}
+
+/* A forked child inherits this handler, but neither the spool nor a CUPTI that works. */
+static void at_exit(void)
+{
+    if (tracing_here()) {
+        counters_finish();
+        nvtx_finish();
+        flusher_finish();
+    } else if (sink_is_ours()) {
+        sink_end();
+    }
+}
+
+static void read_request(void)
+{
+    if (capture_read(&capture) && capture.paused)
+        timeline_start_paused();
+}
+
+static bool attach(void)
+{
+    pthread_once(&reading, read_request);
+    bool was_open = sink_is_ours();
+    if (!capture.folder || !sink_open(capture.folder))
+        return false;
+    return was_open || atexit(at_exit) == 0;
+}
+
+int InitializeInjection(void)
+{
+    static atomic_bool started;
+    int program_errno = errno;
+    bool nvtx_came_first = sink_is_ours();
+    if (!atomic_exchange(&started, true) && attach()) {
+        if (!start_tracing())
+            sink_end();
+        else if (nvtx_came_first)
+            atexit(at_exit); /* once more, so that it runs before CUDA's own handlers */
+    }
+    errno = program_errno;
+    return 1;
+}
+
+int InitializeInjectionNvtx2(nvtx_export_finder *find_exports)
+{
+    int program_errno = errno;
+    bool attached = attach() && nvtx_attach(find_exports);
+    errno = program_errno;
+    return attached;
+}

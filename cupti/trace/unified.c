@@ -1,0 +1,160 @@
+#include "cupti/trace/unified.h"
+
+#include "base/memory.h"
+#include "cupti/sink.h"
+#include "cupti/trace/signals.h"
+#include "cupti/trace/timeline.h"
+
+#define COUNTER(name) CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_##name
+#define CPU_PROCESSOR UINT32_MAX
+
+/* The most widely supported come first. */
+static const struct {
+    CUpti_ActivityUnifiedMemoryCounterKind counter;
+    enum signal_kind signal;
+} kinds[] = {
+    {COUNTER(BYTES_TRANSFER_HTOD), SIGNAL_MIGRATIONS},
+    {COUNTER(BYTES_TRANSFER_DTOH), SIGNAL_MIGRATIONS},
+    {COUNTER(CPU_PAGE_FAULT_COUNT), SIGNAL_CPU_FAULTS},
+    {COUNTER(GPU_PAGE_FAULT), SIGNAL_GPU_FAULTS},
+    {COUNTER(THRASHING), SIGNAL_THRASHING},
+    {COUNTER(THROTTLING), SIGNAL_THROTTLING},
+    {COUNTER(REMOTE_MAP), SIGNAL_REMOTE_MAPS},
+    {COUNTER(BYTES_TRANSFER_DTOD), SIGNAL_MIGRATIONS},
+};
+
+/* How many of them to ask for, in turn: one kind that is missing may fail the whole request. */
+static const uint32_t attempts[] = {8, 7, 4, 3, 2};
+
+/* Returns the number of kinds that CUPTI took. *refusal is why it did not take more. */
+static uint32_t configure(CUptiResult *refusal)
+{
+    CUpti_ActivityUnifiedMemoryCounterConfig config[COUNT_OF(kinds)];
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        config[i] = (CUpti_ActivityUnifiedMemoryCounterConfig){
+            .scope = CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_SCOPE_PROCESS_SINGLE_DEVICE,
+            .kind = kinds[i].counter,
+            .enable = 1,
+        };
+    for (size_t i = 0; i < COUNT_OF(attempts); i++) {
+        CUptiResult result = cuptiActivityConfigureUnifiedMemoryCounter(config, attempts[i]);
+        if (result == CUPTI_SUCCESS)
+            return attempts[i];
+        *refusal = result;
+    }
+    return 0;
+}
+
+static bool covers(uint32_t count, enum signal_kind signal)
+{
+    for (uint32_t i = 0; i < count; i++)
+        if (kinds[i].signal == signal)
+            return true;
+    return false;
+}
+
+void unified_start(bool wanted)
+{
+    CUptiResult refusal = CUPTI_SUCCESS;
+    uint32_t count = wanted ? configure(&refusal) : 0;
+    if (count) {
+        CUptiResult result = cuptiActivityEnable(CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER);
+        if (result != CUPTI_SUCCESS) {
+            refusal = result;
+            count = 0;
+        }
+    }
+    for (enum signal_kind signal = SIGNAL_MIGRATIONS; signal <= SIGNAL_REMOTE_MAPS; signal++) {
+        if (wanted)
+            signals_report(signal, covers(count, signal) ? CUPTI_SUCCESS : refusal);
+        else
+            sink_signal(signal, STATE_OFF, "Run without --unified-memory-profiling off.");
+    }
+    if (count && count < COUNT_OF(kinds))
+        sink_note(NOTE_INFO, "This machine does not count migrations from one GPU to another.");
+}
+
+/* Indexed by CUPTI's values, whose 0 is unknown too. */
+static const enum reason migration_causes[] = {
+    0, REASON_USER, REASON_FAULT, REASON_SPECULATION, REASON_EVICTION, REASON_ACCESS_COUNTERS};
+static const enum reason access_types[] = {0, REASON_READ, REASON_WRITE, REASON_ATOMIC,
+                                           REASON_PREFETCH};
+static const enum reason remote_map_causes[] = {
+    0, REASON_FAULT, REASON_THRASHING, REASON_POLICY, REASON_OUT_OF_MEMORY, REASON_EVICTION};
+
+#define REASON_IN(table, value) ((value) < COUNT_OF(table) ? (table)[value] : 0)
+
+static int64_t device_of(uint32_t processor)
+{
+    return processor == CPU_PROCESSOR ? UNKNOWN : (int64_t)processor;
+}
+
+static void migration(const unified_record *record, enum direction direction, struct activity *what,
+                      struct event *event)
+{
+    what->kind = ACTIVITY_MIGRATION;
+    what->direction = direction;
+    what->reason = REASON_IN(migration_causes, record->flags);
+    what->device = device_of(direction == DIRECTION_DTOH ? record->srcId : record->dstId);
+    event->bytes = (int64_t)record->value;
+}
+
+static void thrash(const unified_record *record, struct activity *what, struct event *event)
+{
+    what->kind = ACTIVITY_THRASH;
+    /* The source is a mask of the devices that take part. The first one stands for them. */
+    if (!(record->flags & CUPTI_ACTIVITY_FLAG_THRASHING_IN_CPU) && record->srcId)
+        what->device = __builtin_ctz(record->srcId);
+    event->bytes = (int64_t)record->value;
+    event->end_ns = UNKNOWN;
+}
+
+static void remote_map(const unified_record *record, struct activity *what, struct event *event)
+{
+    what->kind = ACTIVITY_REMOTE_MAP;
+    what->reason = REASON_IN(remote_map_causes, record->flags);
+    what->device = device_of(known(device_of(record->srcId)) ? record->srcId : record->dstId);
+    event->bytes = (int64_t)record->value;
+    event->end_ns = UNKNOWN;
+}
+
+bool unified_translate(const unified_record *record, struct activity *what, struct event *event)
+{
+    *event = timeline_span(record->start, record->end);
+    event->address = (int64_t)record->address;
+    switch (record->counterKind) {
+    case COUNTER(BYTES_TRANSFER_HTOD):
+        migration(record, DIRECTION_HTOD, what, event);
+        return true;
+    case COUNTER(BYTES_TRANSFER_DTOH):
+        migration(record, DIRECTION_DTOH, what, event);
+        return true;
+    case COUNTER(BYTES_TRANSFER_DTOD):
+        migration(record, DIRECTION_DTOD, what, event);
+        return true;
+    case COUNTER(CPU_PAGE_FAULT_COUNT): /* its value is a program counter, not a count */
+        what->kind = ACTIVITY_CPU_FAULT;
+        what->reason = REASON_IN(access_types, record->flags);
+        event->end_ns = UNKNOWN;
+        return true;
+    case COUNTER(GPU_PAGE_FAULT):
+        what->kind = ACTIVITY_GPU_FAULT;
+        what->reason = REASON_IN(access_types, record->flags);
+        what->device = device_of(record->srcId);
+        event->faults = (int64_t)record->value;
+        return true;
+    case COUNTER(THRASHING):
+        thrash(record, what, event);
+        return true;
+    case COUNTER(THROTTLING):
+        what->kind = ACTIVITY_THROTTLE;
+        if (!(record->flags & CUPTI_ACTIVITY_FLAG_THROTTLING_IN_CPU))
+            what->device = device_of(record->srcId);
+        return true;
+    case COUNTER(REMOTE_MAP):
+        remote_map(record, what, event);
+        return true;
+    default:
+        return false;
+    }
+}

@@ -1,0 +1,17 @@
+/* The Unified Memory counters. */
+#ifndef UMPROF_CUPTI_TRACE_UNIFIED_H
+#define UMPROF_CUPTI_TRACE_UNIFIED_H
+
+#include <stdbool.h>
+
+#include "cupti/records.h"
+#include "model/model.h"
+
+/* Switches on as many kinds as this machine has, if they are wanted, and reports their signals.
+ * Call it once, after the driver has initialised. */
+void unified_start(bool wanted);
+
+/* False if the record is of an unknown kind. */
+bool unified_translate(const unified_record *record, struct activity *what, struct event *event);
+
+#endif

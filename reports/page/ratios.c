@@ -1,0 +1,179 @@
+/* Charts of ratios: of a comparison, of GPU types, and of nodes. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "reports/page/page.h"
+#include "reports/tables/comparison.h"
+
+enum {
+    MOST_ROWS = 16
+};
+
+static const char *const time_names[FLEET_TIMES] = {"kernel", "end to end"};
+
+/* One line of such a chart. The interval may be NAN, as may the end-to-end ratio. */
+struct ratio_row {
+    const char *name;
+    double ratio[FLEET_TIMES], low[FLEET_TIMES], high[FLEET_TIMES];
+};
+
+struct ratio_rows {
+    LIST_OF(struct ratio_row);
+};
+
+static void add_row(struct page *page, struct ratio_rows *rows, const char *name,
+                    const double ratio[FLEET_TIMES])
+{
+    *LIST_PUSH(page->arena, *rows) =
+        (struct ratio_row){name, {ratio[FLEET_KERNEL], ratio[FLEET_TOTAL]}, {NAN, NAN}, {NAN, NAN}};
+}
+
+static void draw_ratios(struct page *page, const char *kind, const char *title, const char *x_title,
+                        struct ratio_rows rows, const char *caption)
+{
+    for (enum fleet_time time = 0; time < FLEET_TIMES; time++) {
+        struct axis x = axis_log(x_title, UNIT_RATIO);
+        FOR_EACH (row, rows)
+            axis_include_interval(&x, row->ratio[time], row->low[time], row->high[time]);
+        if (x.low > x.high)
+            continue;
+        axis_include(&x, 1);
+        struct chart *chart = doc_row_chart(
+            page->doc, kind, arena_printf(page->arena, "%s, %s", title, time_names[time]),
+            axis_padded(x), rows.count);
+        chart->half = true;
+        chart->caption = time == FLEET_KERNEL ? caption : NULL;
+        chart_rule_x(chart, 1, NULL);
+        for (size_t i = 0; i < rows.count; i++) {
+            const struct ratio_row *row = &rows.items[i];
+            struct label value = format_ratio(row->ratio[time]);
+            chart_row_label(chart, i, row->name, value.text);
+            if (!(row->ratio[time] > 0))
+                continue;
+            chart_row_interval(chart, i, row->low[time], row->high[time]);
+            chart_row_symbol(chart, i, 0, row->ratio[time],
+                             arena_printf(page->arena, "%s: %s", row->name, value.text));
+        }
+    }
+}
+
+static double size_of_change(const struct match *match)
+{
+    return fmax(fmax(fabs(log(match->kernel.ratio)), fabs(log(match->total.ratio))), 0);
+}
+
+static int largest_first(const void *a, const void *b)
+{
+    double excess = size_of_change(a) - size_of_change(b);
+    return (excess < 0) - (excess > 0);
+}
+
+void page_add_ratios(struct page *page, const struct comparison *comparison)
+{
+    size_t count = comparison->matches.count;
+    if (count < 2 || !page_claim(page, 0))
+        return;
+    struct match *matches = arena_alloc(page->arena, count, sizeof *matches);
+    for (size_t i = 0; i < count; i++)
+        matches[i] = comparison->matches.items[i];
+    if (count > MOST_ROWS)
+        qsort(matches, count, sizeof *matches, largest_first);
+
+    struct ratio_rows rows = {0};
+    for (size_t i = 0; i < count && i < MOST_ROWS; i++) {
+        const struct change *kernel = &matches[i].kernel, *total = &matches[i].total;
+        *LIST_PUSH(page->arena, rows) =
+            (struct ratio_row){match_name(page->arena, comparison, &matches[i]),
+                               {kernel->ratio, total->ratio},
+                               {kernel->low, total->low},
+                               {kernel->high, total->high}};
+    }
+    draw_ratios(page, "ratios", "B against A", "Time of B over time of A", rows,
+                count > MOST_ROWS
+                    ? "The largest changes, with 95% intervals. Left of 1x, B is faster."
+                    : "With 95% intervals. Left of 1x, B is faster.");
+}
+
+static void add_types(struct page *page, const struct fleet *fleet)
+{
+    static const struct column columns[] = {
+        {"GPU", "gpu", COLUMN_TEXT, 0},
+        {"Points in common", "points", COLUMN_COUNT, 0},
+        {"Kernel", "kernel_ratio", COLUMN_RATIO, 0},
+        {"End to end", "total_ratio", COLUMN_RATIO, 0},
+    };
+    struct ratio_rows rows = {0};
+    FOR_EACH (type, fleet->types)
+        add_row(page, &rows, type->name, type->ratio);
+    draw_ratios(page, "gpus", "GPU types",
+                arena_printf(page->arena, "Time over that of %s", fleet->types.items[0].name), rows,
+                "Geometric means over the points in common. Left is faster.");
+    struct table *table = doc_table(page->doc, "The numbers", columns, COUNT_OF(columns));
+    table_fold(table);
+    FOR_EACH (type, fleet->types) {
+        cell_text(table, type->name);
+        cell_integer(table, (int64_t)type->points);
+        cell_real(table, type->ratio[FLEET_KERNEL]);
+        cell_real(table, type->ratio[FLEET_TOTAL]);
+    }
+}
+
+static bool is_slow(const struct node *node)
+{
+    return node->slow[FLEET_KERNEL] || node->slow[FLEET_TOTAL];
+}
+
+static void add_nodes(struct page *page, const struct fleet *fleet)
+{
+    static const struct column columns[] = {
+        {"Node", "node", COLUMN_TEXT, 0},
+        {"GPU", "gpu", COLUMN_TEXT, 0},
+        {"Points", "points", COLUMN_COUNT, 0},
+        {"Kernel", "kernel_ratio", COLUMN_RATIO, 0},
+        {"End to end", "total_ratio", COLUMN_RATIO, 0},
+        {"Verdict", "verdict", COLUMN_TEXT, COLUMN_SPARSE},
+    };
+    struct ratio_rows rows = {0};
+    for (size_t i = 0; i < fleet->nodes.count && i < MOST_ROWS; i++)
+        add_row(page, &rows, fleet->nodes.items[i].name, fleet->nodes.items[i].ratio);
+    draw_ratios(page, "nodes", "Nodes", "Time over that of its peers", rows,
+                "The slowest nodes first. A node's peers are those with the same type of GPU.");
+    struct table *table = doc_table(page->doc, "The numbers", columns, COUNT_OF(columns));
+    table_fold(table);
+    FOR_EACH (node, fleet->nodes) {
+        cell_text(table, node->name);
+        cell_text(table, node->gpu);
+        cell_integer(table, (int64_t)node->points);
+        cell_real(table, node->ratio[FLEET_KERNEL]);
+        cell_real(table, node->ratio[FLEET_TOTAL]);
+        cell_text(table, is_slow(node) ? "slower" : NULL);
+    }
+}
+
+void page_add_fleet(struct page *page, const struct fleet *fleet)
+{
+    if (fleet->types.count && page_claim(page, 0))
+        add_types(page, fleet);
+    if (fleet->nodes.count && page_claim(page, 0))
+        add_nodes(page, fleet);
+}
+
+void page_add_slow_nodes(struct page *page, const struct fleet *fleet)
+{
+    FOR_EACH (node, fleet->nodes) {
+        if (!is_slow(node))
+            continue;
+        const char *hint =
+            node->throttled ? " Its clocks were throttled."
+            : node->shared  ? " Another process was using its GPU."
+            : !node->slow[FLEET_KERNEL]
+                ? " Its kernels keep pace, so check its PCIe link and NUMA placement."
+                : "";
+        doc_warning(page->doc,
+                    "%s is slower than its peers with the same GPU (%s): it takes %s their kernel "
+                    "time and %s their end-to-end time, over %zu %s.%s",
+                    node->name, node->gpu, format_ratio(node->ratio[FLEET_KERNEL]).text,
+                    format_ratio(node->ratio[FLEET_TOTAL]).text, node->points,
+                    node->points == 1 ? "point" : "points", hint);
+    }
+}

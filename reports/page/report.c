@@ -1,0 +1,231 @@
+#include "reports/page/report.h"
+
+#include "compare/environment.h"
+#include "reports/page/page.h"
+#include "reports/tables/activities.h"
+#include "reports/tables/comparison.h"
+#include "reports/tables/points.h"
+#include "reports/tables/ranks.h"
+
+enum {
+    TABLE_ROWS = 20,    /* of each table of activities */
+    MOST_NAMED = 3,     /* runs in the title */
+    MOST_TIMELINES = 4, /* runs whose events are drawn */
+};
+
+static const char *gpu_names(struct page *page, const struct profile *run)
+{
+    return environment_of(page->arena, run, (struct members){0}).items[SETTING_GPU].value;
+}
+
+static const char *single_title(struct page *page, const struct profile *run)
+{
+    const char *title = profile_property(run, PROPERTY_TITLE);
+    if (run->run.label || run->run.source || !run->run.title)
+        return profile_name(run, page->arena);
+    if (run->run.origin == ORIGIN_STUDY)
+        return title ? title : arena_printf(page->arena, "Study %s", run->run.title);
+    return arena_printf(page->arena, "Trace of %s", run->run.title);
+}
+
+/* The program or study that all the runs are of, unless they have names of the user's. */
+static const char *common_program(struct profiles runs)
+{
+    const char *program = runs.items[0]->run.title;
+    FOR_EACH (run, runs) {
+        if ((*run)->run.label || !text_equal((*run)->run.title, program))
+            return NULL;
+    }
+    return program;
+}
+
+static const char *joint_title(struct page *page, struct profiles runs)
+{
+    const char *program = common_program(runs);
+    if (program)
+        return arena_printf(page->arena, "%zu runs of %s", runs.count, program);
+    struct buffer title = {0};
+    for (size_t i = 0; i < runs.count && i < MOST_NAMED; i++)
+        buffer_printf(&title, "%s%s",
+                      i == 0                ? ""
+                      : i + 1 == runs.count ? " and "
+                                            : ", ",
+                      profile_name(runs.items[i], page->arena));
+    if (runs.count > MOST_NAMED)
+        buffer_printf(&title, " and %zu more", runs.count - MOST_NAMED);
+    return buffer_keep(&title, page->arena);
+}
+
+static void add_title(struct page *page, struct profiles runs)
+{
+    const struct profile *first = runs.items[0];
+    doc_heading(page->doc, 1, "%s",
+                runs.count == 1 ? single_title(page, first) : joint_title(page, runs));
+    const char *gpus = gpu_names(page, first);
+    for (size_t i = 1; gpus && i < runs.count; i++) {
+        if (!text_equal(gpus, gpu_names(page, runs.items[i])))
+            gpus = NULL;
+    }
+    const char *date = first->run.started_at;
+    doc_paragraph(page->doc, "umprof report%s%s%s%.10s", gpus ? " · " : "", gpus ? gpus : "",
+                  date ? " · " : "", date ? date : "");
+}
+
+static const char *heading_for(struct page *page, const char *heading, const struct profile *run,
+                               struct profiles runs)
+{
+    if (runs.count == 1)
+        return heading;
+    return arena_printf(page->arena, "%s: %s", heading, profile_name(run, page->arena));
+}
+
+/* Repeats on further nodes would repeat every chart, so each type of GPU keeps its first replica.
+ */
+static struct members first_replicas(struct page *page, const struct profile *run)
+{
+    struct members all = {0}, kept = {0};
+    members_add_measured(page->arena, &all, run);
+    if (!members_varying(all, ON_REPLICA))
+        return all;
+    LIST(const char *) types = {0};
+    struct groups replicas = members_group(page->arena, all, ON_REPLICA);
+    FOR_EACH (replica, replicas) {
+        const struct device *device = profile_point_device(run, replica->items[0].point);
+        const char *type = device ? device->name : NULL;
+        bool seen = false;
+        FOR_EACH (other, types)
+            seen = seen || text_equal(*other, type);
+        if (seen)
+            continue;
+        *LIST_PUSH(page->arena, types) = type;
+        FOR_EACH (member, *replica)
+            *LIST_PUSH(page->arena, kept) = *member;
+    }
+    return kept;
+}
+
+/* Returns how many charts of phases there were. */
+static size_t add_section_charts(struct page *page, struct members points)
+{
+    size_t found = page_add_sweeps(page, points) + page_add_heat_maps(page, points);
+    size_t phases = page_add_phases(page, points, 2);
+    if (!found && (!phases || members_varying(points, ON_LAUNCH)))
+        page_add_point_bars(page, points);
+    return phases;
+}
+
+static void add_study_charts(struct page *page, const struct profile *run)
+{
+    struct members points = first_replicas(page, run);
+    struct groups sections = members_group(page->arena, points, ON_SECTION);
+    /* Sections that each hold one launch of one problem only say something together. */
+    bool together = !members_varying(points, ON_PROBLEM);
+    FOR_EACH (section, sections)
+        together = together && !members_varying(*section, ON_LAUNCH);
+    if (together)
+        sections = members_group(page->arena, points, 0);
+
+    size_t phases = 0;
+    FOR_EACH (section, sections) {
+        page->pending[1] = sections.count > 1 ? section->items[0].point->section : NULL;
+        phases += add_section_charts(page, *section);
+    }
+    page->pending[1] = sections.count > 1 ? "One trial" : NULL;
+    if (!phases)
+        page_add_phases(page, points, 1);
+    page_add_events(page, run);
+    page->pending[1] = NULL;
+}
+
+static void add_comparison(struct page *page, struct profiles runs)
+{
+    if (runs.count != SIDES || ranks_of_one_job(runs))
+        return;
+    struct comparison comparison =
+        compare_runs(page->arena, runs.items[0], runs.items[1], DEFAULT_TOLERANCE);
+    if (comparison.matches.count == 0)
+        return;
+    doc_heading(page->doc, 2, "Comparison");
+    doc_fact(page->doc, "A", "%s", comparison.parties[SIDE_A].name);
+    doc_fact(page->doc, "B", "%s", comparison.parties[SIDE_B].name);
+    comparison_add_verdict(page->doc, &comparison);
+    page->pending[0] = NULL;
+    page_add_ratios(page, &comparison);
+    comparison_add_tables(page->doc, &comparison);
+}
+
+static void add_charts(struct page *page, struct profiles runs)
+{
+    struct profiles traces = {0};
+    FOR_EACH (run, runs) {
+        if ((*run)->run.origin != ORIGIN_STUDY) {
+            *LIST_PUSH(page->arena, traces) = *run;
+            continue;
+        }
+        page->pending[0] = heading_for(page, "Charts", *run, runs);
+        add_study_charts(page, *run);
+    }
+    page->pending[0] = "Charts";
+    page_add_time_bars(page, traces);
+    page_add_grid_sweeps(page, traces);
+    size_t timelines = 0;
+    FOR_EACH (run, traces) {
+        if ((*run)->event_count > 0 && timelines++ >= MOST_TIMELINES)
+            page->omitted++;
+        else
+            page_add_events(page, *run);
+    }
+    if (page->omitted)
+        doc_paragraph(
+            page->doc,
+            "%zu more %s left out for length. The tables below hold every point; a report "
+            "on fewer runs or axes draws the rest.",
+            page->omitted, page->omitted == 1 ? "chart is" : "charts are");
+}
+
+static void add_tables(struct page *page, struct profiles runs)
+{
+    struct doc *doc = page->doc;
+    if (ranks_of_one_job(runs)) {
+        doc_nest(doc, 1);
+        ranks_add(doc, runs, TABLE_ROWS);
+        doc_nest(doc, 0);
+        return;
+    }
+    FOR_EACH (run, runs) {
+        if ((*run)->points.count + (*run)->activities.count + (*run)->counters.count == 0)
+            continue;
+        doc_heading(doc, 2, "%s", heading_for(page, "Tables", *run, runs));
+        doc_nest(doc, 1);
+        if ((*run)->run.origin == ORIGIN_STUDY) {
+            points_add(doc, *run);
+        } else {
+            activities_add_times(doc, *run, TABLE_ROWS);
+            activities_add_launches(doc, *run, TABLE_ROWS);
+            activities_add_memory(doc, *run, TABLE_ROWS);
+            activities_add_counters(doc, *run);
+        }
+        doc_nest(doc, 0);
+    }
+}
+
+void report_add(struct doc *doc, struct profiles runs, const char *command_line)
+{
+    struct page page = {.doc = doc, .arena = doc_arena(doc)};
+    struct diagnosis diagnosis = diagnose(&runs, page.arena);
+    struct fleet fleet = fleet_of(page.arena, runs);
+    add_title(&page, runs);
+    page_add_answer(&page, runs, &diagnosis, &fleet);
+    page.pending[0] = "GPUs and nodes";
+    page_add_fleet(&page, &fleet);
+    /* Two studies are best seen through their ratios, and two traces through their totals. */
+    bool studies = runs.items[0]->run.origin == ORIGIN_STUDY;
+    if (studies)
+        add_comparison(&page, runs);
+    add_charts(&page, runs);
+    if (!studies)
+        add_comparison(&page, runs);
+    page_add_other_findings(&page, &diagnosis);
+    add_tables(&page, runs);
+    page_add_closing(&page, runs, command_line);
+}

@@ -1,0 +1,261 @@
+#include "reports/tables/findings.h"
+
+#include "base/text.h"
+
+static const char *cause_name(enum cause cause)
+{
+    return enum_name(cause_names, cause);
+}
+
+static const char *confidence_name(const struct finding *finding)
+{
+    return enum_name(confidence_names, finding->confidence);
+}
+
+const char *finding_title(const struct finding *finding, struct arena *arena)
+{
+    if (finding->cause == CAUSE_CANNOT_TELL)
+        return cause_name(finding->cause);
+    return arena_printf(arena, "%s%s (%s confidence)", cause_name(finding->cause),
+                        finding->mended ? ", mended" : "", confidence_name(finding));
+}
+
+const char *finding_run_names(const struct finding *finding, struct arena *arena)
+{
+    const char *names = NULL;
+    FOR_EACH (run, finding->runs) {
+        const char *name = profile_name(*run, arena);
+        names = names ? arena_printf(arena, "%s, %s", names, name) : name;
+    }
+    return names;
+}
+
+static void add_answer(struct doc *doc, const struct finding *finding)
+{
+    doc_paragraph(doc, "%s", finding->headline);
+    doc_paragraph(doc, "%s", finding->evidence);
+    FOR_EACH (line, finding->details)
+        doc_item(doc, "%s", *line);
+}
+
+void finding_add_remedy(struct doc *doc, const struct finding *finding)
+{
+    bool asks = finding->cause == CAUSE_CANNOT_TELL;
+    if (finding->code) {
+        doc_paragraph(doc, "Fix: %s", finding->advice);
+        doc_code(doc, "cuda", finding->code);
+    } else if (!asks && !finding->mended) {
+        doc_paragraph(doc, "%s%s", finding->cause == CAUSE_NONE ? "" : "Fix: ", finding->advice);
+    }
+    if (finding->outlook)
+        doc_paragraph(doc, "Gain: %s", finding->outlook);
+    if (!finding->confirm)
+        return;
+    doc_paragraph(doc, "%s%s%s", asks ? "To find out, run this." : "To confirm, run this.",
+                  finding->expect ? " " : "", finding->expect ? finding->expect : "");
+    doc_code(doc, "sh", finding->confirm);
+}
+
+/* Whether an earlier finding that was shown in full gave the same fix. */
+static bool repeats_fix(const struct finding *finding, const char *const *shown, size_t count)
+{
+    for (size_t i = 0; finding->code && i < count; i++) {
+        if (shown[i] == finding->advice)
+            return true;
+    }
+    return false;
+}
+
+void findings_add(struct doc *doc, const struct diagnosis *diagnosis, size_t in_full)
+{
+    struct arena *arena = doc_arena(doc);
+    LIST(const char *) shown = {0};
+    size_t place = 0;
+    FOR_EACH (finding, diagnosis->findings) {
+        bool opens = finding == diagnosis->findings.items || finding->group != finding[-1].group;
+        place = opens ? 1 : place + 1;
+        if (in_full && place > in_full) {
+            if (place == in_full + 1)
+                doc_heading(doc, 2, "Also");
+            doc_item(doc, "%s: %s", finding_title(finding, arena), finding->headline);
+            continue;
+        }
+        if (diagnosis->groups > 1)
+            doc_heading(doc, 2, "%s: %s", finding_run_names(finding, arena),
+                        finding_title(finding, arena));
+        else
+            doc_heading(doc, 2, "%s", finding_title(finding, arena));
+        add_answer(doc, finding);
+        if (repeats_fix(finding, shown.items, shown.count)) {
+            doc_paragraph(doc, "Fix: as above.%s%s", finding->outlook ? " Gain: " : "",
+                          finding->outlook ? finding->outlook : "");
+            continue;
+        }
+        finding_add_remedy(doc, finding);
+        *LIST_PUSH(arena, shown) = finding->advice;
+    }
+    FOR_EACH (note, diagnosis->notes)
+        doc_paragraph(doc, "Note: %s", *note);
+}
+
+void findings_add_top(struct doc *doc, const struct profiles *runs, const char *db_flag)
+{
+    struct arena *arena = doc_arena(doc);
+    struct diagnosis diagnosis = diagnose(runs, arena);
+    findings_set_json(doc_json(doc), &diagnosis);
+    if (!diagnosis.findings.count)
+        return;
+    const struct finding *top = diagnosis.findings.items;
+    doc_heading(doc, 2, "Diagnosis: %s", finding_title(top, arena));
+    add_answer(doc, top);
+    struct finding remedy = *top;
+    if (top->cause != CAUSE_CANNOT_TELL && diagnosis.findings.count > 1)
+        remedy.confirm = NULL; /* end with one command, not two */
+    finding_add_remedy(doc, &remedy);
+    size_t more = diagnosis.findings.count - 1;
+    if (!more)
+        return;
+    const char *command = arena_printf(arena, "umprof diagnose --all%s", db_flag ? db_flag : "");
+    for (size_t i = 0; i < runs->count; i++)
+        command = arena_printf(arena, "%s %s", command, profile_reference(runs->items[i], arena));
+    doc_paragraph(doc, "%zu more finding%s:", more, more == 1 ? "" : "s");
+    doc_code(doc, "sh", command);
+}
+
+/* The advice, and below it the code. */
+static const char *fix_text(const struct finding *finding, struct arena *arena)
+{
+    return finding->code ? arena_printf(arena, "%s\n\n%s", finding->advice, finding->code)
+                         : finding->advice;
+}
+
+static const char *evidence_text(const struct finding *finding, struct arena *arena)
+{
+    const char *text = finding->evidence;
+    FOR_EACH (line, finding->details)
+        text = arena_printf(arena, "%s\n%s", text, *line);
+    return text;
+}
+
+void findings_add_table(struct doc *doc, const struct diagnosis *diagnosis)
+{
+    static const struct column columns[] = {
+        {"Runs", "runs", COLUMN_TEXT, 0},
+        {"Cause", "cause", COLUMN_TEXT, 0},
+        {"Confidence", "confidence", COLUMN_TEXT, 0},
+        {"Mended", "mended", COLUMN_INTEGER, 0},
+        {"Kernel", "kernel", COLUMN_TEXT, COLUMN_SHRINKS},
+        {"Mode", "mode", COLUMN_TEXT, COLUMN_SPARSE},
+        {"At stake", "stake_ns", COLUMN_TIME, 0},
+        {"Kernel now", "kernel_now_ns", COLUMN_TIME, COLUMN_CSV_ONLY},
+        {"Kernel at best", "kernel_best_ns", COLUMN_TIME, COLUMN_CSV_ONLY},
+        {"End to end now", "total_now_ns", COLUMN_TIME, COLUMN_CSV_ONLY},
+        {"End to end at best", "total_best_ns", COLUMN_TIME, COLUMN_CSV_ONLY},
+        {"Summary", "summary", COLUMN_TEXT, COLUMN_CSV_ONLY},
+        {"Evidence", "evidence", COLUMN_TEXT, COLUMN_CSV_ONLY},
+        {"Fix", "fix", COLUMN_TEXT, COLUMN_CSV_ONLY},
+        {"Confirm", "confirm", COLUMN_TEXT, COLUMN_CSV_ONLY},
+    };
+    struct arena *arena = doc_arena(doc);
+    struct table *table = doc_table(doc, NULL, columns, COUNT_OF(columns));
+    FOR_EACH (finding, diagnosis->findings) {
+        cell_text(table, finding_run_names(finding, arena));
+        cell_text(table, cause_name(finding->cause));
+        cell_text(table, confidence_name(finding));
+        cell_integer(table, finding->mended);
+        cell_text(table, finding->kernel);
+        cell_text(table, finding->mode);
+        cell_integer(table, finding->stake_ns);
+        cell_integer(table, finding->kernel_gain.now_ns);
+        cell_integer(table, finding->kernel_gain.best_ns);
+        cell_integer(table, finding->total_gain.now_ns);
+        cell_integer(table, finding->total_gain.best_ns);
+        cell_text(table, finding->headline);
+        cell_text(table, evidence_text(finding, arena));
+        cell_text(table, fix_text(finding, arena));
+        cell_text(table, finding->confirm);
+    }
+}
+
+static void set_text(json_t *object, const char *key, const char *text)
+{
+    json_object_set_new(object, key, json_of_text(text));
+}
+
+static void set_integer(json_t *object, const char *key, int64_t value)
+{
+    json_object_set_new(object, key, json_of_integer(value));
+}
+
+static json_t *gain_json(const struct finding *finding)
+{
+    json_t *gain = json_object();
+    set_text(gain, "summary", finding->outlook);
+    set_integer(gain, "kernel_now_ns", finding->kernel_gain.now_ns);
+    set_integer(gain, "kernel_best_ns", finding->kernel_gain.best_ns);
+    set_integer(gain, "total_now_ns", finding->total_gain.now_ns);
+    set_integer(gain, "total_best_ns", finding->total_gain.best_ns);
+    return gain;
+}
+
+static json_t *finding_json(const struct finding *finding, struct arena *arena)
+{
+    json_t *object = json_object(), *runs = json_array(), *figures = json_object();
+    FOR_EACH (run, finding->runs)
+        json_array_append_new(runs, json_of_text(profile_name(*run, arena)));
+    FOR_EACH (figure, finding->figures) {
+        int64_t whole = integer_of(figure->value);
+        bool is_whole = real_of(whole) == figure->value || text_ends(figure->name, "_ns") ||
+                        text_ends(figure->name, "_bytes");
+        json_object_set_new(figures, figure->name,
+                            is_whole ? json_of_integer(whole) : json_of_real(figure->value));
+    }
+    set_text(object, "cause", cause_name(finding->cause));
+    set_text(object, "confidence", confidence_name(finding));
+    json_object_set_new(object, "mended", json_boolean(finding->mended));
+    json_object_set_new(object, "runs", runs);
+    set_text(object, "kernel", finding->kernel);
+    set_text(object, "mode", finding->mode);
+    set_text(object, "summary", finding->headline);
+    set_text(object, "evidence", evidence_text(finding, arena));
+    json_object_set_new(object, "figures", figures);
+    set_integer(object, "stake_ns", finding->stake_ns);
+    set_text(object, "fix", fix_text(finding, arena));
+    set_text(object, "code", finding->code);
+    json_object_set_new(object, "gain", gain_json(finding));
+    set_text(object, "confirm", finding->confirm);
+    return object;
+}
+
+static json_t *scaling_json(const struct scaling *scaling, struct arena *arena)
+{
+    json_t *object = json_object();
+    set_text(object, "run", profile_name(scaling->run, arena));
+    set_text(object, "kernel", scaling->knee->workload);
+    set_text(object, "variant", scaling->knee->variant);
+    set_text(object, "mode", scaling->knee->mode);
+    set_integer(object, "n", scaling->knee->n);
+    set_integer(object, "fewest_blocks", point_blocks(scaling->first));
+    set_integer(object, "knee_blocks", point_blocks(scaling->knee));
+    set_integer(object, "most_blocks", point_blocks(scaling->last));
+    set_integer(object, "knee_kernel_ns", scaling->knee->kernel_ns);
+    set_text(object, "limit", cause_name(scaling->limit));
+    set_text(object, "summary", scaling->sentence);
+    return object;
+}
+
+void findings_set_json(json_t *object, const struct diagnosis *diagnosis)
+{
+    struct arena arena = {0};
+    json_t *findings = json_array(), *scalings = json_array(), *notes = json_array();
+    FOR_EACH (finding, diagnosis->findings)
+        json_array_append_new(findings, finding_json(finding, &arena));
+    FOR_EACH (scaling, diagnosis->scalings)
+        json_array_append_new(scalings, scaling_json(scaling, &arena));
+    FOR_EACH (note, diagnosis->notes)
+        json_array_append_new(notes, json_of_text(*note));
+    json_object_set_new(object, "findings", findings);
+    json_object_set_new(object, "scaling", scalings);
+    json_object_set_new(object, "notes", notes);
+    arena_free(&arena);
+}

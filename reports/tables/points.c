@@ -1,0 +1,214 @@
+#include "reports/tables/points.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "base/stats.h"
+#include "base/text.h"
+#include "reports/tables/points_private.h"
+
+#define MOST_VALUES_NAMED 6
+
+/* Points under a name. */
+struct named_group {
+    const char *name;
+    struct points points;
+};
+
+struct named_groups {
+    LIST_OF(struct named_group);
+};
+
+static void add_to_group(struct named_groups *groups, const char *name, const struct point *point,
+                         struct arena *arena)
+{
+    size_t at = groups->count;
+    while (at > 0 && !text_equal(groups->items[at - 1].name, name))
+        at--;
+    struct named_group *group = at ? &groups->items[at - 1] : LIST_PUSH(arena, *groups);
+    group->name = name;
+    *LIST_PUSH(arena, group->points) = point;
+}
+
+static const char *count_text(size_t count, struct arena *arena)
+{
+    return arena_printf(arena, "%s point%s", format_count((int64_t)count).text,
+                        count == 1 ? "" : "s");
+}
+
+/* Reasons that differ only in their figures are one. */
+static const char *without_figures(const char *reason, struct arena *arena)
+{
+    char *copy = arena_strdup(arena, reason ? reason : ""), *out = copy;
+    for (const char *c = copy; *c;) {
+        if (!isdigit((unsigned char)*c)) {
+            *out++ = *c++;
+            continue;
+        }
+        c += strspn(c, "0123456789., ");
+        c += strspn(c, "KMGTiB");
+    }
+    *out = '\0';
+    return copy;
+}
+
+static const char *values_text(struct points points, unsigned axis, struct arena *arena)
+{
+    struct named_groups values = {0};
+    for (size_t i = 0; i < points.count && values.count <= MOST_VALUES_NAMED; i++)
+        add_to_group(&values, point_value(arena, points.items[i], axis), points.items[i], arena);
+    struct buffer text = {0};
+    for (size_t i = 0; i < values.count; i++)
+        buffer_printf(&text, "%s%s", i ? ", " : "",
+                      i == MOST_VALUES_NAMED ? "..."
+                      : values.items[i].name ? values.items[i].name
+                                             : "-");
+    return buffer_keep(&text, arena);
+}
+
+/* The modes name the points well enough, unless other points of such a mode did run. */
+static void add_skipped(struct doc *doc, const struct named_group *group, struct points ran)
+{
+    struct arena *arena = doc_arena(doc);
+    const struct point *first = group->points.items[0];
+    const char *which = values_text(group->points, ON_MODE, arena);
+    if (points_have_mode(ran, first->mode))
+        which = arena_printf(arena, "%s; %s; n=%s", values_text(group->points, ON_KERNEL, arena),
+                             which, values_text(group->points, ON_SIZE, arena));
+    bool same_reason = true;
+    FOR_EACH (point, group->points)
+        same_reason = same_reason && text_equal((*point)->reason, first->reason);
+    doc_item(doc, "Skipped %s (%s): %s%s", count_text(group->points.count, arena), which,
+             same_reason ? "" : "for example, ",
+             first->reason ? first->reason : "no reason was stored");
+}
+
+/* The median and the largest of one time over another. */
+struct ratios {
+    LIST(double) values;
+    double most;
+};
+
+static void add_ratio(struct ratios *ratios, int64_t ns, int64_t base_ns, struct arena *arena)
+{
+    if (ns <= 0 || base_ns <= 0)
+        return;
+    double ratio = (double)ns / (double)base_ns;
+    *LIST_PUSH(arena, ratios->values) = ratio;
+    ratios->most = fmax(ratios->most, ratio);
+}
+
+static void say_ratios(struct buffer *text, const char *what, struct ratios *ratios)
+{
+    if (!ratios->values.count)
+        return;
+    double median = stats_median(ratios->values.items, ratios->values.count).median;
+    buffer_printf(text, " %s took %s as long", what, format_ratio(median).text);
+    if (ratios->values.count > 1)
+        buffer_printf(text, " (at most %s)", format_ratio(ratios->most).text);
+    buffer_add(text, ".");
+}
+
+static void add_method(struct doc *doc, struct points points, unsigned topics)
+{
+    struct arena *arena = doc_arena(doc);
+    struct ratios first = {0}, traced = {0};
+    size_t timed = 0, in_l2 = 0;
+    FOR_EACH (point, points) {
+        add_ratio(&first, (*point)->first_kernel_ns, (*point)->kernel_ns, arena);
+        add_ratio(&traced, (*point)->traced_total_ns, (*point)->total_ns, arena);
+        timed += (*point)->status == POINT_OK;
+        in_l2 += (*point)->status == POINT_OK && (*point)->fits_l2 == 1;
+    }
+    if (!timed)
+        return;
+    struct buffer text = {0};
+    buffer_add(&text, "Times are untraced steady-state medians, ± half their 95% interval.");
+    if (topics & TOPIC_STEPS)
+        buffer_add(&text, " Speedup is over the row before; * marks the fastest kernel, = those "
+                          "within its noise.");
+    if (traced.values.count)
+        buffer_add(&text,
+                   " Faults (GPU groups/CPU) and bytes moved are those of one traced trial.");
+    say_ratios(&text, "First launches", &first);
+    say_ratios(&text, "Traced trials", &traced);
+    if (in_l2)
+        buffer_printf(&text, " The data of %s fits in L2, so its GB/s may be the cache's.",
+                      in_l2 == timed ? "every point" : count_text(in_l2, arena));
+    doc_paragraph(doc, "%s", text.data);
+    buffer_free(&text);
+}
+
+static void add_warnings(struct doc *doc, const struct profile *profile)
+{
+    struct arena *arena = doc_arena(doc);
+    size_t shared = 0, throttled = 0, thrashing = 0, untraced = 0, count = profile->points.count;
+    FOR_EACH (point, profile->points) {
+        shared += point->gpu_shared == 1;
+        throttled += point->throttled == 1;
+        thrashing += point->thrashes > 0 || point->throttles > 0;
+        untraced += point->status == POINT_OK && !known(point->traced_trials);
+    }
+    if (shared)
+        doc_warning(doc, "Another process used the GPU during %s.", count_text(shared, arena));
+    if (throttled)
+        doc_warning(doc, "The GPU's clocks were held down during %s.",
+                    count_text(throttled, arena));
+    if (thrashing)
+        doc_warning(doc, "The driver reported thrashing in %s.", count_text(thrashing, arena));
+    if (profile->run.status == RUN_COMPLETE)
+        return;
+    if (profile->run.planned_points > (int64_t)count)
+        doc_warning(doc, "This run holds %zu of the study's %" PRId64 " points.", count,
+                    profile->run.planned_points);
+    if (untraced)
+        doc_warning(doc, "The traced pass has yet to reach %s.", count_text(untraced, arena));
+}
+
+static void add_introduction(struct doc *doc, const struct profile *profile)
+{
+    const char *title = profile_property(profile, PROPERTY_TITLE);
+    const char *description = profile_property(profile, PROPERTY_DESCRIPTION);
+    const char *space = profile_property(profile, PROPERTY_TUNED_FROM);
+    if (title && description)
+        doc_paragraph(doc, "%s%s %s", title,
+                      text_ends(title, "?") || text_ends(title, ".") ? "" : ".", description);
+    else if (title || description)
+        doc_paragraph(doc, "%s", title ? title : description);
+    if (space)
+        doc_paragraph(doc, "Tuning measured %zu of %s configurations.", profile->points.count,
+                      space);
+}
+
+void points_add(struct doc *doc, const struct profile *profile)
+{
+    struct arena *arena = doc_arena(doc);
+    struct points points = points_of(profile, arena);
+    struct point_counters counters = point_counters_sorted(profile, arena);
+    struct named_groups sections = {0}, skipped = {0};
+    struct points ran = {0};
+    FOR_EACH (point, points) {
+        if ((*point)->status == POINT_SKIPPED)
+            add_to_group(&skipped, without_figures((*point)->reason, arena), *point, arena);
+        else
+            *LIST_PUSH(arena, ran) = *point;
+        add_to_group(&sections, (*point)->section, *point, arena);
+    }
+    add_introduction(doc, profile);
+    unsigned topics = 0;
+    FOR_EACH (section, sections) {
+        if (section->name)
+            doc_heading(doc, 2, "%s", section->name);
+        topics |= points_add_section(doc, profile, section->points, counters);
+    }
+    points_add_csv(doc, profile, counters);
+    if (sections.count > 1)
+        doc_heading(doc, 2, "The whole study");
+    add_method(doc, points, topics);
+    points_add_best(doc, profile, points);
+    FOR_EACH (group, skipped)
+        add_skipped(doc, group, ran);
+    add_warnings(doc, profile);
+}

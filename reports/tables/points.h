@@ -1,0 +1,51 @@
+/* The points of a study: their tables, which axes vary, and which configuration is best. */
+#ifndef UMPROF_REPORTS_TABLES_POINTS_H
+#define UMPROF_REPORTS_TABLES_POINTS_H
+
+#include "compare/point_groups.h"
+#include "model/measures.h"
+#include "reports/doc/doc.h"
+
+/* Appends a table for each section, the best configurations, and what was skipped. CSV gets one
+ * table, with every field of every point. */
+void points_add(struct doc *doc, const struct profile *profile);
+/* An array with an object for each contest: "by", and the keys of the "point" and its "ties". */
+json_t *points_best_json(const struct profile *profile);
+
+struct points {
+    LIST_OF(const struct point *);
+};
+
+/* Every point of the run, by replica and then by position. */
+struct points points_of(const struct profile *profile, struct arena *arena);
+
+/* The axes that tell the points of one section apart. */
+#define POINT_AXES (ON_REQUEST | ON_REPLICA)
+/* Those axes one by one, in the order in which a study nests them, and then 0. */
+extern const unsigned point_nesting[];
+/* Those on which two points, or any of many, differ. */
+unsigned point_axes_differing(const struct point *a, const struct point *b);
+unsigned points_axes_varying(struct points points);
+
+enum contest_measure {
+    CONTEST_KERNEL,
+    CONTEST_TOTAL
+};
+
+/* Points that do the same work, at the same size and type, ranked by one time. */
+struct contest {
+    enum contest_measure by;
+    struct points entrants; /* at least two, the fastest first */
+    struct points ties;     /* the others that the noise cannot tell from it */
+};
+
+struct contests {
+    LIST_OF(struct contest);
+};
+
+/* For each kind of work: a contest by kernel time unless only the mode varies, and one end to end
+ * if the mode does. A mode that uploads nothing does not enter the latter. */
+struct contests points_contests(struct points points, struct arena *arena);
+int64_t contest_time(const struct contest *contest, const struct point *point);
+
+#endif

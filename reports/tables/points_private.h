@@ -1,0 +1,72 @@
+/* What the files behind reports/tables/points.h share. */
+#ifndef UMPROF_REPORTS_TABLES_POINTS_PRIVATE_H
+#define UMPROF_REPORTS_TABLES_POINTS_PRIVATE_H
+
+#include "gpu/occupancy.h"
+#include "reports/tables/points.h"
+
+/* point_label, with the whole launch as it ran if any part of it is among the axes. */
+const char *point_describe(const struct point *point, unsigned axes, struct arena *arena);
+
+bool points_have_mode(struct points points, const char *mode);
+
+/* What a section is about, which decides its columns. */
+enum topic {
+    TOPIC_ANY = 1 << 0,
+    TOPIC_STEPS = 1 << 1,  /* neighbouring rows make a series */
+    TOPIC_BLOCKS = 1 << 2, /* the block varies, and the grid's rule does not */
+    TOPIC_GRIDS = 1 << 3,  /* the other way round */
+    TOPIC_CPU = 1 << 4,
+    TOPIC_CLOCKS = 1 << 5,
+};
+
+/* A point with a time, and what its cells are worked out from. */
+struct point_row {
+    const struct profile *profile;
+    const struct point *point;
+    const struct point *before; /* in its series, or NULL */
+    const struct device *device;
+    struct occupancy occupancy;
+    const char *mark;
+};
+
+/* Where a column goes when a section's columns do not fit in one table. */
+enum placing {
+    PLACE_FIRST,
+    PLACE_NEXT,    /* these move to further tables, together */
+    PLACE_IF_ROOM, /* left out */
+};
+
+struct point_column {
+    const char *title;
+    enum topic topic;
+    unsigned flags; /* of struct column */
+    enum placing placing;
+    /* Where all rows agree, the value is said once above the table, after these words. */
+    const char *lead_in;
+    struct label (*text)(const struct point_row *row); /* "-" if unknown */
+    const char *measure;                               /* shown where `text` is NULL */
+};
+
+/* Ends with a row whose title is NULL. */
+extern const struct point_column point_columns[];
+struct label point_cell(const struct point_column *column, const struct point_row *row);
+struct label counter_cell(const struct counter *counter);
+
+/* The run's counters that belong to points, by point. */
+struct point_counters {
+    LIST_OF(const struct counter *);
+};
+
+struct point_counters point_counters_sorted(const struct profile *profile, struct arena *arena);
+struct point_counters point_counters_of(struct point_counters all, int64_t point_id);
+/* That metric of the point's largest launch, or NULL. */
+const struct counter *point_counter_find(struct point_counters of_point, const char *metric);
+
+/* Appends the tables of one section's points. Returns their topics. */
+unsigned points_add_section(struct doc *doc, const struct profile *profile, struct points points,
+                            struct point_counters counters);
+void points_add_best(struct doc *doc, const struct profile *profile, struct points points);
+void points_add_csv(struct doc *doc, const struct profile *profile, struct point_counters counters);
+
+#endif

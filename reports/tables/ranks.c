@@ -1,0 +1,77 @@
+#include "reports/tables/ranks.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "reports/tables/activities.h"
+
+bool ranks_of_one_job(struct profiles runs)
+{
+    bool several = false;
+    FOR_EACH (profile, runs) {
+        const struct run *run = &(*profile)->run, *first = &runs.items[0]->run;
+        if (!run->job || !known(run->rank) || !text_equal(run->job, first->job))
+            return false;
+        several = several || run->rank != first->rank;
+    }
+    return several;
+}
+
+static struct activity total_of(const struct profile *profile, struct arena *arena,
+                                enum activity_kind kind)
+{
+    struct activities sums = profile_group(profile, arena, KIND(kind), 0);
+    return sums.count ? sums.items[0] : activity_blank(kind);
+}
+
+static void add_rank(struct table *table, const struct profile *profile, struct arena *arena)
+{
+    struct activities used = profile_group(profile, arena, KIND(ACTIVITY_KERNEL), BY_DEVICE);
+    const struct device *device =
+        profile_device(profile, used.count ? used.items[0].device : UNKNOWN);
+    struct activity kernels = total_of(profile, arena, ACTIVITY_KERNEL);
+    cell_integer(table, profile->run.rank);
+    cell_integer(table, profile->run.id);
+    cell_text(table, profile->run.host);
+    cell_text(table, enum_name(run_status_names, profile->run.status));
+    cell_integer(table, kernels.calls);
+    cell_integer(table, kernels.total_ns);
+    cell_integer(table, total_of(profile, arena, ACTIVITY_COPY).total_ns);
+    cell_integer(table, profile_unified(profile).gpu_fault_ns);
+    cell_integer(table, profile->run.wall_ns);
+    cell_text(table, device ? device->name : NULL);
+    cell_text(table, device ? device->uuid : NULL);
+}
+
+void ranks_add(struct doc *doc, struct profiles runs, size_t row_limit)
+{
+    static const struct column columns[] = {
+        {"Rank", "rank", COLUMN_INTEGER},
+        {"Run", "run_id", COLUMN_INTEGER},
+        {"Host", "host", COLUMN_TEXT, COLUMN_SHRINKS},
+        {"Status", "status", COLUMN_TEXT},
+        {"Launches", "launches", COLUMN_COUNT},
+        {"Kernels", "kernel_ns", COLUMN_TIME},
+        {"Copies", "copy_ns", COLUMN_TIME},
+        {"Faults", "gpu_fault_ns", COLUMN_TIME, COLUMN_SPARSE},
+        {"Wall", "wall_ns", COLUMN_TIME, COLUMN_SPARSE},
+        {"GPU", "gpu", COLUMN_TEXT, COLUMN_SHRINKS | COLUMN_OPTIONAL},
+        {"GPU UUID", "gpu_uuid", COLUMN_TEXT, COLUMN_CSV_ONLY},
+    };
+    struct arena *arena = doc_arena(doc);
+    doc_heading(doc, 1, "Job %s: %zu ranks", runs.items[0]->run.job, runs.count);
+    struct table *table = doc_table(doc, "Ranks", columns, COUNT_OF(columns));
+    struct profile all = {.run = run_blank()};
+    FOR_EACH (profile, runs) {
+        add_rank(table, *profile, arena);
+        FOR_EACH (activity, (*profile)->activities)
+            *LIST_PUSH(arena, all.activities) = *activity;
+    }
+    doc_heading(doc, 2, "All ranks together");
+    activities_add_times(doc, &all, row_limit);
+    FOR_EACH (profile, runs)
+        FOR_EACH (note, (*profile)->notes)
+            if (note->level >= NOTE_WARNING)
+                doc_warning(doc, "Rank %" PRId64 ": %s", (*profile)->run.rank, note->text);
+    doc_paragraph(doc, "With --all, `umprof show` has each rank's own tables.");
+}

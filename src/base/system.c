@@ -1,0 +1,117 @@
+#include "base/system.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <ftw.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/text.h"
+
+#define OPEN_FOLDERS 16
+
+const char umprof_version[] = UMPROF_VERSION;
+
+static int64_t clock_ns(clockid_t clock)
+{
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
+}
+
+int64_t monotonic_ns(void)
+{
+    return clock_ns(CLOCK_MONOTONIC);
+}
+
+int64_t realtime_ns(void)
+{
+    return clock_ns(CLOCK_REALTIME);
+}
+
+struct label utc_now(void)
+{
+    struct label label;
+    struct tm parts;
+    time_t now = time(NULL);
+    strftime(label.text, sizeof label.text, "%Y-%m-%dT%H:%M:%SZ", gmtime_r(&now, &parts));
+    return label;
+}
+
+const char *host_name(struct arena *arena)
+{
+    const char *node = getenv("SLURMD_NODENAME");
+    if (node && *node)
+        return arena_strdup(arena, node);
+    char name[HOST_NAME_MAX + 1] = "";
+    return gethostname(name, sizeof name - 1) == 0 ? arena_strdup(arena, name) : "unknown";
+}
+
+const char *installed_path(struct arena *arena, const char *relative)
+{
+    char prefix[PATH_MAX] = "";
+    if (readlink("/proc/self/exe", prefix, sizeof prefix - 1) < 0)
+        return relative;
+    for (int level = 0; level < 2; level++) {
+        char *slash = strrchr(prefix, '/');
+        if (slash)
+            *slash = '\0';
+    }
+    return arena_printf(arena, "%s/%s", prefix, relative);
+}
+
+const char *absolute_path(struct arena *arena, const char *path)
+{
+    char folder[PATH_MAX];
+    if (*path == '/' || !getcwd(folder, sizeof folder))
+        return arena_strdup(arena, path);
+    return arena_printf(arena, "%s/%s", folder, path);
+}
+
+const char *scratch_create(struct arena *arena, struct error *err)
+{
+    const char *parent = getenv("TMPDIR");
+    if (!parent || !*parent)
+        parent = "/tmp";
+    char *folder = arena_printf(arena, "%s/umprof-XXXXXX", absolute_path(arena, parent));
+    if (mkdtemp(folder))
+        return folder;
+    error_set(err, ERROR_FAILED,
+              "cannot make a scratch folder in %s: %s. Set TMPDIR to a writable folder with room.",
+              parent, strerror(errno));
+    return NULL;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)
+{
+    (void)status, (void)type, (void)walk;
+    remove(path);
+    return 0;
+}
+
+void scratch_remove(const char *folder)
+{
+    if (folder)
+        nftw(folder, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
+}
+
+struct paths folder_list(struct arena *arena, const char *folder, const char *suffix)
+{
+    struct paths paths = {0};
+    struct dirent **entries;
+    int count = scandir(folder, &entries, NULL, versionsort);
+    if (count < 0)
+        return paths;
+    for (int i = 0; i < count; i++) {
+        const char *name = entries[i]->d_name;
+        if (text_ends(name, suffix) && !text_equal(name, ".") && !text_equal(name, ".."))
+            *LIST_PUSH(arena, paths) = arena_printf(arena, "%s/%s", folder, name);
+        free(entries[i]);
+    }
+    free(entries);
+    return paths;
+}

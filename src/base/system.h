@@ -1,0 +1,43 @@
+/* What umprof needs from the operating system: clocks, names, its own files and scratch folders. */
+#ifndef UMPROF_BASE_SYSTEM_H
+#define UMPROF_BASE_SYSTEM_H
+
+#include <stdint.h>
+
+#include "base/memory.h"
+#include "base/units.h"
+
+extern const char umprof_version[];
+
+int64_t monotonic_ns(void);
+/* The clock of CUPTI's records on Linux. */
+int64_t realtime_ns(void);
+/* Now, as 2026-01-31T12:00:00Z. */
+struct label utc_now(void);
+/* Inside a Slurm job, the name that Slurm has for the node. */
+const char *host_name(struct arena *arena);
+
+/* The parts of a build or an install, below the folder that holds bin/umprof. */
+#define WORKER_PATH "libexec/umprof/umprof-worker"
+#define INJECTION_PATH "lib/umprof/libumprof-inject.so"
+#define SHARE_PATH "share/umprof"
+
+/* The absolute path of such a part, found from the running bin/umprof. It need not exist. */
+const char *installed_path(struct arena *arena, const char *relative);
+
+/* `path` from the root, with links left as they are. It need not exist. */
+const char *absolute_path(struct arena *arena, const char *path);
+
+/* Makes a private folder under TMPDIR or /tmp. NULL on failure. */
+const char *scratch_create(struct arena *arena, struct error *err);
+/* Removes a folder and all in it, following no links. */
+void scratch_remove(const char *folder);
+
+struct paths {
+    LIST_OF(const char *);
+};
+
+/* FOLDER/NAME of each entry whose name ends in `suffix`, sorted. Empty if it cannot be read. */
+struct paths folder_list(struct arena *arena, const char *folder, const char *suffix);
+
+#endif

@@ -1,0 +1,122 @@
+/* Comparison of two runs, or of the values of one axis within a run. A is the baseline. */
+#ifndef UMPROF_COMPARE_COMPARE_H
+#define UMPROF_COMPARE_COMPARE_H
+
+#include "compare/compare_stats.h"
+#include "compare/point_groups.h"
+
+#define DEFAULT_TOLERANCE 0.02
+
+enum side {
+    SIDE_A,
+    SIDE_B,
+    SIDES
+};
+
+/* What stands on one side: a run, or those of its points that have one value on an axis. */
+struct party {
+    const struct profile *run;
+    const char *name;
+    const char *value; /* on the axis, or NULL */
+    struct members points;
+};
+
+/* A point or a kernel that both sides measured. */
+struct match {
+    const struct point *points[SIDES];     /* NULL for a kernel */
+    const struct activity *kernels[SIDES]; /* summed over launch shapes; NULL for a point */
+    struct change kernel;
+    struct change total; /* end to end; has no ratio for a kernel */
+};
+
+/* A point or a kernel that could not be compared. */
+struct leftover {
+    enum side side;
+    const struct point *point;
+    const struct activity *kernel;
+    const char *reason;
+    bool broke; /* it worked in A, and failed, hung or gave a wrong result in B */
+};
+
+enum quantity {
+    QUANTITY_TIME,
+    QUANTITY_BYTES,
+    QUANTITY_COUNT
+};
+
+/* One figure for the whole of a traced or imported run. */
+struct run_total {
+    const char *key, *name;
+    enum quantity quantity;
+    int64_t value;
+};
+
+enum {
+    TOTAL_KERNEL_NS,
+    TOTAL_SPAN_NS,
+    TOTAL_WALL_NS,
+    TOTAL_COPY_NS,
+    TOTAL_COPIED_BYTES,
+    TOTAL_FAULT_NS,
+    TOTAL_FAULT_GROUPS,
+    TOTAL_CPU_FAULTS,
+    TOTAL_HTOD_NS,
+    TOTAL_HTOD_BYTES,
+    TOTAL_DTOH_NS,
+    TOTAL_DTOH_BYTES,
+    TOTAL_COUNT
+};
+
+struct run_totals {
+    struct run_total items[TOTAL_COUNT];
+};
+
+struct run_totals run_totals_of(const struct profile *run);
+
+struct difference {
+    const char *name;
+    const char *values[SIDES]; /* NULL where unknown */
+};
+
+struct comparison {
+    struct party parties[SIDES];
+    unsigned axis; /* or 0 */
+    double tolerance;
+    unsigned telling_axes; /* those needed to tell its points apart */
+    LIST(struct match) matches;
+    LIST(struct leftover) leftovers;
+    LIST(struct difference) differences; /* in the environment */
+};
+
+struct comparisons {
+    LIST_OF(struct comparison);
+};
+
+/* Results point into the runs and the arena. A failure to read is kept by the run's store. */
+struct comparison compare_runs(struct arena *arena, const struct profile *a,
+                               const struct profile *b, double tolerance);
+/* `by` is "mode" or "mode=managed,prefetch". Compares the first value, in `a`, with each other one,
+ * in `b`, which may be the same run. Fails with ERROR_INPUT. */
+bool compare_along(struct arena *arena, const struct profile *a, const struct profile *b,
+                   const char *by, double tolerance, struct comparisons *result, struct error *err);
+
+/* The outcome of --fail-if-slower. */
+struct gate {
+    double limit;
+    size_t judged;   /* times that have an interval */
+    size_t slower;   /* times marked as regressions */
+    size_t doubtful; /* others over the limit, which noise could explain or which have one sample */
+    size_t broken;   /* points that no longer work */
+};
+
+/* Marks the regressions in all the comparisons, as one family of tests. */
+struct gate comparisons_gate(struct comparisons comparisons, double limit);
+
+/* Bytes that one trial of a point copied or migrated, or UNKNOWN. */
+int64_t point_moved_bytes(const struct point *point);
+
+/* The two ways of matching, which fill in a comparison that has its parties. */
+void match_points(struct arena *arena, struct comparison *comparison);
+void match_kernels(struct arena *arena, struct comparison *comparison);
+
+#endif

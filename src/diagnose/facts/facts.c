@@ -1,0 +1,176 @@
+/* The facts of a run as a whole, and of its API calls. */
+#include "diagnose/facts/facts.h"
+
+#include <string.h>
+
+#include "base/text.h"
+#include "diagnose/thresholds.h"
+#include "gpu/data_sheets.h"
+
+/* The mean of a launch call overstates its cost once the queue is full and the call blocks. */
+#define LAUNCH_MEAN_OVER_MIN 3.0
+#define LONGEST_PROGRAM 200
+
+static bool starts_with_any(const char *text, const char *const *prefixes)
+{
+    for (; text && *prefixes; prefixes++) {
+        if (text_starts(text, *prefixes))
+            return true;
+    }
+    return false;
+}
+
+#define STARTS_WITH(text, ...) starts_with_any(text, (const char *const[]){__VA_ARGS__, NULL})
+
+bool is_launch_call(const char *name)
+{
+    return STARTS_WITH(name, "cudaLaunch", "cuLaunch") && !strstr(name, "HostFunc");
+}
+
+/* Calls that are quick by nature, unless they are the first to need the context. */
+static bool may_create_context(const char *name)
+{
+    return STARTS_WITH(name, "cudaMalloc", "cudaSetDevice", "cudaFree", "cudaEventCreate",
+                       "cudaStreamCreate", "cudaHostAlloc", "cudaMemGetInfo", "cuCtxCreate",
+                       "cuDevicePrimaryCtxRetain", "cudaInitDevice");
+}
+
+/* Errors that only a launch or a dying kernel can cause, whichever call reports them. */
+static bool is_kernel_error(const char *error)
+{
+    static const char *const parts[] = {
+        "InvalidConfiguration", "Launch",       "LAUNCH_",        "NoKernelImage",  "NO_BINARY",
+        "DeviceFunction",       "Illegal",      "ILLEGAL_",       "Misaligned",     "MISALIGNED",
+        "ErrorAssert",          "ERROR_ASSERT", "UnsupportedPtx", "UNSUPPORTED_PTX"};
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        if (strstr(error, parts[i]))
+            return true;
+    }
+    return false;
+}
+
+static void note_failure(struct api_facts *api, const struct activity *call)
+{
+    if (!call->error || !(is_launch_call(call->name) || is_kernel_error(call->error)))
+        return;
+    /* The launch itself says most; after it, the earliest call, as some errors stick. */
+    const struct activity *old = api->failure;
+    if (!old || is_launch_call(call->name) > is_launch_call(old->name) ||
+        (is_launch_call(call->name) == is_launch_call(old->name) &&
+         call->first_start_ns < old->first_start_ns))
+        api->failure = call;
+}
+
+static void note_context(struct api_facts *api, const struct activity *call)
+{
+    bool has_times = known(call->first_start_ns) && known(call->first_ns);
+    double ns = real_of(has_times ? call->first_ns : call->max_ns);
+    if (!may_create_context(call->name) || !(ns >= CONTEXT_NS))
+        return;
+    double start = real_of(call->first_start_ns);
+    /* Without timestamps, freeing much memory looks the same; only cudaFree(0) stands alone. */
+    bool all_slow = call->calls > 1 && real_of(call->min_ns) >= CONTEXT_NS;
+    if (!has_times && text_starts(call->name, "cudaFree") && (api->context_call || all_slow))
+        return;
+    bool replaces = has_times ? start < api->context_start_ns
+                              : ns > api->context_ns || STARTS_WITH(api->context_call, "cudaFree");
+    if (!api->context_call || replaces) {
+        api->context_call = call->name;
+        api->context_ns = ns;
+        api->context_start_ns = start;
+    }
+}
+
+/* What a launch costs the CPU, leaving out the slowest, which loads the kernel. */
+static double launch_cost(const struct activity *call)
+{
+    double calls = real_of(known(call->timed_calls) ? call->timed_calls : call->calls);
+    double mean = share_of(real_of(call->total_ns) - or_zero(real_of(call->max_ns)), calls - 1);
+    return call->min_ns > 0 ? fmin(mean, LAUNCH_MEAN_OVER_MIN * (double)call->min_ns) : mean;
+}
+
+void gather_api(struct run_facts *facts, struct arena *arena)
+{
+    struct api_facts *api = &facts->api;
+    *api = (struct api_facts){.launch_cost_ns = NAN, .context_ns = NAN, .context_start_ns = NAN};
+    struct activities calls =
+        profile_group(facts->profile, arena, KIND(ACTIVITY_API), BY_NAME | BY_ERROR);
+    FOR_EACH (call, calls) {
+        if (!call->name)
+            continue;
+        double count = or_zero(real_of(call->calls));
+        api->listed = true;
+        note_failure(api, call);
+        note_context(api, call);
+        /* A runtime call may also be listed as the driver call behind it: take the larger count. */
+        if (is_launch_call(call->name) && !call->error && count > api->launches) {
+            api->launches = count;
+            api->launch_ns = or_zero(real_of(call->total_ns));
+            api->launch_cost_ns = count > 1 ? launch_cost(call) : NAN;
+        }
+        if (STARTS_WITH(call->name, "cudaGraphLaunch", "cuGraphLaunch"))
+            api->graph_launches += count;
+        if (strstr(call->name, "Synchronize"))
+            api->synchronizations += count;
+        if (strstr(call->name, "MemPrefetch") && !call->error)
+            api->prefetches += count;
+        if (STARTS_WITH(call->name, "cudaMallocManaged", "cuMemAllocManaged"))
+            api->managed_allocations += count;
+        api->maps_host |= strstr(call->name, "HostGetDevicePointer") != NULL;
+        api->on_windows |= text_equal(call->name, "cuDeviceGetLuid");
+        api->times_events |= strstr(call->name, "EventElapsedTime") != NULL;
+    }
+}
+
+static double allocated(const struct profile *profile, enum memory_kind memory)
+{
+    double bytes = profile_signal(profile, SIGNAL_ALLOCATIONS) == STATE_COLLECTED ? 0 : NAN;
+    FOR_EACH (row, profile->activities) {
+        if (row->kind == ACTIVITY_ALLOCATE && row->memory == memory)
+            bytes = sum_known(bytes, real_of(row->bytes));
+    }
+    return bytes;
+}
+
+/* A log's command line is someone else's text, so each word of it is quoted. */
+static const char *program_of(const struct profile *profile, struct arena *arena)
+{
+    const char *traced = profile_property(profile, "program");
+    if (profile->run.origin == ORIGIN_TRACE && traced)
+        return traced;
+    const char *command = profile->run.origin == ORIGIN_IMPORT ? profile->run.command : NULL;
+    if (!command || !*command || *command == '-' || strlen(command) > LONGEST_PROGRAM)
+        return "./your-program";
+    struct buffer quoted = {0};
+    char *rest = arena_strdup(arena, command);
+    for (char *word; (word = strtok_r(rest, " \t\n", &rest));) {
+        buffer_add(&quoted, quoted.length ? " " : "");
+        buffer_add_shell_word(&quoted, word);
+    }
+    const char *program = arena_strdup(arena, buffer_text(&quoted));
+    buffer_free(&quoted);
+    return program;
+}
+
+struct run_facts facts_gather(const struct profile *profile, struct arena *arena)
+{
+    struct run_facts facts = {
+        .profile = profile,
+        .name = profile_name(profile, arena),
+        .program = program_of(profile, arena),
+        .device = device_with_limits(profile_device(profile, UNKNOWN)),
+        .depth = NAN,
+        .device_bytes = allocated(profile, MEMORY_DEVICE),
+        .pinned_bytes = allocated(profile, MEMORY_PINNED),
+        .managed_bytes = allocated(profile, MEMORY_MANAGED),
+        .lists_kernels = profile_signal(profile, SIGNAL_KERNELS) == STATE_COLLECTED,
+    };
+    gather_kernels(&facts, arena);
+    gather_api(&facts, arena);
+    gather_movement(&facts);
+    gather_timeline(&facts, arena);
+    gather_startup(&facts);
+    facts.busy_ns =
+        sum_known(facts.kernel_ns / or_else(facts.depth, 1), facts.transfers.exposed_ns);
+    return facts;
+}

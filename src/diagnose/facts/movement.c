@@ -1,0 +1,200 @@
+/* The facts of copies and migrations, as far as totals show them. */
+#include <string.h>
+
+#include "base/text.h"
+#include "diagnose/facts/facts.h"
+#include "diagnose/thresholds.h"
+
+#define FIRST_FAULTING_GENERATION 6 /* Pascal */
+/* A prefetch that is not a whole number of blocks leaves an odd piece at each end. */
+#define ODD_PIECES_PER_PREFETCH 2.0
+#define ASSUMED_PREFETCHES 2.0
+/* A whole block takes longer than this on any PCIe link. */
+#define FASTEST_BLOCK_NS 30e3
+
+static bool crosses_link(const struct activity *row)
+{
+    return row->direction == DIRECTION_HTOD || row->direction == DIRECTION_DTOH ||
+           row->direction == DIRECTION_PTOP;
+}
+
+/* Before Pascal, and on Windows, the driver moves all managed memory inside the launch call. */
+static bool moves_at_launch(const struct run_facts *facts, const struct unified *totals)
+{
+    if (totals->gpu_fault_groups > 0 || totals->gpu_faults > 0)
+        return false;
+    if (facts->device.concurrent_managed_access == 0 || facts->api.on_windows ||
+        real_of(facts->device.cc_major) < FIRST_FAULTING_GENERATION)
+        return true;
+    /* nvprof prints a row for faults whenever it counted one, but the paste may end early. */
+    const struct run *run = &facts->profile->run;
+    bool from_nvprof = run->format && text_starts(run->format, "nvprof");
+    return from_nvprof && !facts->api.prefetches &&
+           (strcasestr(facts->program, ".exe") ||
+            (facts->api.listed && facts->api.launch_ns >= real_of(totals->htod_ns)));
+}
+
+/* How much of a row of migrations to the GPU the kernels' faults caused. Where the row does not
+ * give the reason, the sizes do: a prefetch moves whole blocks, and a fault never does. */
+static double on_demand_share(const struct run_facts *facts, const struct activity *row)
+{
+    if (row->reason)
+        return row->reason == REASON_FAULT || row->reason == REASON_SPECULATION;
+    if (facts->unified.moved_at_launch)
+        return 0;
+    double pieces = real_of(row->calls), bytes = real_of(row->bytes);
+    /* Without sizes, times do: whole blocks all take about as long, and most faults far less. */
+    double longest_ns = real_of(row->max_ns);
+    if (isnan(bytes) && longest_ns >= FASTEST_BLOCK_NS &&
+        real_of(row->total_ns) / pieces >= longest_ns / 2)
+        return 0;
+    bool whole_blocks = real_of(row->max_bytes) > MIGRATION_BLOCK_BYTES * 3 / 4 ||
+                        bytes / pieces > MIGRATION_BLOCK_BYTES / 2;
+    double prefetches =
+        facts->api.listed ? facts->api.prefetches : (whole_blocks ? ASSUMED_PREFETCHES : 0);
+    if (prefetches == 0)
+        return 1;
+    if (!whole_blocks)
+        return pieces > prefetches * ODD_PIECES_PER_PREFETCH;
+    double fault_piece = MIGRATION_BLOCK_BYTES / IN_ORDER_PIECES;
+    double small = (pieces * MIGRATION_BLOCK_BYTES - bytes) / (MIGRATION_BLOCK_BYTES - fault_piece);
+    if (!(small > prefetches * ODD_PIECES_PER_PREFETCH))
+        return 0;
+    return fmin(1, share_of(small * fault_piece, bytes));
+}
+
+static void add_transfer(struct transfer_facts *transfers, const struct activity *row, double share)
+{
+    if (share <= 0)
+        return;
+    double ns = real_of(row->total_ns) * share, bytes = real_of(row->bytes) * share;
+    transfers->calls += or_zero(real_of(row->calls)) * share;
+    transfers->total_ns = sum_known(transfers->total_ns, ns);
+    if (row->direction == DIRECTION_HTOD) {
+        transfers->htod_ns = sum_known(transfers->htod_ns, ns);
+        transfers->htod_bytes = sum_known(transfers->htod_bytes, bytes);
+    } else if (row->direction == DIRECTION_DTOH) {
+        transfers->dtoh_ns = sum_known(transfers->dtoh_ns, ns);
+        transfers->dtoh_bytes = sum_known(transfers->dtoh_bytes, bytes);
+    }
+    if (row->kind == ACTIVITY_MIGRATION) {
+        transfers->migration_ns += or_zero(ns);
+        transfers->prefetch_ns += row->direction == DIRECTION_HTOD ? or_zero(ns) : 0;
+    } else if (row->memory == MEMORY_PAGEABLE) {
+        transfers->pageable_ns += or_zero(ns);
+    } else if (row->memory == MEMORY_PINNED) {
+        transfers->pinned_ns += or_zero(ns);
+    }
+}
+
+static void add_migration(struct run_facts *facts, const struct activity *row)
+{
+    struct unified_facts *unified = &facts->unified;
+    if (row->reason == REASON_EVICTION)
+        unified->evicted_bytes += or_zero(real_of(row->bytes));
+    double demanded = row->direction == DIRECTION_HTOD ? on_demand_share(facts, row) : 0;
+    /* What takes longer than all kernels together did not happen inside them. */
+    if (!row->reason && isnan(unified->paging.fault_groups) &&
+        real_of(row->total_ns) * demanded > facts->kernel_ns * SAME_TIME_RATIO &&
+        facts->kernel_ns > 0)
+        demanded = 0;
+    if (demanded > 0) {
+        struct paging *paging = &unified->paging;
+        paging->bytes = sum_known(paging->bytes, real_of(row->bytes) * demanded);
+        paging->copy_ns = sum_known(paging->copy_ns, real_of(row->total_ns) * demanded);
+        paging->pieces = sum_known(paging->pieces, demanded < 1 ? NAN : real_of(row->calls));
+    }
+    /* Evictions make room for a faulting kernel, so they are part of its wait. */
+    if (crosses_link(row) && row->reason != REASON_EVICTION)
+        add_transfer(&facts->transfers, row, 1 - demanded);
+}
+
+static void add_row(struct run_facts *facts, const struct activity *row)
+{
+    struct unified_facts *unified = &facts->unified;
+    if (row->kind == ACTIVITY_COPY && crosses_link(row))
+        add_transfer(&facts->transfers, row, 1);
+    if (row->kind == ACTIVITY_API && row->name && strstr(row->name, "Memcpy") &&
+        strstr(row->name, "Async"))
+        facts->transfers.may_overlap = true;
+    if (row->kind == ACTIVITY_MIGRATION)
+        add_migration(facts, row);
+    if (row->kind == ACTIVITY_THRASH)
+        unified->thrash_bytes = sum_known(unified->thrash_bytes, real_of(row->bytes));
+    if (row->kind >= ACTIVITY_MIGRATION && row->kind <= ACTIVITY_REMOTE_MAP && row->calls != 0)
+        unified->used = true;
+}
+
+/* How much of a kernel's time could be a wait: all of it, or what exceeds its fastest launch. */
+static double room_for_waits(const struct kernel_facts *kernel, bool above_fastest)
+{
+    double fastest = above_fastest && kernel->calls > 1 ? or_zero(real_of(kernel->row.min_ns)) : 0;
+    return fmax(0, or_zero(kernel->total_ns) - fastest * or_zero(kernel->calls));
+}
+
+/* Totals do not say which kernel waited. Share the wait out by the room that each has for it:
+ * first among the slow launches, and if those cannot hold it, among all. */
+static void share_out_wait(struct run_facts *facts)
+{
+    double wait_ns = facts->unified.paging.wait_ns, room = 0;
+    FOR_EACH (kernel, facts->kernels)
+        room += room_for_waits(kernel, true);
+    bool above_fastest = room * SAME_TIME_RATIO >= wait_ns;
+    if (!above_fastest)
+        room = facts->kernel_ns;
+    FOR_EACH (kernel, facts->kernels) {
+        double own = room_for_waits(kernel, above_fastest);
+        kernel->paging.wait_ns = fmin(own, or_zero(wait_ns * share_of(own, room)));
+    }
+}
+
+/* Data that came back from the GPU and never went there was first touched by a kernel, which
+ * faulted unless it was prefetched. Kernels far too short for that show that it was. */
+static double untouched_bytes(const struct run_facts *facts)
+{
+    const struct unified_facts *unified = &facts->unified;
+    double bytes = unified->dtoh_bytes - or_zero(unified->htod_bytes);
+    if (!isnan(unified->paging.fault_groups) || unified->moved_at_launch ||
+        unified->paging.bytes > 0 ||
+        facts->api.prefetches >= fmax(1, facts->api.managed_allocations))
+        return 0;
+    double ns = time_for(bytes, FIRST_TOUCH_BYTES_PER_SECOND);
+    return bytes >= MIGRATION_BLOCK_BYTES && ns / 2 <= facts->kernel_ns ? bytes : 0;
+}
+
+void gather_movement(struct run_facts *facts)
+{
+    struct unified totals = profile_unified(facts->profile);
+    struct unified_facts *unified = &facts->unified;
+    *unified = (struct unified_facts){
+        .used = facts->api.managed_allocations > 0 || facts->managed_bytes > 0,
+        .moved_at_launch = moves_at_launch(facts, &totals),
+        .paging = {real_of(totals.gpu_fault_ns), real_of(totals.gpu_fault_groups), NAN, NAN, NAN,
+                   0},
+        .gpu_faults = real_of(totals.gpu_faults),
+        .all_fault_ns = real_of(totals.gpu_fault_ns),
+        .htod_bytes = real_of(totals.htod_bytes),
+        .dtoh_bytes = real_of(totals.dtoh_bytes),
+
+        .footprint_bytes = facts->managed_bytes > 0 ? facts->managed_bytes : NAN,
+        .thrashes = real_of(totals.thrashes),
+        .thrash_bytes = NAN,
+        .throttle_ns = real_of(totals.throttle_ns),
+        .remote_bytes = real_of(totals.remote_bytes),
+    };
+    facts->transfers = (struct transfer_facts){
+        .total_ns = NAN, .htod_ns = NAN, .dtoh_ns = NAN, .htod_bytes = NAN, .dtoh_bytes = NAN};
+    FOR_EACH (row, facts->profile->activities)
+        add_row(facts, row);
+    facts->transfers.exposed_ns = facts->transfers.total_ns;
+
+    struct paging *paging = &unified->paging;
+    paging->wait_ns = paging->fault_ns > 0 ? fmax(paging->fault_ns, or_zero(paging->copy_ns))
+                                           : or_zero(paging->copy_ns) * FAULT_COST_RATIO;
+    unified->untouched_bytes = untouched_bytes(facts);
+    paging->wait_ns += time_for(unified->untouched_bytes, FIRST_TOUCH_BYTES_PER_SECOND);
+    if (facts->kernel_ns > 0) {
+        paging->wait_ns = fmin(paging->wait_ns, facts->kernel_ns);
+        share_out_wait(facts);
+    }
+}

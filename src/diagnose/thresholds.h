@@ -1,0 +1,91 @@
+/* Every threshold of a diagnosis, each with its reason. docs/diagnosis.md lists them for users. */
+#ifndef UMPROF_DIAGNOSE_THRESHOLDS_H
+#define UMPROF_DIAGNOSE_THRESHOLDS_H
+
+/* Ranking. */
+
+/* A cause with less of the GPU's working time at stake is not worth a line. */
+#define NOTABLE_SHARE 0.10
+/* A cause with less cannot be the answer: mending it gains at most a third. */
+#define MAJOR_SHARE 0.25
+/* Times within this factor count as the same: single runs of one program differ by as much. */
+#define SAME_TIME_RATIO 1.2
+/* Runs whose data differ by more than this factor did different work. */
+#define SAME_DATA_RATIO 1.25
+/* Blocks have stopped helping once the time is within this factor of the sweep's best. */
+#define KNEE_RATIO 1.10
+
+/* Unified Memory. */
+
+/* A kernel waits about this many times as long as its pages take to copy: most of a fault's cost
+ * is the driver's handling. Used only where the faults themselves were not timed. */
+#define FAULT_COST_RATIO 3.0
+/* The driver prefetches in blocks of this size, and moves at most half of one for a fault. */
+#define MIGRATION_BLOCK_BYTES (2.0 * 1024 * 1024)
+/* Reading a block from start to end moves it in this many pieces, as the driver's guess doubles
+ * from 64 KiB. Many blocks at once fault out of order, which makes more and smaller pieces. */
+#define IN_ORDER_PIECES 12.0
+/* Faults map untouched pages at about this rate, though nothing is copied. */
+#define FIRST_TOUCH_BYTES_PER_SECOND 6e9
+/* Under a tenth of the rate of on-demand migration, the kernel's own pace is the limit. */
+#define CRAWL_BYTES_PER_SECOND 0.3e9
+/* Thrashing matters once it touches this share of the migrations, or throttles as much of the
+ * fault time. */
+#define THRASH_SHARE 0.05
+/* Data that crosses the link this often in each direction is going back and forth. */
+#define ROUND_TRIPS 3.0
+
+/* Limits of the hardware. */
+
+/* Real kernels reach 70 to 93 % of the data sheet's memory bandwidth, and of the issue rate. */
+#define SATURATED_SHARE 0.70
+/* What the best kernels reach of the memory's peak, and pinned copies of the link's. */
+#define REACHABLE_MEMORY_SHARE 0.92
+#define REACHABLE_LINK_SHARE 0.80
+/* Assumed where the link is not known: what PCIe 3 x16 delivers. */
+#define USUAL_LINK_BYTES_PER_SECOND 12e9
+
+/* Launches. */
+
+/* What a launch costs the CPU, where the run does not show it. */
+#define USUAL_LAUNCH_NS 4e3
+/* A shorter kernel is mostly launch latency, so neither its shape nor its accesses matter. */
+#define SHORT_KERNEL_NS 20e3
+/* Fewer launches or copies cost too little in all to be worth merging. */
+#define MANY_CALLS 50.0
+/* Only creating a context makes an allocation or a query take this long. */
+#define CONTEXT_NS 20e6
+/* Start-up spoils a measurement once it is this share of the work that was timed with it. */
+#define STARTUP_SHARE 0.5
+
+/* Launch shapes. */
+
+/* A grid that reaches no more of the SMs leaves the GPU idle, whatever the kernel does. */
+#define FEW_BLOCKS_SHARE 0.5
+/* Too few for any GPU: used where the SM count is not known. */
+#define FEW_BLOCKS 4.0
+/* With no more of an SM's warps resident, memory latency is seldom hidden. */
+#define LOW_OCCUPANCY 0.26
+/* SMs that issue in this share of their cycles hide latency well enough with the warps they have.
+ */
+#define LATENCY_HIDDEN_ISSUE 0.40
+/* Lanes or SM slots that stand idle for a fifth of the time are worth filling. */
+#define IDLE_SHARE 0.20
+/* Kernels that overlap this many deep share the GPU on purpose. */
+#define CONCURRENT_DEPTH 1.5
+
+/* Access patterns. */
+
+/* A stride of two uses half of each sector; a misaligned sweep still uses 80 %. */
+#define POOR_EFFICIENCY 0.55
+/* A warp that reads 32 adjacent floats touches four sectors, and one that reads a single address
+ * touches one: that looks inefficient and costs nothing. */
+#define COALESCED_SECTORS 4.0
+/* A unit that is busy for less of the kernel's time is not what it waits for. */
+#define BUSY_SHARE 0.25
+/* Atomics are contended once one L2 slice has this many times the mean load. */
+#define HOT_SLICE_RATIO 4.0
+/* Work is repeated when it grows by at least this share of the growth in blocks. */
+#define REPEATED_WORK_SHARE 0.75
+
+#endif

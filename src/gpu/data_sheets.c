@@ -1,0 +1,130 @@
+#include "gpu/data_sheets.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <string.h>
+
+#include "base/memory.h"
+
+#define GIGA 1e9
+/* One direction of sixteen lanes, in GB/s. */
+#define PCIE2 8.0
+#define PCIE3 15.75
+#define PCIE4 31.5
+#define PCIE5 63.0
+/* The host link depends on the machine: PCIe on x86, NVLink on POWER and Grace. */
+#define VARIES NAN
+
+struct known_gpu {
+    const char *name;
+    int cc, sm_count; /* cc 75 is compute capability 7.5 */
+    double memory, link;
+};
+
+/* From NVIDIA's data sheets. The first match wins, so longer names come first. */
+static const struct known_gpu known_gpus[] = {
+    {"K20m", 35, 13, 208, PCIE2},
+    {"K20c", 35, 13, 208, PCIE2},
+    {"K20Xm", 35, 14, 250, PCIE2},
+    {"K40m", 35, 15, 288, PCIE3},
+    {"K40c", 35, 15, 288, PCIE3},
+    {"K80", 37, 13, 240, PCIE3},
+    {"M40", 52, 24, 288, PCIE3},
+    {"M60", 52, 16, 160, PCIE3},
+    {"GTX 750 Ti", 50, 5, 86, PCIE3},
+    {"GTX 960", 52, 8, 112, PCIE3},
+    {"GTX 970", 52, 13, 224, PCIE3},
+    {"GTX 980 Ti", 52, 22, 336, PCIE3},
+    {"GTX 980", 52, 16, 224, PCIE3},
+    {"GTX TITAN X", 52, 24, 336, PCIE3},
+    {"P100-PCIE-12GB", 60, 56, 549, PCIE3},
+    {"P100-PCIE", 60, 56, 732, PCIE3},
+    {"P100-SXM2", 60, 56, 732, VARIES},
+    {"P40", 61, 30, 346, PCIE3},
+    {"P4", 61, 20, 192, PCIE3},
+    {"GTX 1050 Ti", 61, 6, 112, PCIE3},
+    {"GTX 1060 3GB", 61, 9, 192, PCIE3},
+    {"GTX 1060", 61, 10, 192, PCIE3},
+    {"GTX 1070 Ti", 61, 19, 256, PCIE3},
+    {"GTX 1070", 61, 15, 256, PCIE3},
+    {"GTX 1080 Ti", 61, 28, 484, PCIE3},
+    {"GTX 1080", 61, 20, 320, PCIE3},
+    {"TITAN X (Pascal)", 61, 28, 480, PCIE3},
+    {"TITAN Xp", 61, 30, 548, PCIE3},
+    {"TITAN V", 70, 80, 653, PCIE3},
+    {"V100S", 70, 80, 1134, PCIE3},
+    {"V100-PCIE", 70, 80, 900, PCIE3},
+    {"V100", 70, 80, 900, VARIES},
+    {"T4", 75, 40, 320, PCIE3},
+    {"GTX 1660 Ti", 75, 24, 288, PCIE3},
+    {"RTX 2060", 75, 30, 336, PCIE3},
+    {"RTX 2070", 75, 36, 448, PCIE3},
+    {"RTX 2080 Ti", 75, 68, 616, PCIE3},
+    {"RTX 2080", 75, 46, 448, PCIE3},
+    {"TITAN RTX", 75, 72, 672, PCIE3},
+    {"A100-SXM4-80GB", 80, 108, 2039, PCIE4},
+    {"A100 80GB", 80, 108, 1935, PCIE4},
+    {"A100-SXM4-40GB", 80, 108, 1555, PCIE4},
+    {"A100-PCIE-40GB", 80, 108, 1555, PCIE4},
+    {"A10", 86, 72, 600, PCIE4},
+    {"A40", 86, 84, 696, PCIE4},
+    {"RTX A6000", 86, 84, 768, PCIE4},
+    {"RTX 3070", 86, 46, 448, PCIE4},
+    {"RTX 3090", 86, 82, 936, PCIE4},
+    {"L4", 89, 58, 300, PCIE4},
+    {"L40S", 89, 142, 864, PCIE4},
+    {"RTX 4090", 89, 128, 1008, PCIE4},
+    {"H100 PCIe", 90, 114, 2000, PCIE5},
+    {"H100 80GB HBM3", 90, 132, 3350, PCIE5},
+    {"H200", 90, 132, 4800, PCIE5},
+    {"RTX 5090", 120, 170, 1792, PCIE5},
+};
+
+/* Words that make a known name that of another product, or of a part of one. */
+static const char *const other_products[] = {"Ti", "SUPER", "Laptop", "Max-Q", "Mobile", "MIG"};
+
+/* Whether `words` occurs in `text` with no letter or digit on either side. */
+static bool has_words(const char *text, const char *words)
+{
+    size_t length = strlen(words);
+    for (const char *at = text; (at = strcasestr(at, words)); at++) {
+        bool starts = at == text || !isalnum((unsigned char)at[-1]);
+        if (starts && !isalnum((unsigned char)at[length]))
+            return true;
+    }
+    return false;
+}
+
+static const struct known_gpu *find_gpu(const char *name)
+{
+    for (size_t i = 0; name && i < COUNT_OF(known_gpus); i++) {
+        if (!has_words(name, known_gpus[i].name))
+            continue;
+        for (size_t j = 0; j < COUNT_OF(other_products); j++) {
+            if (has_words(name, other_products[j]) &&
+                !has_words(known_gpus[i].name, other_products[j]))
+                return NULL;
+        }
+        return &known_gpus[i];
+    }
+    return NULL;
+}
+
+struct device device_with_limits(const struct device *device)
+{
+    struct device filled = device ? *device : device_blank();
+    const struct known_gpu *gpu = find_gpu(filled.name);
+    if (!gpu)
+        return filled;
+    if (!known(filled.cc_major)) {
+        filled.cc_major = gpu->cc / 10;
+        filled.cc_minor = gpu->cc % 10;
+    }
+    if (!known(filled.sm_count))
+        filled.sm_count = gpu->sm_count;
+    if (isnan(filled.peak_bandwidth))
+        filled.peak_bandwidth = gpu->memory * GIGA;
+    if (isnan(filled.link_bandwidth))
+        filled.link_bandwidth = gpu->link * GIGA;
+    return filled;
+}

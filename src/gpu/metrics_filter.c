@@ -1,0 +1,107 @@
+#include "gpu/metrics_filter.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#define FORMS "it takes NAME or CONTEXT:STREAM:NAME:INVOCATION, such as 'add' or '::add:2'"
+#define NUMBER_PATTERN_CHARACTERS "0123456789.*+?|()[]{},^$-"
+
+static bool is_number_pattern(const char *text)
+{
+    return text[strspn(text, NUMBER_PATTERN_CHARACTERS)] == '\0';
+}
+
+/* Cuts `text` into its parts, unless its colons are only those of a C++ name. */
+static void split(char *text, const char *parts[FILTER_PARTS])
+{
+    char *first = strchr(text, ':'), *last = strrchr(text, ':');
+    char *second = first ? strchr(first + 1, ':') : NULL;
+
+    parts[FILTER_NAME] = text;
+    if (!second || second == last)
+        return;
+    if (last[-1] == ':' && last - 1 != second)
+        return;
+    *first = *second = *last = '\0';
+    parts[FILTER_CONTEXT] = text;
+    parts[FILTER_STREAM] = first + 1;
+    parts[FILTER_NAME] = second + 1;
+    parts[FILTER_INVOCATION] = last + 1;
+}
+
+static bool compile(struct metric_filter *filter, enum filter_part part, const char *text,
+                    struct error *err)
+{
+    char whole[FILTER_TEXT_SIZE + sizeof "^()$"], cause[128];
+
+    if (part != FILTER_NAME && !is_number_pattern(text))
+        return FAIL(err, ERROR_INPUT, "--kernels: '%s' can match no number; " FORMS, text);
+    snprintf(whole, sizeof whole, part == FILTER_NAME ? "%s" : "^(%s)$", text);
+    int status = regcomp(&filter->patterns[part], whole, REG_EXTENDED | REG_NOSUB);
+    if (status != 0) {
+        regerror(status, &filter->patterns[part], cause, sizeof cause);
+        return FAIL(err, ERROR_INPUT, "--kernels: '%s' is no regular expression (%s); " FORMS, text,
+                    cause);
+    }
+    filter->given[part] = true;
+    return true;
+}
+
+bool metric_filter_parse(struct metric_filter *filter, const char *text, struct error *err)
+{
+    const char *parts[FILTER_PARTS] = {"", "", "", ""};
+    char copy[FILTER_TEXT_SIZE];
+
+    *filter = (struct metric_filter){0};
+    if (strlen(text) >= sizeof copy)
+        return FAIL(err, ERROR_INPUT, "--kernels takes at most %d characters",
+                    FILTER_TEXT_SIZE - 1);
+    memcpy(copy, text, strlen(text) + 1);
+    split(copy, parts);
+    memcpy(filter->name, parts[FILTER_NAME], strlen(parts[FILTER_NAME]) + 1);
+    for (enum filter_part part = 0; part < FILTER_PARTS; part++) {
+        if (*parts[part] && !compile(filter, part, parts[part], err)) {
+            metric_filter_free(filter);
+            return false;
+        }
+    }
+    return true;
+}
+
+void metric_filter_free(struct metric_filter *filter)
+{
+    for (enum filter_part part = 0; part < FILTER_PARTS; part++) {
+        if (filter->given[part])
+            regfree(&filter->patterns[part]);
+        filter->given[part] = false;
+    }
+}
+
+bool metric_filter_check(const char *text, struct error *err)
+{
+    struct metric_filter filter;
+
+    if (!metric_filter_parse(&filter, text, err))
+        return false;
+    metric_filter_free(&filter);
+    return true;
+}
+
+static bool matches(const struct metric_filter *filter, enum filter_part part, const char *text)
+{
+    return !filter->given[part] || regexec(&filter->patterns[part], text, 0, NULL, 0) == 0;
+}
+
+bool metric_filter_name(const struct metric_filter *filter, const char *name)
+{
+    return matches(filter, FILTER_NAME, name) || strstr(name, filter->name);
+}
+
+bool metric_filter_number(const struct metric_filter *filter, enum filter_part part, int64_t number)
+{
+    char digits[24];
+
+    snprintf(digits, sizeof digits, "%" PRId64, number);
+    return matches(filter, part, digits);
+}

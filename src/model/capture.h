@@ -1,0 +1,42 @@
+/* What umprof asks of the injection library. The request travels in the environment, so that it
+ * also reaches the children of a traced program. */
+#ifndef UMPROF_MODEL_CAPTURE_H
+#define UMPROF_MODEL_CAPTURE_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/memory.h"
+
+/* Each process that loads the library leaves FOLDER/trace-PID.umspool. Its times are those of
+ * realtime_ns(). It holds a signal row for all that was tried; one without a SIGNAL_KERNELS row
+ * comes from a process that used NVTX but never CUDA. */
+#define CAPTURE_STEM "trace"
+/* The property that a process leaves once cudaProfilerStart has resumed its recording. */
+#define CAPTURE_RESUMED "profiler_started"
+
+/* Zero-initialised but for the folder, it asks for a whole trace without hardware counters. */
+struct capture {
+    const char *folder;  /* absolute */
+    const char *metrics; /* hardware counters and metrics, with commas between; NULL for none */
+    const char *kernels; /* the launches to count, as --kernels gives them; NULL for all */
+    /* Launches of each kernel and shape to count; 0 leaves it to the library. */
+    int64_t metric_launches;
+    bool paused;        /* record only between cudaProfilerStart and cudaProfilerStop */
+    bool no_unified;    /* leave the Unified Memory counters off */
+    bool no_api;        /* leave API calls out */
+    bool query_metrics; /* list the metrics of each device; see cupti/counters/counters.h */
+};
+
+/* A copy of `base` (such as environ) in which a CUDA program loads the library at the absolute path
+ * `library` and hands it the request. Both lists end with NULL. */
+char **capture_environment(struct arena *arena, const struct capture *capture, const char *library,
+                           char *const *base);
+
+/* The library's end. The strings point into the environment. False if nothing was asked. */
+bool capture_read(struct capture *capture);
+
+/* The path of the injection library. NULL, with the way out in err, if this build has none. */
+const char *capture_library(struct arena *arena, struct error *err);
+
+#endif

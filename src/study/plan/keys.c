@@ -1,0 +1,384 @@
+#include "study/plan/keys.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "gpu/metrics.h"
+#include "kernels/catalog/catalog.h"
+#include "model/modes.h"
+#include "study/plan/plan.h"
+
+#define LONGEST_WAIT_NS (INT64_C(7) * 24 * 3600 * 1000000000)
+#define LONGEST_PROSE 1000
+
+const struct option_spec plan_options[] = {
+    [KEY_KERNEL] = {"kernel", "LIST", "Built-in kernels (default: add).", 0},
+    [KEY_VARIANT] = {"variant", "LIST", "Variants of the kernel, or all (default: its first).", 0},
+    [KEY_TYPE] = {"type", "LIST", "Element types: float, int (default: the kernel's first).", 0},
+    [KEY_N] = {"n", "LIST", "Elements (1M), bytes (64MiB) or shape (1024x2048) of one array.", 'n'},
+    [KEY_MODE] = {"mode", "LIST",
+                  "Memory modes: managed, prefetch, advise, device-init, explicit, pinned, "
+                  "overlap, staged, zero-copy, or all (default: explicit).",
+                  0},
+    [KEY_PER_THREAD] = {"per-thread", "LIST", "Elements for each thread, or times unrolled.", 0},
+    [KEY_STRIDE] = {"stride", "LIST", "Elements between neighbouring threads.", 0},
+    [KEY_SHIFT] = {"shift", "LIST", "Elements from an aligned start (default: 0).", 0},
+    [KEY_BLOCK] = {"block", "LIST", "Threads in a block: 256, 32x8, 32..1024:32.", 0},
+    [KEY_GRID] = {"grid", "LIST", "Blocks: 4096, 2sm+1, 1wave, cover or auto (default: auto).", 0},
+    [KEY_LAUNCH] = {"launch", "LIST", "GRID/BLOCK pairs, such as 1/128,auto/256.", 0},
+    [KEY_METRICS] = {"metrics", "LIST", "Hardware counters, read in a pass of their own.", 0},
+    [KEY_TRACE] = {"trace", "on|off", "Count faults and bytes in a traced pass (default: on).", 0},
+    [KEY_CPU] = {"cpu", "on|off", "Show speedups over a CPU loop (default: off).", 0},
+    [KEY_CLOCKS] = {"clocks", "on|off", "Time the kernel by several clocks (default: off).", 0},
+    [KEY_PRECISION] = {"precision", "PERCENT", "Stop at a median this certain (default: 1%).", 0},
+    [KEY_MIN_TRIALS] = {"min-trials", "N", "The fewest timed trials of a point (default: 3).", 0},
+    [KEY_MAX_TRIALS] = {"max-trials", "N", "The most timed trials of a point (default: 1000).", 0},
+    [KEY_MAX_TIME] = {"max-time", "TIME", "Stop a point's trials after this (default: 0.5s).", 0},
+    [KEY_TIMEOUT] = {"timeout", "TIME", "Give up on a trial after this (default: 60s).", 0},
+    [KEY_TITLE] = {"title", "TEXT", "The heading of the result.", 0},
+    [KEY_DESCRIPTION] = {"description", "TEXT", "A line below the heading.", 0},
+    [KEY_SEED] = {"seed", "N", "Seeds the inputs and the order of the points (default: 1).", 0},
+    [KEY_COUNT] = {0},
+};
+
+#define GRID_FORMS \
+    (FORM(TERM_NUMBER) | FORM(TERM_SMS) | FORM(TERM_WAVES) | FORM(TERM_AUTO) | FORM(TERM_COVER))
+
+static const struct term_rules number_rules[KEY_COUNT] = {
+    [KEY_N] = {FORM(TERM_NUMBER) | FORM(TERM_BYTES) | FORM(TERM_PAIR), true, 1, MAX_ELEMENTS,
+               "10000, 1M, 2^28, 64MiB or 1024x2048"},
+    [KEY_PER_THREAD] = {FORM(TERM_NUMBER), false, 1, INT32_MAX, "1, 2, 4 or 1..8"},
+    [KEY_STRIDE] = {FORM(TERM_NUMBER), false, 1, INT32_MAX, "1, 2 or 1..32:x2"},
+    [KEY_SHIFT] = {FORM(TERM_NUMBER), false, 0, INT32_MAX, "0, 1 or 0..32"},
+    [KEY_BLOCK] = {FORM(TERM_NUMBER) | FORM(TERM_PAIR), false, 1, INT32_MAX,
+                   "256, 32x8 or 32..1024:32"},
+    [KEY_GRID] = {GRID_FORMS, false, 1, MAX_GRID_X, "4096, auto, 2sm+1, 1wave or 1..4096:x2"},
+    [KEY_MIN_TRIALS] = {.least = 1, .most = STOPPING_MOST_TRIALS},
+    [KEY_MAX_TRIALS] = {.least = 1, .most = STOPPING_MOST_TRIALS},
+    [KEY_SEED] = {.least = 0, .most = INT64_MAX},
+};
+
+/* Each reader fills in the value with its canonical text. */
+typedef bool value_reader(enum key key, const char *text, struct value *value, struct arena *arena,
+                          struct error *err);
+
+static const char *joined(struct words words, struct arena *arena)
+{
+    struct buffer text = {0};
+    FOR_EACH (word, words)
+        buffer_printf(&text, "%s%s", text.length ? ", " : "", *word);
+    return buffer_keep(&text, arena);
+}
+
+/* Kernels, variants and types are checked together, point by point. */
+static bool read_names(enum key key, const char *text, struct value *value, struct arena *arena,
+                       struct error *err)
+{
+    value->words = words_of(text, arena);
+    FOR_EACH (word, value->words) {
+        char *name = arena_strdup(arena, *word);
+        for (char *c = strchr(name, '_'); c; c = strchr(c, '_'))
+            *c = '-';
+        *word = name;
+        if (key == KEY_KERNEL && !catalog_find(name, NULL, err))
+            return false;
+        if (name[strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789-")])
+            return FAIL(err, ERROR_INPUT, "cannot read \"%.60s\"; put commas between names", name);
+    }
+    value->text = joined(value->words, arena);
+    return value->words.count || FAIL(err, ERROR_INPUT, "no value");
+}
+
+static bool refuse_mode(const char *name, struct arena *arena, struct error *err)
+{
+    struct nearest nearest = {.word = name};
+    struct words all = {0};
+    for (const struct mode *mode = modes; mode->name; mode++) {
+        nearest_offer(&nearest, mode->name);
+        *LIST_PUSH(arena, all) = mode->name;
+    }
+    return FAIL(err, ERROR_INPUT, "unknown mode \"%.60s\"; did you mean \"%s\"? The modes are %s",
+                name, nearest.best, joined(all, arena));
+}
+
+static bool read_modes(enum key key, const char *text, struct value *value, struct arena *arena,
+                       struct error *err)
+{
+    if (!read_names(key, text, value, arena, err))
+        return false;
+    struct words given = value->words;
+    value->words = (struct words){0};
+    FOR_EACH (word, given) {
+        bool all = text_equal(*word, "all");
+        if (!all && !mode_find(*word))
+            return refuse_mode(*word, arena, err);
+        for (const struct mode *mode = modes; mode->name; mode++)
+            if (all || mode == mode_find(*word))
+                *LIST_PUSH(arena, value->words) = mode->name;
+    }
+    value->text = joined(value->words, arena);
+    return true;
+}
+
+static const char *terms_text(struct terms terms, struct arena *arena)
+{
+    struct words words = {0};
+    FOR_EACH (term, terms)
+        *LIST_PUSH(arena, words) = arena_strdup(arena, term_format(*term).text);
+    return joined(words, arena);
+}
+
+static bool read_terms(enum key key, const char *text, struct value *value, struct arena *arena,
+                       struct error *err)
+{
+    if (!terms_parse(text, &number_rules[key], PLAN_MAX_POINTS, arena, &value->terms, err))
+        return false;
+    FOR_EACH (term, value->terms) {
+        if (term->form != TERM_BYTES)
+            continue;
+        if (term->first % ELEMENT_BYTES)
+            return FAIL(err, ERROR_INPUT,
+                        "%" PRId64 " bytes is no whole number of %d-byte elements", term->first,
+                        ELEMENT_BYTES);
+        *term = (struct term){.form = TERM_NUMBER, .first = term->first / ELEMENT_BYTES};
+    }
+    value->text = terms_text(value->terms, arena);
+    return true;
+}
+
+static bool read_metrics(enum key key, const char *text, struct value *value, struct arena *arena,
+                         struct error *err)
+{
+    (void)key;
+    value->words = words_of(text, arena);
+    value->text = joined(value->words, arena);
+    if (!value->words.count || text_equal(value->text, "none") || text_equal(value->text, "off")) {
+        *value = (struct value){.where = value->where, .line = value->line, .text = "none"};
+        return true;
+    }
+    struct metric_list *list = xcalloc(1, sizeof *list);
+    bool ok = metric_list_add(list, value->text, false, err);
+    free(list);
+    return ok;
+}
+
+static bool read_switch(enum key key, const char *text, struct value *value, struct arena *arena,
+                        struct error *err)
+{
+    (void)key;
+    static const char *const words[] = {"off", "on", "no", "yes", "false", "true", "0", "1"};
+    for (size_t i = 0; i < COUNT_OF(words); i++) {
+        if (strcasecmp(unquoted(text, arena), words[i]) == 0) {
+            value->number = (int64_t)(i % 2);
+            value->text = words[i % 2];
+            return true;
+        }
+    }
+    return FAIL(err, ERROR_INPUT, "cannot read \"%.60s\"; write on or off", text);
+}
+
+static bool read_share(enum key key, const char *text, struct value *value, struct arena *arena,
+                       struct error *err)
+{
+    (void)key;
+    double share = 0;
+    if (!parse_percent(unquoted(text, arena), &share) || !(share >= 0 && share <= 1))
+        return FAIL(err, ERROR_INPUT, "cannot read \"%.60s\"; write 0%% to 100%%, such as 0.5%%",
+                    text);
+    value->number = integer_of(share * PARTS_PER_UNIT);
+    value->text = arena_printf(arena, "%.4f%%", (double)value->number * 100 / PARTS_PER_UNIT);
+    return true;
+}
+
+static bool read_integer(enum key key, const char *text, struct value *value, struct arena *arena,
+                         struct error *err)
+{
+    const struct term_rules *rules = &number_rules[key];
+    if (!parse_integer(unquoted(text, arena), &value->number) || value->number < rules->least ||
+        value->number > rules->most)
+        return FAIL(err, ERROR_INPUT,
+                    "\"%.60s\" is not a whole number from %" PRId64 " to %" PRId64, text,
+                    rules->least, rules->most);
+    value->text = arena_printf(arena, "%" PRId64, value->number);
+    return true;
+}
+
+static bool read_time(enum key key, const char *text, struct value *value, struct arena *arena,
+                      struct error *err)
+{
+    (void)key;
+    const int64_t millisecond = 1000000;
+    if (!parse_duration(unquoted(text, arena), &value->number) || value->number < millisecond ||
+        value->number > LONGEST_WAIT_NS)
+        return FAIL(err, ERROR_INPUT,
+                    "\"%.60s\" is not a time from 1ms to a week; write, for example, 250ms, 2s or "
+                    "5min",
+                    text);
+    value->number -= value->number % millisecond;
+    value->text = arena_printf(arena, "%" PRId64 "ms", value->number / millisecond);
+    return true;
+}
+
+static bool read_prose(enum key key, const char *text, struct value *value, struct arena *arena,
+                       struct error *err)
+{
+    (void)key;
+    if (strlen(text) > LONGEST_PROSE)
+        return FAIL(err, ERROR_INPUT, "longer than %d bytes", LONGEST_PROSE);
+    /* One line without double quotes can always be written between them. */
+    char *line = arena_strdup(arena, unquoted(text, arena));
+    for (char *c = line; *c; c++)
+        *c = *c == '"' ? '\'' : (unsigned char)*c < ' ' ? ' ' : *c;
+    value->text = text_trim(line);
+    return true;
+}
+
+static value_reader *const readers[KEY_COUNT] = {
+    [KEY_KERNEL] = read_names,       [KEY_VARIANT] = read_names,
+    [KEY_TYPE] = read_names,         [KEY_N] = read_terms,
+    [KEY_MODE] = read_modes,         [KEY_PER_THREAD] = read_terms,
+    [KEY_STRIDE] = read_terms,       [KEY_SHIFT] = read_terms,
+    [KEY_BLOCK] = read_terms,        [KEY_GRID] = read_terms,
+    [KEY_METRICS] = read_metrics,    [KEY_TRACE] = read_switch,
+    [KEY_CPU] = read_switch,         [KEY_CLOCKS] = read_switch,
+    [KEY_PRECISION] = read_share,    [KEY_MIN_TRIALS] = read_integer,
+    [KEY_MAX_TRIALS] = read_integer, [KEY_MAX_TIME] = read_time,
+    [KEY_TIMEOUT] = read_time,       [KEY_TITLE] = read_prose,
+    [KEY_DESCRIPTION] = read_prose,  [KEY_SEED] = read_integer,
+};
+
+/* A copy in which each <<<GRID,BLOCK>>> has become GRID/BLOCK. */
+static char *without_chevrons(const char *text, struct arena *arena)
+{
+    char *copy = arena_strdup(arena, text);
+    bool inside = false;
+    for (char *c = copy; *c; c++) {
+        bool chevron = *c == '<' || *c == '>';
+        inside = chevron ? *c == '<' : inside;
+        *c = chevron ? ' ' : inside && *c == ',' ? '/' : *c;
+    }
+    return copy;
+}
+
+static bool read_launches(const char *text, struct value *grids, struct value *blocks,
+                          struct arena *arena, struct error *err)
+{
+    struct words words = words_of(without_chevrons(text, arena), arena);
+    FOR_EACH (word, words) {
+        char *block_text = arena_strdup(arena, *word), *grid_text = strsep(&block_text, "/");
+        if (!block_text)
+            return FAIL(err, ERROR_INPUT, "cannot read \"%.60s\"; write GRID/BLOCK, such as 1/128",
+                        *word);
+        struct terms grid, block;
+        if (!terms_parse(grid_text, &number_rules[KEY_GRID], PLAN_MAX_POINTS, arena, &grid, err) ||
+            !terms_parse(block_text, &number_rules[KEY_BLOCK], PLAN_MAX_POINTS, arena, &block, err))
+            return false;
+        if (grids->terms.count + grid.count * block.count > PLAN_MAX_POINTS)
+            return FAIL(err, ERROR_INPUT, "more than %s launches, the cap on a study's points",
+                        format_count(PLAN_MAX_POINTS).text);
+        for (size_t i = 0; i < grid.count * block.count; i++) {
+            *LIST_PUSH(arena, grids->terms) = grid.items[i % grid.count];
+            *LIST_PUSH(arena, blocks->terms) = block.items[i / grid.count];
+        }
+    }
+    grids->text = terms_text(grids->terms, arena);
+    blocks->text = terms_text(blocks->terms, arena);
+    grids->partner = blocks;
+    blocks->partner = grids;
+    return words.count || FAIL(err, ERROR_INPUT, "no value; write, for example, 1/128, auto/256");
+}
+
+enum key key_find(const char *name)
+{
+    enum key key = 0;
+    while (key < KEY_COUNT && !text_equal(plan_options[key].name, name))
+        key++;
+    return key;
+}
+
+const char *key_synonym(const char *name)
+{
+    static const struct {
+        const char *name;
+        enum key key;
+    } synonyms[] = {{"size", KEY_N},          {"sizes", KEY_N},
+                    {"shape", KEY_N},         {"elements", KEY_N},
+                    {"threads", KEY_BLOCK},   {"block-size", KEY_BLOCK},
+                    {"grid-size", KEY_GRID},  {"offset", KEY_SHIFT},
+                    {"workload", KEY_KERNEL}, {"unroll", KEY_PER_THREAD},
+                    {"name", KEY_TITLE},      {"events", KEY_METRICS}};
+    for (size_t i = 0; i < COUNT_OF(synonyms); i++)
+        if (text_equal(name, synonyms[i].name))
+            return plan_options[synonyms[i].key].name;
+    return NULL;
+}
+
+const char *key_nearest(const char *name)
+{
+    if (key_synonym(name))
+        return key_synonym(name);
+    struct nearest nearest = {.word = name};
+    for (const struct option_spec *option = plan_options; option->name; option++)
+        nearest_offer(&nearest, option->name);
+    return nearest.best;
+}
+
+static struct value *claim(struct settings *settings, enum key key, const char *where, int line,
+                           struct arena *arena, struct error *err)
+{
+    if (line && settings->of[key]) {
+        error_set(err, ERROR_INPUT, "line %d has already set \"%s\"; put all values in one list",
+                  settings->of[key]->line, plan_options[key].name);
+        return NULL;
+    }
+    struct value *value = settings->of[key] = arena_alloc(arena, 1, sizeof *value);
+    value->where = where;
+    value->line = line;
+    return value;
+}
+
+bool key_set(struct settings *settings, enum key key, const char *text, const char *where, int line,
+             struct arena *arena, struct error *err)
+{
+    bool ok;
+    if (key == KEY_LAUNCH) {
+        struct value *grids = claim(settings, KEY_GRID, where, line, arena, err);
+        struct value *blocks = claim(settings, KEY_BLOCK, where, line, arena, err);
+        ok = grids && blocks && read_launches(text, grids, blocks, arena, err);
+    } else {
+        struct value *value = claim(settings, key, where, line, arena, err);
+        ok = value && readers[key](key, text, value, arena, err);
+    }
+    return ok || FAIL(err, ERROR_INPUT, "%s: %s", where, err->text);
+}
+
+bool settings_paired(const struct settings *settings)
+{
+    const struct value *grids = settings->of[KEY_GRID];
+    return grids && grids->partner && grids->partner == settings->of[KEY_BLOCK];
+}
+
+static void write_launches(const struct settings *settings, struct buffer *text)
+{
+    struct terms grids = settings->of[KEY_GRID]->terms, blocks = settings->of[KEY_BLOCK]->terms;
+    for (size_t i = 0; i < grids.count; i++)
+        buffer_printf(text, "%s%s/%s", i ? ", " : "launch = ", term_format(grids.items[i]).text,
+                      term_format(blocks.items[i]).text);
+    buffer_add(text, "\n");
+}
+
+void settings_write(const struct settings *settings, enum key first, enum key end,
+                    struct buffer *text)
+{
+    bool paired = settings_paired(settings);
+    for (enum key key = first; key < end; key++) {
+        const char *quote = readers[key] == read_prose ? "\"" : "";
+        if (key == KEY_LAUNCH && paired)
+            write_launches(settings, text);
+        else if (settings->of[key] && !(paired && (key == KEY_BLOCK || key == KEY_GRID)))
+            buffer_printf(text, "%s = %s%s%s\n", plan_options[key].name, quote,
+                          settings->of[key]->text, quote);
+    }
+}

@@ -1,0 +1,75 @@
+/* The keys of a study file, which are also flags, and how the value of each is read. */
+#ifndef UMPROF_STUDY_PLAN_KEYS_H
+#define UMPROF_STUDY_PLAN_KEYS_H
+
+#include "base/text.h"
+#include "study/plan/values.h"
+
+/* Indexes plan_options. The axes come first, in the order in which points nest. */
+enum key {
+    KEY_KERNEL,
+    KEY_VARIANT,
+    KEY_TYPE,
+    KEY_N,
+    KEY_MODE,
+    KEY_PER_THREAD,
+    KEY_STRIDE,
+    KEY_SHIFT,
+    KEY_BLOCK,
+    KEY_GRID,
+    KEY_LAUNCH, /* never stored: it sets KEY_BLOCK and KEY_GRID */
+    KEY_METRICS,
+    KEY_TRACE,
+    KEY_CPU,
+    KEY_CLOCKS,
+    KEY_PRECISION,
+    KEY_MIN_TRIALS,
+    KEY_MAX_TRIALS,
+    KEY_MAX_TIME,
+    KEY_TIMEOUT,
+    KEY_TITLE,
+    KEY_DESCRIPTION,
+    KEY_SEED,
+    KEY_COUNT,
+};
+
+#define AXIS_COUNT (KEY_GRID + 1)
+#define FIRST_SETTING KEY_METRICS
+#define FIRST_STUDY_KEY KEY_TITLE /* it and those after it belong to no section */
+
+#define ELEMENT_BYTES 4    /* of float and of int */
+#define PARTS_PER_UNIT 1e6 /* shares are kept in millionths */
+#define EVERY_VARIANT "all"
+
+struct value {
+    const char *where; /* starts a message: "a.ini:3: block" or "--block" */
+    int line;          /* 0 for a flag */
+    const char *text;  /* canonical */
+    struct words words;
+    struct terms terms;
+    int64_t number;
+    const struct value *partner; /* the other half of a launch list; the two go item by item */
+    bool offered, taken;         /* a section had this axis; a kernel there had it too */
+};
+
+/* What one level (the shared keys, a section, the flags) sets; NULL where it is silent. */
+struct settings {
+    struct value *of[KEY_COUNT];
+};
+
+/* KEY_COUNT if there is none. */
+enum key key_find(const char *name);
+/* The key that is called `name` elsewhere, which no count of edits would find; or NULL. */
+const char *key_synonym(const char *name);
+/* The valid key most like `name`. */
+const char *key_nearest(const char *name);
+/* Reads the key's value into `settings`. Errors start with `where`. A flag (line 0) may repeat. */
+bool key_set(struct settings *settings, enum key key, const char *text, const char *where, int line,
+             struct arena *arena, struct error *err);
+/* Whether block and grid are still the two halves of one launch list. */
+bool settings_paired(const struct settings *settings);
+/* Appends the lines that set the keys from `first` up to `end` to the same values. */
+void settings_write(const struct settings *settings, enum key first, enum key end,
+                    struct buffer *text);
+
+#endif

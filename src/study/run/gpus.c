@@ -1,0 +1,87 @@
+#include "study/run/gpus.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <strings.h>
+
+#include "base/system.h"
+#include "study/plan/values.h"
+#include "study/run/worker.h"
+
+#define PROBE_TIMEOUT_NS INT64_C(60000000000)
+#define MOST_GPUS 1024
+
+static bool read_devices(struct worker *worker, struct arena *arena, struct gpus *gpus,
+                         struct error *err)
+{
+    struct spool_record record;
+    while (worker_record(worker, &record, err)) {
+        if (record.kind != SPOOL_ROW || record.type != &device_type)
+            continue;
+        struct device *device = LIST_PUSH(arena, *gpus);
+        *device = *(const struct device *)record.row;
+        row_keep(&device_type, device, arena);
+        device->host = host_name(arena);
+        device->job = scheduler_task(arena);
+    }
+    return !err->kind &&
+           (gpus->count || FAIL(err, ERROR_NO_GPU, "CUDA sees no GPU; check CUDA_VISIBLE_DEVICES"));
+}
+
+bool gpus_find(struct arena *arena, struct gpus *gpus, struct error *err)
+{
+    *gpus = (struct gpus){0};
+    struct worker *worker = worker_start(NULL, err);
+    if (!worker)
+        return false;
+    struct request request = request_blank(REQUEST_DEVICES);
+    bool ok = worker_ask(worker, &request, PROBE_TIMEOUT_NS, err) &&
+              read_devices(worker, arena, gpus, err);
+    if (ok)
+        worker_finish(worker);
+    worker_free(worker);
+    return ok;
+}
+
+bool gpus_choose(struct gpus *gpus, const char *choice, struct arena *arena, struct error *err)
+{
+    static const struct term_rules rules = {FORM(TERM_NUMBER), false, 0, MOST_GPUS,
+                                            "0, or 0,2, or all"};
+    if (choice && strcasecmp(choice, "all") == 0)
+        return true;
+    struct terms ordinals;
+    if (!terms_parse(choice ? choice : "0", &rules, MOST_GPUS, arena, &ordinals, err))
+        return FAIL(err, ERROR_INPUT, "--device: %s", err->text);
+    struct gpus chosen = {0};
+    bool *taken = arena_alloc(arena, gpus->count, sizeof *taken);
+    FOR_EACH (ordinal, ordinals) {
+        if (ordinal->first >= (int64_t)gpus->count)
+            return FAIL(err, ERROR_NO_GPU,
+                        "there is no GPU %" PRId64 ": CUDA sees %zu, numbered from 0. `umprof "
+                        "devices` lists them",
+                        ordinal->first, gpus->count);
+        if (!taken[ordinal->first])
+            *LIST_PUSH(arena, chosen) = gpus->items[ordinal->first];
+        taken[ordinal->first] = true;
+    }
+    *gpus = chosen;
+    return true;
+}
+
+const char *scheduler_job(void)
+{
+    static const char *const variables[] = {"SLURM_ARRAY_JOB_ID", "SLURM_JOB_ID", "PBS_JOBID",
+                                            "LSB_JOBID",          "JOB_ID",       "FLUX_JOB_ID"};
+    for (size_t i = 0; i < COUNT_OF(variables); i++) {
+        const char *job = getenv(variables[i]);
+        if (job && *job)
+            return job;
+    }
+    return NULL;
+}
+
+const char *scheduler_task(struct arena *arena)
+{
+    const char *job = scheduler_job(), *task = getenv("SLURM_ARRAY_TASK_ID");
+    return job && task && *task ? arena_printf(arena, "%s_%s", job, task) : job;
+}
