@@ -1,6 +1,7 @@
 /* Tables as plain text, fitted to the terminal. */
 #include <string.h>
 
+#include "model/kernel_name.h"
 #include "reports/doc/glyphs.h"
 #include "reports/doc/terminal.h"
 
@@ -18,6 +19,7 @@ struct slot {
     size_t cell_width;
     const char *title[2]; /* its two lines; the upper is "" unless the title was split */
     size_t width;
+    const char **shortened; /* each row's text, if the column is too narrow for some */
 };
 
 struct layout {
@@ -129,6 +131,25 @@ static void fit(struct layout *layout)
     arrange(layout, fits);
 }
 
+static void shorten_cells(struct layout *layout, struct slot *slot)
+{
+    const struct table *table = layout->table;
+    struct kernel_names names = {0};
+    for (size_t row = 0; row < table->rows.count; row++) {
+        struct label scratch;
+        bool remark = table->rows.items[row][slot->column].kind == CELL_REST;
+        const char *text = remark ? "" : cell_shown(table, row, slot->column, &scratch);
+        *LIST_PUSH(&layout->arena, names) =
+            arena_strdup(&layout->arena, harmless(layout->terminal, text));
+    }
+    slot->shortened = names_shortened(&layout->arena, names, slot->width);
+    /* A character may take more bytes than columns. */
+    for (size_t row = 0; row < names.count; row++) {
+        if (width_of(names.items[row]) <= slot->width)
+            slot->shortened[row] = names.items[row];
+    }
+}
+
 static void add_aligned(const struct layout *layout, const struct slot *slot, const char *text)
 {
     struct terminal *terminal = layout->terminal;
@@ -177,7 +198,8 @@ static void write_row(const struct layout *layout, size_t row)
         if (cells[slot->column].kind == CELL_REST)
             break;
         const char *text = cell_shown(table, row, slot->column, &scratch);
-        add_aligned(layout, slot, harmless(layout->terminal, text));
+        add_aligned(layout, slot,
+                    slot->shortened ? slot->shortened[row] : harmless(layout->terminal, text));
     }
     if (last->kind == CELL_REST)
         write_remark(layout->terminal, last->text);
@@ -194,6 +216,10 @@ void terminal_table(struct terminal *terminal, const struct table *table)
             add_slot(&layout, column);
     }
     fit(&layout);
+    FOR_EACH (slot, layout.slots) {
+        if (slot->cell_width > slot->width)
+            shorten_cells(&layout, slot);
+    }
     if (table->title)
         terminal_wrap(terminal, table->title);
     write_header(&layout);
