@@ -1,4 +1,5 @@
 umprof_unit_test(counters test_metrics.c)
+umprof_unit_test(counters test_family.c)
 if(NOT UMPROF_HAVE_CUDA)
   return()
 endif()

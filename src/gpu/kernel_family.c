@@ -1,0 +1,176 @@
+#include "gpu/kernel_family.h"
+
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+
+#define LONGEST_NAME 1024 /* the marks come before this */
+
+/* Marks are pieces of a name, with "|" between them. A leading "^" ties one to the start of the
+ * name. In each table, the first row with a mark in the name counts. */
+
+static const struct {
+    const char *library, *marks;
+} libraries[] = {
+    {"NCCL", "ncclDevKernel|ncclKernel|ncclSymDevKernel|^ncclAll|^ncclBroadcast|^ncclReduce"},
+    {"cuDNN", "cudnn|xmma_fprop|xmma_dgrad|xmma_wgrad|^implicit_convolve_|"
+              "^precomputed_convolve_|^wgrad_alg|^dgrad_engine|^dgrad2d_|^wgrad2d_"},
+    {"FlashAttention", "flash::|^flash_fwd_|^flash_bwd_"},
+    {"PyTorch", "at::native|at_cuda_detail|at::cuda|c10::|^fmha_cutlass|softmax_warp_forward<|"
+                "softmax_warp_backward<"},
+    {"cuBLAS", "cublas|xmma_gemm|^nvjet_|^gemv2T_kernel|^gemv2N_kernel|^gemvNSP_kernel|"
+               "gemvx::kernel|^gemmk1_kernel|^gemmSN_|^splitKreduce_kernel|^sgemm_largek_lds|"
+               "^magma_sgemmEx|^ampere_|^turing_|^volta_|^maxwell_|^sgemm_sm35_|^dgemm_sm35_"},
+    {"CUTLASS", "cutlass"},
+    {"cuSPARSE", "cusparse"},
+    {"cuFFT", "cufft|^regular_fft|^vector_fft|^spRadix|^dpRadix|^spVector|^dpVector"},
+    {"cuSOLVER", "cusolver"},
+    {"Thrust", "thrust::"},
+    {"CUB", "cub::"},
+    {"CuPy", "^cupy_|^cupyx_"},
+    {"TorchInductor", "^triton_poi_|^triton_red_|^triton_per_|^triton_tem_|^triton_for_"},
+    {"TensorFlow", "tensorflow::|Eigen::internal::"},
+    {"XLA", "^loop_add_fusion|^loop_multiply_fusion|^loop_select_fusion|^loop_convert_fusion|"
+            "^input_reduce_fusion|^input_transpose_fusion|^gemm_fusion_dot|^triton_gemm_dot"},
+};
+
+static const struct {
+    enum kernel_family family;
+    const char *marks;
+} families[] = {
+    {FAMILY_COMMUNICATION, "nccl"},
+    {FAMILY_ATTENTION, "flash|fmha|sdpa"},
+    {FAMILY_SPARSE, "cusparse"},
+    {FAMILY_ELEMENTWISE, "elementwise_kernel|multi_tensor_apply|CatArrayBatchedCopy|^triton_poi_|"
+                         "^triton_for_|nchwToNhwc|nhwcToNchw|fused_dropout|^loop_"},
+    {FAMILY_CONVOLUTION, "fprop|dgrad|wgrad|convolve|conv2d|conv_depthwise|winograd|scudnn|"
+                         "884cudnn|1688cudnn|16816cudnn"},
+    {FAMILY_MATRIX_VECTOR, "gemv"},
+    {FAMILY_MATRIX_PRODUCT, "gemm|Gemm|^nvjet_"},
+    {FAMILY_NORMALIZATION, "softmax|SoftMax|layer_norm|LayerNorm|batch_norm|bn_fw|bn_bw|"
+                           "GammaBeta|RowwiseMoments|GroupNorm|rms_norm"},
+    {FAMILY_SORT, "Sort|sort|topk"},
+    {FAMILY_FFT, "fft|Radix|^spVector|^dpVector"},
+    {FAMILY_INDEXING, "index|gather|scatter|embedding|Embedding|^cupy_take"},
+    {FAMILY_REDUCTION, "reduce|Reduce|Scan|scan|^triton_red_|^triton_per_|^cupy_sum|^cupy_max|"
+                       "^cupy_min|^cupy_mean|^cupy_arg"},
+    {FAMILY_ELEMENTWISE, "^cupy_|for_each|transform_kernel"},
+};
+
+/* The narrowest type comes first: products of halves add up in floats, and name both. */
+static const struct {
+    enum kernel_precision precision;
+    const char *marks;
+} precisions[] = {
+    {PRECISION_BYTE, "e4m3|e5m2|_i8i8_|int8_i|i8816|i16832|^nvjet_q"},
+    {PRECISION_HALF, "bf16|f16|fp16|hgemm|h884|h1688|h16816|Half|half|BFloat16|bfloat16|float16|"
+                     "^nvjet_h|^nvjet_t"},
+    {PRECISION_TF32, "tf32|tensorop_s1688gemm"},
+    {PRECISION_FP64, "dgemm|zgemm|d884|d1684|f64f64|<double|float64|complex128"},
+    {PRECISION_FP32, "sgemm|cgemm|scudnn|f32f32|_f32_|<float|, float|float32"},
+};
+
+#define WITHOUT_TENSOR_CORES "_ffma|_dfma|simt|sgemm|cgemm|scudnn|_dgemm_"
+#define WITH_TENSOR_CORES                                                                  \
+    "tensorop|wmma|gmma|tensor16x|tensor8x|warpgroupsize|884gemm|1688gemm|16816gemm|tf32|" \
+    "884cudnn|1688cudnn|16816cudnn|i8816|i16832|^nvjet_|flash"
+
+static bool has_mark(const char *name, const char *marks)
+{
+    size_t name_length = strlen(name);
+
+    while (*marks) {
+        bool tied = *marks == '^';
+        const char *mark = marks + tied;
+        size_t length = strcspn(mark, "|");
+
+        if (tied ? strncmp(name, mark, length) == 0
+                 : memmem(name, name_length, mark, length) != NULL)
+            return true;
+        marks = mark + length + (mark[length] == '|');
+    }
+    return false;
+}
+
+/* Copies the name without its return type and its parameters: a kernel of the user's own may take
+ * a library's types. */
+static void copy_own_part(char *part, size_t size, const char *name)
+{
+    size_t length = 0;
+    int depth = 0;
+
+    if (text_starts(name, "void "))
+        name += strlen("void ");
+    for (; name[length] && length + 1 < size; length++) {
+        depth += (name[length] == '<') - (name[length] == '>');
+        if (depth == 0 && name[length] == '(' && !text_starts(name + length, "(anonymous"))
+            break;
+        part[length] = name[length];
+    }
+    part[length] = '\0';
+}
+
+static bool multiplies_matrices(enum kernel_family family)
+{
+    return family == FAMILY_MATRIX_PRODUCT || family == FAMILY_CONVOLUTION ||
+           family == FAMILY_ATTENTION;
+}
+
+struct kernel_kind kernel_kind_of(const char *name)
+{
+    struct kernel_kind kind = {0};
+    char part[LONGEST_NAME];
+
+    copy_own_part(part, sizeof part, name ? name : "");
+    for (size_t i = 0; !kind.library && i < COUNT_OF(libraries); i++) {
+        if (has_mark(part, libraries[i].marks))
+            kind.library = libraries[i].library;
+    }
+    if (!kind.library)
+        return kind;
+    for (size_t i = 0; !kind.family && i < COUNT_OF(families); i++) {
+        if (has_mark(part, families[i].marks))
+            kind.family = families[i].family;
+    }
+    for (size_t i = 0; !kind.precision && i < COUNT_OF(precisions); i++) {
+        if (has_mark(part, precisions[i].marks))
+            kind.precision = precisions[i].precision;
+    }
+    if (multiplies_matrices(kind.family))
+        kind.tensor_cores = has_mark(part, WITH_TENSOR_CORES)      ? TENSOR_USED
+                            : has_mark(part, WITHOUT_TENSOR_CORES) ? TENSOR_UNUSED
+                                                                   : TENSOR_UNKNOWN;
+    return kind;
+}
+
+const char *kernel_family_name(enum kernel_family family)
+{
+    static const char *const names[FAMILY_COUNT] = {
+        [FAMILY_UNKNOWN] = "other kernels",
+        [FAMILY_MATRIX_PRODUCT] = "matrix products",
+        [FAMILY_MATRIX_VECTOR] = "matrix-vector products",
+        [FAMILY_CONVOLUTION] = "convolutions",
+        [FAMILY_ATTENTION] = "attention kernels",
+        [FAMILY_ELEMENTWISE] = "elementwise kernels",
+        [FAMILY_REDUCTION] = "reductions",
+        [FAMILY_NORMALIZATION] = "softmax and normalization kernels",
+        [FAMILY_INDEXING] = "indexing kernels",
+        [FAMILY_SORT] = "sorts",
+        [FAMILY_FFT] = "FFTs",
+        [FAMILY_SPARSE] = "sparse matrix kernels",
+        [FAMILY_COMMUNICATION] = "communication kernels",
+    };
+
+    return names[family];
+}
+
+const char *kernel_precision_name(enum kernel_precision precision)
+{
+    static const char *const names[PRECISION_COUNT] = {
+        [PRECISION_FP64] = "FP64",   [PRECISION_FP32] = "FP32",  [PRECISION_TF32] = "TF32",
+        [PRECISION_HALF] = "16-bit", [PRECISION_BYTE] = "8-bit",
+    };
+
+    return names[precision];
+}
