@@ -121,6 +121,38 @@ static void formulas_follow_precedence_and_alternatives(void **state)
     assert_false(metric_evaluate("missing | a * missing", lookup, NULL, &value));
 }
 
+/* 100 sectors read, 20 written, 3 of atomics and 4 of reductions, in one second. */
+static bool l2_lookup(void *context, const char *name, double *value)
+{
+    (void)context;
+    *value = strstr(name, "_op_read.")    ? 100
+             : strstr(name, "_op_write.") ? 20
+             : strstr(name, "_op_atom.")  ? 3
+                                          : 4;
+    return true;
+}
+
+/* As in the table "Metric Comparison" of Nsight Compute's guide for users of nvprof. */
+static void l2_metrics_follow_nvidias_mapping(void **state)
+{
+    static const struct {
+        const char *name;
+        double value;
+    } expected[] = {
+        {"l2_atomic_transactions", 14}, {"l2_atomic_throughput", 14 * 32},
+        {"l2_read_transactions", 107},  {"l2_read_throughput", 107 * 32},
+        {"l2_write_transactions", 27},  {"l2_write_throughput", 27 * 32},
+    };
+
+    (void)state;
+    for (size_t i = 0; i < COUNT_OF(expected); i++) {
+        double value;
+
+        require(metric_evaluate(metric_find(expected[i].name)->formula, l2_lookup, NULL, &value));
+        assert_true(value == expected[i].value);
+    }
+}
+
 static bool selects(const char *text, int stream, const char *name, int invocation)
 {
     struct metric_filter filter;
@@ -185,6 +217,7 @@ int main(void)
         cmocka_unit_test(the_joined_list_reads_back_the_same),
         cmocka_unit_test(bad_lists_say_the_way_out),
         cmocka_unit_test(formulas_follow_precedence_and_alternatives),
+        cmocka_unit_test(l2_metrics_follow_nvidias_mapping),
         cmocka_unit_test(filters_read_as_in_nvprof),
         cmocka_unit_test(random_text_is_read_or_refused),
     };
