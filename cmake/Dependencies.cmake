@@ -1,4 +1,4 @@
-# SQLite and Jansson, as static archives where there are any: compute nodes often lack both.
+# The libraries, as static archives where there are any: compute nodes often lack them.
 find_package(Threads REQUIRED)
 
 function(umprof_find_library target header library package)
@@ -15,3 +15,18 @@ endfunction()
 
 umprof_find_library(sqlite sqlite3.h sqlite3 "libsqlite3-dev (sqlite-devel)")
 umprof_find_library(jansson jansson.h jansson "libjansson-dev (jansson-devel)")
+umprof_find_library(utf8proc utf8proc.h utf8proc "libutf8proc-dev (utf8proc-devel)")
+umprof_find_library(elf libelf.h elf "libelf-dev (elfutils-libelf-devel)")
+umprof_find_library(dw elfutils/libdwfl.h dw "libdw-dev (elfutils-devel)")
+umprof_find_library(zlib zlib.h z "zlib1g-dev (zlib-devel)")
+target_link_libraries(elf INTERFACE zlib)
+target_link_libraries(dw INTERFACE elf)
+# The static libdw and libelf need whichever compression libraries they were built with.
+if(dw_LIBRARY MATCHES "\\.a$" OR elf_LIBRARY MATCHES "\\.a$")
+  foreach(library lzma bz2 zstd)
+    find_library(${library}_LIBRARY NAMES lib${library}.a ${library})
+    if(${library}_LIBRARY)
+      target_link_libraries(elf INTERFACE ${${library}_LIBRARY})
+    endif()
+  endforeach()
+endif()

@@ -19,7 +19,7 @@ function(umprof_layer_order name folder)
 endfunction()
 
 file(REMOVE ${PROJECT_BINARY_DIR}/layers.txt)
-umprof_layer(base src/base LINKS m Threads::Threads ${CMAKE_DL_LIBS})
+umprof_layer(base src/base LINKS utf8proc m Threads::Threads ${CMAKE_DL_LIBS})
 umprof_layer(model src/model USES base)
 umprof_layer(gpu src/gpu USES model)
 umprof_layer(catalog kernels/catalog USES gpu)

@@ -153,6 +153,8 @@ static bool agree(const struct parts *a, const struct parts *b)
 {
     struct span first = between(a, a->arguments, a->parameters);
     struct span second = between(b, b->arguments, b->parameters);
+    if (a->cut && b->cut) /* only what follows the cut, such as " #2", keeps these apart */
+        return text_equal(a->key, b->key);
     if (a->cut && first.length < second.length)
         second.length = first.length;
     if (b->cut && second.length < first.length)

@@ -21,7 +21,16 @@ enum {
     MOST_PIECES = 2 * MOST_FORKS + 4,
 };
 
-static const char anonymous[] = "(anonymous namespace)::";
+/* The length of the unnamed namespace that the text starts with, or 0. */
+static size_t unnamed_scope(const char *text)
+{
+    static const char *const spellings[] = {"(anonymous namespace)::", "<unnamed>::", "unnamed>::"};
+    for (size_t i = 0; i < COUNT_OF(spellings); i++) {
+        if (*text == *spellings[i] && text_starts(text, spellings[i]))
+            return strlen(spellings[i]);
+    }
+    return 0;
+}
 
 static bool in_syllable(char c)
 {
@@ -46,8 +55,8 @@ const char *kernel_short_name(struct arena *arena, const char *name)
     struct buffer bare = {0};
     int depth = 0;
     for (const char *at = name; *at; at++) {
-        if (*at == '(' && text_starts(at, anonymous))
-            at += strlen(anonymous) - 1;
+        if (unnamed_scope(at))
+            at += unnamed_scope(at) - 1;
         else if (*at == '<' || (*at == '>' && depth > 0))
             depth += *at == '<' ? 1 : -1;
         else if (*at == '(' && depth == 0)
@@ -75,10 +84,8 @@ static const char *unscoped(struct arena *arena, const char *name)
     char *plain = arena_alloc(arena, strlen(name) + 1, 1);
     size_t length = 0, word = 0; /* the word that the text ends in starts at `word` */
     for (const char *at = name + (text_starts(name, "void ") ? strlen("void ") : 0); *at; at++) {
-        if (*at == '(' && text_starts(at, anonymous)) {
-            at += strlen(anonymous) - 1;
-        } else if (*at == '<' && text_starts(at, "<unnamed>::")) {
-            at += strlen("<unnamed>::") - 1;
+        if (unnamed_scope(at)) {
+            at += unnamed_scope(at) - 1;
         } else if (at[0] == ':' && at[1] == ':' && word < length) {
             length = word;
             at++;
