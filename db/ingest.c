@@ -149,6 +149,19 @@ int64_t ingest_device(struct ingest *ingest, const struct device *device)
     return store_insert(ingest->store, &device_type, &row);
 }
 
+int64_t ingest_site(struct ingest *ingest, const struct site *site)
+{
+    struct arena arena = {0};
+    struct site row = *site;
+    row.id = UNKNOWN;
+    row.run_id = ingest->run_id;
+    row.function = demangle(&arena, row.function);
+    row.kernel = demangle(&arena, row.kernel);
+    int64_t id = store_insert(ingest->store, &site_type, &row);
+    arena_free(&arena);
+    return id;
+}
+
 void ingest_signal(struct ingest *ingest, const struct signal *signal)
 {
     if (!signal->kind || !signal->state)

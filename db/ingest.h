@@ -40,6 +40,8 @@ void ingest_property(struct ingest *ingest, const char *name, const char *value)
 /* Combines with earlier counters of this ingest for the same point, device, kernel, shape and
  * metric. */
 void ingest_counter(struct ingest *ingest, const struct counter *counter);
+/* Returns the new site's id, for activity.site_id and for another site's caller_id. */
+int64_t ingest_site(struct ingest *ingest, const struct site *site);
 /* Adds an activity's totals, as a summary gives them, to those of the same identity. */
 void ingest_totals(struct ingest *ingest, const struct activity *activity);
 /* Returns a handle for the identity of `what`; equal identities get the same handle. */

@@ -29,6 +29,7 @@ static bool load(struct profile *p, int64_t id)
                  id);
     STORE_SELECT(p->activities, store, arena, &activity_type, OF_RUN "id", id);
     STORE_SELECT(p->counters, store, arena, &counter_type, OF_RUN "rowid", id);
+    STORE_SELECT(p->sites, store, arena, &site_type, OF_RUN "id", id);
     /* Only a study's serial numbers can have gaps, where a merge replaced a point. Elsewhere the
      * last one gives the count without a scan. */
     p->event_count = store_run(store,
@@ -127,6 +128,13 @@ const struct activity *profile_activity(const struct profile *profile, int64_t i
     const struct activity *activities = profile->activities.items;
     size_t i = lower_bound(activities, profile->activities.count, sizeof *activities, id);
     return i < profile->activities.count && activities[i].id == id ? &activities[i] : NULL;
+}
+
+const struct site *profile_site(const struct profile *profile, int64_t id)
+{
+    const struct site *sites = profile->sites.items;
+    size_t i = lower_bound(sites, profile->sites.count, sizeof *sites, id);
+    return i < profile->sites.count && sites[i].id == id ? &sites[i] : NULL;
 }
 
 const char *profile_property(const struct profile *profile, const char *name)

@@ -16,6 +16,7 @@ struct profile {
     LIST(struct measure) measures;    /* by point_id */
     LIST(struct activity) activities; /* by id */
     LIST(struct counter) counters;
+    LIST(struct site) sites; /* by id */
     int64_t event_count;
     const char *reference; /* the file that was named as its RUN, if one was */
 };
@@ -38,6 +39,7 @@ enum signal_state profile_signal(const struct profile *profile, enum signal_kind
 const struct device *profile_device(const struct profile *profile, int64_t ordinal);
 const struct device *profile_point_device(const struct profile *profile, const struct point *point);
 const struct activity *profile_activity(const struct profile *profile, int64_t id);
+const struct site *profile_site(const struct profile *profile, int64_t id);
 const char *profile_property(const struct profile *profile, const char *name);
 
 struct measures {
@@ -55,11 +57,12 @@ enum {
     BY_MEMORY = 1 << 2,
     BY_REASON = 1 << 3,
     BY_DEVICE = 1 << 4,
-    BY_LAUNCH = 1 << 5, /* grid, block, registers, shared memory */
+    BY_LAUNCH = 1 << 5, /* grid, block, registers, shared and local memory, -G */
     BY_ERROR = 1 << 6,
     BY_PROCESS = 1 << 7,
     BY_POINT = 1 << 8,
     BY_ARRAY = 1 << 9,
+    BY_SITE = 1 << 10,
 };
 
 #define KIND(kind) (1u << (kind))

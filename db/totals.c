@@ -25,12 +25,16 @@ static struct activity group_key(const struct activity *a, unsigned by)
         key.point_id = a->point_id;
     if (by & BY_ARRAY)
         key.array = a->array;
+    if (by & BY_SITE)
+        key.site_id = a->site_id;
     if (by & BY_LAUNCH) {
         key.grid_x = a->grid_x, key.grid_y = a->grid_y, key.grid_z = a->grid_z;
         key.block_x = a->block_x, key.block_y = a->block_y, key.block_z = a->block_z;
         key.registers = a->registers;
         key.static_shared = a->static_shared;
         key.dynamic_shared = a->dynamic_shared;
+        key.local_bytes = a->local_bytes;
+        key.debug_build = a->debug_build;
     }
     return key;
 }

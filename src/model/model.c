@@ -13,6 +13,7 @@ DEFINE_BLANK(device)
 DEFINE_BLANK(point)
 DEFINE_BLANK(sample)
 DEFINE_BLANK(counter)
+DEFINE_BLANK(site)
 
 struct signal signal_blank(enum signal_kind kind, enum signal_state state)
 {

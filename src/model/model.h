@@ -105,7 +105,7 @@ struct signal {
     enum signal_kind kind;
     enum signal_state state;
     int64_t dropped;    /* records lost; reports of one signal add up */
-    const char *detail; /* the cause and the way out */
+    const char *detail; /* the cause and the fix */
 };
 
 enum note_level {
@@ -114,7 +114,7 @@ enum note_level {
     NOTE_ERROR
 };
 
-/* Something that the reader of a run must be told. */
+/* A message for the reader of a run. */
 struct note {
     int64_t run_id;
     enum note_level level;
@@ -126,6 +126,13 @@ struct property {
     int64_t run_id;
     const char *name, *value;
 };
+
+/* The property that is LANGUAGE_PYTHON where a Python program was traced. */
+#define PROPERTY_LANGUAGE "language"
+#define LANGUAGE_PYTHON "python"
+/* The property that is "main" where only the API calls that wait, allocate, launch or copy were
+ * recorded, and "all" where every call was. */
+#define PROPERTY_API_CALLS "api_calls"
 
 enum point_status {
     POINT_OK = 1,
@@ -217,6 +224,7 @@ enum activity_kind {
     ACTIVITY_FREE,
     ACTIVITY_RANGE,    /* NVTX */
     ACTIVITY_OVERHEAD, /* JIT compilation, lazy loading, the profiler's own work */
+    ACTIVITY_GRAPH,    /* the GPU's work for one graph launch whose kernels were not recorded */
     ACTIVITY_PHASE,    /* the worker's mark around one phase of a trial */
     ACTIVITY_ARRAY,    /* the worker's note of an array's address and size */
 };
@@ -271,7 +279,9 @@ struct activity {
 
     /* Its identity: the fields from `kind` to `array`. */
     enum activity_kind kind;
-    enum direction direction; /* copies, migrations */
+    /* Copies and migrations. For a remote map, htod: a GPU maps host memory; dtoh: the CPU maps
+     * GPU memory; ptop: a GPU maps another GPU's memory. */
+    enum direction direction;
     enum memory_kind
         memory; /* copies: the host side, if any, else the source; allocations, memsets */
     enum reason reason;
@@ -282,6 +292,11 @@ struct activity {
     int64_t device; /* its ordinal; unknown for the CPU's faults, thrashes and throttles */
     int64_t grid_x, grid_y, grid_z, block_x, block_y, block_z;
     int64_t registers, static_shared, dynamic_shared;
+    int64_t local_bytes; /* kernels: local memory for each thread (spills, arrays, stack) */
+    int64_t debug_build; /* kernels: 1 if compiled with -G, 0 if not */
+    /* The line of the user's code behind an API call, an allocation or a CPU fault. For other
+     * Unified Memory events, the line that allocated the array. */
+    int64_t site_id;
     int64_t replayed; /* 1 where counter collection distorted the time, which is then unknown */
     int64_t point_id;
     const char *array;
@@ -318,8 +333,26 @@ struct counter {
     double minimum, maximum, mean;
 };
 
+/* A place in a program's source. Activities point to places on the host. A place in a kernel has
+ * `kernel` and a weight instead. */
+struct site {
+    int64_t id, run_id;
+    int64_t caller_id;     /* the place that called this function; its id is lower */
+    const char *module;    /* the path of the program or library; unknown for Python and kernels */
+    const char *build_id;  /* the module's, in hexadecimal */
+    int64_t module_offset; /* the instruction's address in the module's file */
+    const char *function, *file;
+    int64_t line; /* unknown, as `file` is, without line information */
+
+    const char *kernel;    /* as activity.name */
+    int64_t samples;       /* of warps at this line */
+    const char *stall;     /* their main stall reason, such as long_scoreboard */
+    int64_t stall_samples; /* those with that reason */
+    int64_t wasted_bytes;  /* global memory traffic beyond what the accesses needed */
+};
+
 extern const struct row_type run_type, device_type, signal_type, note_type, property_type,
-    point_type, sample_type, measure_type, activity_type, counter_type;
+    point_type, sample_type, measure_type, activity_type, counter_type, site_type;
 
 /* All of them, and then NULL. */
 extern const struct row_type *const row_types[];
@@ -336,20 +369,22 @@ union any_row {
     struct measure measure;
     struct activity activity;
     struct counter counter;
+    struct site site;
 };
 
 /* For enum_name() and enum_value(). */
-extern const char *const origin_names[],
-    *const run_status_names[], *const signal_kind_names[],
-                                   *const signal_state_names[],
-                                       *const note_level_names[],
-                                           *const point_status_names[],
-                                               *const pass_names[],
-                                                   *const activity_kind_names[],
-                                                       *const direction_names[],
-                                                           *const memory_kind_names[],
-                                                               *const reason_names[],
-                                                                   *const phase_names[];
+extern const char *const origin_names[];
+extern const char *const run_status_names[];
+extern const char *const signal_kind_names[];
+extern const char *const signal_state_names[];
+extern const char *const note_level_names[];
+extern const char *const point_status_names[];
+extern const char *const pass_names[];
+extern const char *const activity_kind_names[];
+extern const char *const direction_names[];
+extern const char *const memory_kind_names[];
+extern const char *const reason_names[];
+extern const char *const phase_names[];
 
 struct run run_blank(void);
 struct device device_blank(void);
@@ -359,6 +394,7 @@ struct sample sample_blank(void);
 struct activity activity_blank(enum activity_kind kind);
 struct event event_blank(void);
 struct counter counter_blank(void);
+struct site site_blank(void);
 
 /* Blocks in the grid and threads in a block; UNKNOWN if the shape is. */
 int64_t activity_blocks(const struct activity *activity);

@@ -15,9 +15,9 @@ const char *const note_level_names[] = {"", "info", "warning", "error", NULL};
 const char *const point_status_names[] = {"", "ok", "skipped", "failed", "wrong", "timeout", NULL};
 const char *const pass_names[] = {"", "first", "timed", "traced", "counted", NULL};
 const char *const activity_kind_names[] = {
-    "",          "kernel",    "copy",     "memset",   "api",        "migration",
-    "gpu-fault", "cpu-fault", "thrash",   "throttle", "remote-map", "allocate",
-    "free",      "range",     "overhead", "phase",    "array",      NULL};
+    "",          "kernel", "copy",     "memset",     "api",      "migration", "gpu-fault",
+    "cpu-fault", "thrash", "throttle", "remote-map", "allocate", "free",      "range",
+    "overhead",  "graph",  "phase",    "array",      NULL};
 const char *const direction_names[] = {"", "htod", "dtoh", "dtod", "htoh", "ptop", NULL};
 const char *const memory_kind_names[] = {"",      "pageable", "pinned", "device",
                                          "array", "managed",  NULL};
@@ -126,7 +126,8 @@ static const struct field activity_fields[] = {
     ENUM(memory, memory_kind), ENUM(reason, reason), ENUM(phase, phase), TEXT(name), TEXT(error),
     INTEGER(process), INTEGER(device), INTEGER(grid_x), INTEGER(grid_y), INTEGER(grid_z),
     INTEGER(block_x), INTEGER(block_y), INTEGER(block_z), INTEGER(registers),
-    INTEGER(static_shared), INTEGER(dynamic_shared), INTEGER(replayed), INTEGER(point_id),
+    INTEGER(static_shared), INTEGER(dynamic_shared), INTEGER(local_bytes), INTEGER(debug_build),
+    INTEGER(site_id), INTEGER(replayed), INTEGER(point_id),
     TEXT(array), INTEGER(calls), INTEGER(timed_calls), INTEGER(total_ns), INTEGER(min_ns),
     INTEGER(max_ns), INTEGER(first_start_ns), INTEGER(first_ns), INTEGER(last_end_ns),
     INTEGER(bytes), INTEGER(min_bytes), INTEGER(max_bytes), INTEGER(faults),
@@ -138,6 +139,14 @@ static const struct field counter_fields[] = {
     INTEGER(run_id), INTEGER(point_id), INTEGER(device), TEXT(kernel), INTEGER(grid_x),
     INTEGER(grid_y), INTEGER(grid_z), INTEGER(block_x), INTEGER(block_y), INTEGER(block_z),
     TEXT(metric), TEXT(unit), INTEGER(launches), REAL(minimum), REAL(maximum), REAL(mean),
+};
+#undef ROW
+
+#define ROW struct site
+static const struct field site_fields[] = {
+    INTEGER(id), INTEGER(run_id), INTEGER(caller_id), TEXT(module), TEXT(build_id),
+    INTEGER(module_offset), TEXT(function), TEXT(file), INTEGER(line), TEXT(kernel),
+    INTEGER(samples), TEXT(stall), INTEGER(stall_samples), INTEGER(wasted_bytes),
 };
 #undef ROW
 
@@ -153,8 +162,8 @@ const struct row_type sample_type = ROW_TYPE(sample);
 const struct row_type measure_type = ROW_TYPE(measure);
 const struct row_type activity_type = ROW_TYPE(activity);
 const struct row_type counter_type = ROW_TYPE(counter);
+const struct row_type site_type = ROW_TYPE(site);
 
 const struct row_type *const row_types[] = {
-    &run_type,      &device_type,  &signal_type, &note_type,
-    &property_type, &point_type,   &sample_type, &measure_type,
-    &activity_type, &counter_type, NULL};
+    &run_type,    &device_type,  &signal_type,   &note_type,    &property_type, &point_type,
+    &sample_type, &measure_type, &activity_type, &counter_type, &site_type,     NULL};

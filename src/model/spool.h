@@ -12,7 +12,7 @@
 
 #define SPOOL_MAGIC "UMPSPOOL"
 #define SPOOL_SUFFIX ".umspool"
-#define SPOOL_VERSION 1
+#define SPOOL_VERSION 2
 
 struct spool_writer;
 

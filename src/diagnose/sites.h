@@ -1,0 +1,41 @@
+/* The lines of the user's source behind a finding. Nothing here reads the database. */
+#ifndef UMPROF_DIAGNOSE_SITES_H
+#define UMPROF_DIAGNOSE_SITES_H
+
+#include "db/profile.h"
+
+struct ranked_site {
+    const struct site *site; /* in the profile */
+    double share;            /* of the weight that was asked about, from 0 to 1 */
+};
+
+/* A few lines, the most important first. Empty where the run recorded none. */
+struct sites {
+    LIST_OF(struct ranked_site);
+};
+
+/* How much an activity counts, in any one unit. 0 or less leaves it out. */
+typedef double site_weight(const struct activity *activity, const void *context);
+
+/* The lines of host code behind the activities that have a weight: the call of an API call or an
+ * allocation, the instruction of a CPU fault, the allocation of other Unified Memory events. */
+struct sites sites_on_host(const struct profile *profile, struct arena *arena, site_weight *weight,
+                           const void *context);
+/* The same for all activities of these kinds (KIND(a) | KIND(b)), by their number. */
+struct sites sites_of_kinds(const struct profile *profile, struct arena *arena, unsigned kinds);
+
+enum line_measure {
+    LINES_BY_STALLS,
+    LINES_BY_WASTE, /* wasted traffic; by stalls where none was measured */
+};
+
+/* The lines of a kernel, named as in its activities, from `trace --lines`. */
+struct sites sites_in_kernel(const struct profile *profile, struct arena *arena, const char *kernel,
+                             enum line_measure measure);
+
+/* "solver.cu:42 in step()", or the function or the module and offset where there is no line. */
+const char *site_text(const struct site *site, struct arena *arena);
+/* A sentence that names the compiler flag to add where a site has no line, or NULL. */
+const char *sites_advice(struct sites sites);
+
+#endif
