@@ -146,6 +146,14 @@ static bool read_result(struct rig *rig, struct error *err)
     return true;
 }
 
+/* While the result prefers the GPU, a read brings it back one page at a time from driver 590 on,
+ * and on Grace Hopper only maps it where it is. */
+static bool release_and_read_result(struct rig *rig, struct error *err)
+{
+    return advise(rig, rig_result(rig), cudaMemAdviseUnsetPreferredLocation, err) &&
+           read_result(rig, err);
+}
+
 static bool prefetch_result(struct rig *rig, struct error *err)
 {
     return prefetch(rig, rig_result(rig), HOST, err) && cuda_wait(err) && read_result(rig, err);
@@ -171,7 +179,7 @@ const struct mode_ops mode_advise = {
     .close = free_arrays,
     .prepare = allocate_and_fill,
     .to_device = advise_arrays,
-    .to_host = read_result,
+    .to_host = release_and_read_result,
 };
 
 const struct mode_ops mode_device_init = {

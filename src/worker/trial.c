@@ -45,6 +45,21 @@ static bool run_phase(struct rig *rig, rig_step *step, enum trial_style style, s
     return ok;
 }
 
+static bool launch_nothing(struct rig *rig, struct error *err)
+{
+    rig->gpu->gate->open = 1;
+    return CUDA_OK(gate_launch(rig->gpu->device_gate, 0, NULL), err);
+}
+
+/* Without concurrent access, managed pages move at the next launch of any kernel. That would be the
+ * gate's, before the clock starts. So an empty launch moves them, as the upload. */
+static rig_step *upload_of(const struct rig *rig)
+{
+    bool at_launch = (rig->mode->flags & MODE_MANAGED) && rig->gpu->gate &&
+                     rig->gpu->device.concurrent_managed_access != 1;
+    return at_launch && !rig->ops->to_device ? launch_nothing : rig->ops->to_device;
+}
+
 static bool queue_kernel(struct rig *rig, enum trial_style style, struct error *err)
 {
     if (rig->ops->run)
@@ -98,7 +113,7 @@ bool trial_run(struct rig *rig, enum trial_style style, struct trial *trial, str
     struct mark *marks = trial->marks;
     int64_t prepare_ns = 0, to_device_ns = 0, to_host_ns = 0;
     if (!run_phase(rig, ops->prepare, style, &marks[PHASE_PREPARE], &prepare_ns, err) ||
-        !run_phase(rig, ops->to_device, style, &marks[PHASE_TO_DEVICE], &to_device_ns, err) ||
+        !run_phase(rig, upload_of(rig), style, &marks[PHASE_TO_DEVICE], &to_device_ns, err) ||
         !run_kernel_phase(rig, style, trial, err) ||
         !run_phase(rig, ops->to_host, style, &marks[PHASE_TO_HOST], &to_host_ns, err))
         return false;

@@ -10,8 +10,8 @@ set(prefix ${PROJECT_BINARY_DIR}/standin)
 add_library(standin_nvml SHARED nvml.c)
 set_target_properties(standin_nvml PROPERTIES OUTPUT_NAME nvidia-ml SOVERSION 1)
 
-add_library(standin_runtime OBJECT api.c devices.c kernels.c managed.c memory.c streams.c
-            switches.c time.c)
+add_library(standin_runtime OBJECT api.c devices.c kernels.c managed.c memory.c pages.c
+            streams.c switches.c time.c)
 target_link_libraries(standin_runtime PUBLIC umprof_workloads cuda_headers standin_cupti)
 
 # The umprof that belongs to a prefix is a copy, as it finds its parts from its own real path.

@@ -9,6 +9,8 @@
 #define MOST_GPUS 8
 #define DEFAULT_MEMORY_BYTES (INT64_C(1) << 30)
 #define CONTEXT_NS 200000000
+#define DEFAULT_UVM_VERSION 580
+#define NOT_SUPPORTED_ON_NON_P2P_DEVICES "30" /* cupti_result.h */
 
 static int visible[MOST_GPUS]; /* the GPU behind each ordinal */
 static int visible_count, current = -1;
@@ -47,8 +49,6 @@ static const struct {
     {cudaDevAttrUnifiedAddressing, 1},
     {cudaDevAttrCanMapHostMemory, 1},
     {cudaDevAttrManagedMemory, 1},
-    {cudaDevAttrPageableMemoryAccess, 0},
-    {cudaDevAttrPageableMemoryAccessUsesHostPageTables, 0},
 };
 
 static bool exists(int ordinal)
@@ -58,14 +58,16 @@ static bool exists(int ordinal)
 
 static bool attribute_of(int ordinal, int attribute, int *value)
 {
-    *value = has_concurrent_access();
+    bool by_link = attribute == cudaDevAttrPageableMemoryAccess ||
+                   attribute == cudaDevAttrPageableMemoryAccessUsesHostPageTables;
+    *value = by_link ? has_coherent_link() : has_concurrent_access();
     for (size_t i = 0; i < COUNT_OF(attributes); i++) {
         if ((int)attributes[i].attribute == attribute) {
             *value = attributes[i].value;
             return exists(ordinal);
         }
     }
-    return exists(ordinal) && attribute == cudaDevAttrConcurrentManagedAccess;
+    return exists(ordinal) && (by_link || attribute == cudaDevAttrConcurrentManagedAccess);
 }
 
 /* The UUID is GPU-57a0NNGG-0000-4000-8000-000000000000, for node NN and GPU GG. */
@@ -108,6 +110,11 @@ static void find_visible(void)
     }
 }
 
+static bool has_peer_access(void)
+{
+    return !switch_size("STANDIN_NO_PEERS", 0);
+}
+
 cudaError_t driver_start(void)
 {
     static struct feed_driver driver = {.describe = describe, .attribute = attribute_of};
@@ -119,6 +126,8 @@ cudaError_t driver_start(void)
         return status = cudaErrorInsufficientDriver;
     if (visible_count == 0)
         return status = cudaErrorNoDevice;
+    if (visible_count > 1 && !has_peer_access())
+        setenv("STANDIN_CUPTI_REFUSE_UNIFIED", NOT_SUPPORTED_ON_NON_P2P_DEVICES, 0);
     driver.device_count = visible_count;
     feed_driver_init(&driver);
     return status = cudaSuccess;
@@ -146,6 +155,16 @@ bool has_concurrent_access(void)
     return !switch_size("STANDIN_NO_CONCURRENT", 0);
 }
 
+bool has_coherent_link(void)
+{
+    return switch_size("STANDIN_COHERENT", 0);
+}
+
+int64_t uvm_version(void)
+{
+    return switch_size("STANDIN_UVM", DEFAULT_UVM_VERSION);
+}
+
 cudaError_t cudaDriverGetVersion(int *driverVersion)
 {
     *driverVersion = (int)switch_size("STANDIN_DRIVER", CUDART_VERSION);
@@ -165,7 +184,8 @@ cudaError_t cudaGetDeviceCount(int *count)
 
 cudaError_t cudaDeviceCanAccessPeer(int *canAccessPeer, int device, int peerDevice)
 {
-    return API(answer(exists(device) && exists(peerDevice), canAccessPeer, device != peerDevice));
+    return API(answer(exists(device) && exists(peerDevice), canAccessPeer,
+                      device != peerDevice && has_peer_access()));
 }
 
 cudaError_t cudaDeviceGetAttribute(int *value, enum cudaDeviceAttr attr, int device)

@@ -84,6 +84,8 @@ static void run_fill(const struct work *work)
 static int64_t reach_arrays(struct work *work, void *const arrays[], int64_t time,
                             bool *across_link)
 {
+    struct managed_use uses[JOB_MAX_ARRAYS];
+    size_t count = 0;
     for (size_t i = 0; i < work->job.array_count; i++) {
         const struct job_array *array = &work->job.arrays[i];
         struct allocation *allocation = allocation_find(arrays[i], array->bytes);
@@ -93,9 +95,10 @@ static int64_t reach_arrays(struct work *work, void *const arrays[], int64_t tim
         work->arrays[i] = backing_of(arrays[i], array->bytes);
         *across_link |= allocation->kind == MEMORY_PINNED;
         if (allocation->kind == MEMORY_MANAGED)
-            time = managed_demand(allocation, array->written || work->run == run_fill, time);
+            uses[count++] =
+                (struct managed_use){allocation, array->written || work->run == run_fill};
     }
-    return time;
+    return managed_demand(uses, count, time);
 }
 
 static double compute_ns(const struct job *job, struct job_span span, bool across_link)
@@ -128,14 +131,13 @@ static cudaError_t launch(const char *name, struct work *work, void *const array
         job->grid_y > MAX_GRID_Y)
         return cudaErrorInvalidConfiguration;
     sim_pass(LAUNCH_NS);
+    managed_before_launch();
     struct feed_kernel kernel = {.name = name,
                                  .grid = {(int)job->grid_x, (int)job->grid_y, 1},
                                  .block = {(int)job->block_x, (int)job->block_y, 1},
                                  .start_ns = stream_next_start(stream)};
     bool across_link = false;
     kernel.end_ns = reach_arrays(work, arrays, kernel.start_ns, &across_link);
-    if (!has_concurrent_access())
-        kernel.start_ns = kernel.end_ns;
     kernel.end_ns += sim_duration(compute_ns(job, work->span, across_link));
     queue(&kernel, work, stream);
     return cudaSuccess;
@@ -173,6 +175,7 @@ static cudaError_t launch_gate(struct gate *gate, long long patience_ns, cudaStr
 {
     if (!allocation_find(gate, sizeof *gate))
         violation("the gate is not in memory that CUDA allocated");
+    managed_before_launch();
     struct work work = {.run = run_gate, .to = (char *)gate, .value = (uint64_t)patience_ns};
     struct feed_kernel kernel = {.name = "umprof_gate", .grid = {1, 1, 1}, .block = {1, 1, 1}};
     kernel.start_ns = stream_next_start(stream);

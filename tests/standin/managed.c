@@ -1,6 +1,5 @@
-/* Managed memory. Pages that are not on the host are protected, so the worker's own reads and
- * writes cause the CPU's faults. A fault moves what NVIDIA's driver would: the largest aligned
- * region of its 2 MiB block that is then more than half present. */
+/* Managed memory: its calls, and the faults of both sides. Pages that the CPU cannot use are
+ * protected, so the worker's own reads and writes cause the CPU's faults. */
 #include <pthread.h>
 #include <signal.h>
 #include <sys/mman.h>
@@ -9,123 +8,83 @@
 #include "base/memory.h"
 #include "tests/standin/standin.h"
 
-#define PAGE_BYTES ((size_t)64 << 10)
-#define BLOCK_PAGES ((size_t)32)
-#define FAULTED_BYTES ((size_t)4 << 10) /* the rest of a move is the driver's speculation */
-#define GPU_FAULT_NS 40000
+#define GPU_FAULT_GROUP_NS 80000
 #define CPU_FAULT_NS 10000
-#define FAULTS_IN_A_GROUP 6
-
-/* The bits of allocation.pages. A page with neither has never been touched. */
-enum place {
-    ON_HOST = 1,
-    ON_DEVICE = 2,
-};
-
-struct region {
-    size_t first, end; /* pages */
-};
 
 static struct sigaction earlier_action;
 static pthread_mutex_t fault_lock = PTHREAD_MUTEX_INITIALIZER;
 
-static size_t smaller(size_t a, size_t b)
+void unified_report(struct feed_unified record)
 {
-    return a < b ? a : b;
+    record.device = current_device();
+    if (!switch_size("STANDIN_UVM_SILENT", 0))
+        feed_unified(&record);
 }
 
-static size_t page_count(const struct allocation *allocation)
+static struct feed_unified fault_record(enum activity_kind kind,
+                                        const struct allocation *allocation, size_t page,
+                                        bool writes, int64_t start)
 {
-    return (allocation->bytes + PAGE_BYTES - 1) / PAGE_BYTES;
+    return (struct feed_unified){.kind = kind,
+                                 .reason = writes ? REASON_WRITE : REASON_READ,
+                                 .address = (uintptr_t)allocation->address + page * page_bytes(),
+                                 .start_ns = start};
 }
 
-static struct region region_around(const struct allocation *allocation, size_t page, size_t size)
+/* The faults of all arrays at one step of the walk are one group. */
+static int64_t serve_step(const struct managed_use *uses, size_t count, size_t step, size_t steps,
+                          int64_t time)
 {
-    size_t first = page / size * size;
-    return (struct region){first, smaller(first + size, page_count(allocation))};
-}
-
-static struct region region_for_fault(const struct allocation *allocation, size_t page,
-                                      enum place to)
-{
-    struct region chosen = {page, page + 1};
-    for (size_t size = 2; size <= BLOCK_PAGES; size *= 2) {
-        struct region region = region_around(allocation, page, size);
-        size_t present = 1;
-        for (size_t i = region.first; i < region.end; i++)
-            present += (allocation->pages[i] & to) != 0;
-        if (2 * present > size)
-            chosen = region;
+    struct feed_unified group = {0};
+    for (const struct managed_use *use = uses; use < uses + count; use++) {
+        size_t page = step * page_count(use->allocation) / steps;
+        if (page_is_usable(use->allocation, page, ON_DEVICE, use->writes))
+            continue;
+        if (!group.kind) {
+            group = fault_record(ACTIVITY_GPU_FAULT, use->allocation, page, use->writes, time);
+            time += sim_duration(GPU_FAULT_GROUP_NS);
+        }
+        group.value++;
+        group.end_ns = time =
+            pages_serve_fault(use->allocation, page, ON_DEVICE, use->writes, time);
     }
-    return chosen;
-}
-
-/* Returns the bytes that have to cross the link for it. */
-static size_t settle(struct allocation *allocation, struct region region, enum place to, bool keep)
-{
-    size_t moved = 0;
-    for (size_t i = region.first; i < region.end; i++) {
-        unsigned char *page = &allocation->pages[i];
-        if (*page && !(*page & to))
-            moved += smaller(PAGE_BYTES, allocation->bytes - i * PAGE_BYTES);
-        *page = (unsigned char)(keep ? *page | to : to);
-    }
-    size_t offset = region.first * PAGE_BYTES;
-    int protection = to == ON_HOST ? PROT_READ | PROT_WRITE : keep ? PROT_READ : PROT_NONE;
-    mprotect(allocation->address + offset,
-             smaller(region.end * PAGE_BYTES, allocation->bytes) - offset, protection);
-    return moved;
-}
-
-/* Returns when it ends. */
-static int64_t migrate(uint64_t address, size_t bytes, enum place to, enum reason reason,
-                       int64_t start)
-{
-    if (bytes == 0)
-        return start;
-    int64_t end = start + sim_duration((double)bytes / STANDIN_LINK_RATE);
-    feed_unified(&(struct feed_unified){ACTIVITY_MIGRATION,
-                                        to == ON_HOST ? DIRECTION_DTOH : DIRECTION_HTOD, reason,
-                                        current_device(), address, (int64_t)bytes, start, end});
-    return end;
-}
-
-/* Returns when it has been served. */
-static int64_t fault(struct allocation *allocation, size_t page, enum place to, bool writes,
-                     int64_t start)
-{
-    uint64_t address = (uintptr_t)allocation->address + page * PAGE_BYTES;
-    bool keep = allocation->read_mostly && !writes;
-    size_t bytes = settle(allocation, region_for_fault(allocation, page, to), to, keep);
-    size_t faulted = smaller(bytes, FAULTED_BYTES);
-    int64_t end = start + sim_duration(to == ON_HOST ? CPU_FAULT_NS : GPU_FAULT_NS);
-    end = migrate(address, faulted, to, REASON_FAULT, end);
-    end = migrate(address + faulted, bytes - faulted, to, REASON_SPECULATION, end);
-    feed_unified(&(struct feed_unified){to == ON_HOST ? ACTIVITY_CPU_FAULT : ACTIVITY_GPU_FAULT, 0,
-                                        writes ? REASON_WRITE : REASON_READ, current_device(),
-                                        address, FAULTS_IN_A_GROUP, start, end});
-    return end;
-}
-
-/* Moves whole blocks, without faults. */
-static int64_t move_all(struct allocation *allocation, enum place to, enum reason reason,
-                        int64_t time)
-{
-    for (size_t page = 0; page < page_count(allocation); page += BLOCK_PAGES) {
-        size_t bytes = settle(allocation, region_around(allocation, page, BLOCK_PAGES), to, false);
-        time = migrate((uintptr_t)allocation->address + page * PAGE_BYTES, bytes, to, reason, time);
-    }
+    if (group.kind)
+        unified_report(group);
     return time;
 }
 
-int64_t managed_demand(struct allocation *allocation, bool writes, int64_t start)
+int64_t managed_demand(const struct managed_use *uses, size_t count, int64_t time)
 {
-    if (!has_concurrent_access())
-        return move_all(allocation, ON_DEVICE, 0, start);
-    for (size_t page = 0; page < page_count(allocation); page++)
-        if (!(allocation->pages[page] & ON_DEVICE))
-            start = fault(allocation, page, ON_DEVICE, writes, start);
-    return start;
+    size_t steps = 0;
+    for (size_t i = 0; i < count; i++)
+        steps = page_count(uses[i].allocation) > steps ? page_count(uses[i].allocation) : steps;
+    for (size_t step = 0; step < steps; step++)
+        time = serve_step(uses, count, step, steps, time);
+    return time;
+}
+
+void managed_before_launch(void)
+{
+    if (has_concurrent_access())
+        return;
+    for (struct allocation *allocation = allocation_first(); allocation;
+         allocation = allocation->next)
+        if (allocation->kind == MEMORY_MANAGED)
+            sim_wait_until(pages_move(allocation, 0, allocation->bytes, ON_DEVICE, 0, sim_now()));
+}
+
+/* The signal does not say whether the access was a write. It is taken for one where the page is
+ * untouched or can already be read. */
+static void serve_cpu_fault(struct allocation *allocation, size_t page)
+{
+    if (page_is_usable(allocation, page, ON_HOST, true))
+        return; /* another thread has just brought it */
+    if (!has_concurrent_access() && streams_busy())
+        violation("the CPU touched managed memory during a kernel, without concurrent access");
+    bool writes = !allocation->pages[page] || page_is_usable(allocation, page, ON_HOST, false);
+    unified_report(fault_record(ACTIVITY_CPU_FAULT, allocation, page, writes, sim_now()));
+    sim_pass(sim_duration(CPU_FAULT_NS));
+    sim_wait_until(pages_serve_fault(allocation, page, ON_HOST, writes, sim_now()));
 }
 
 /* The signal comes from the worker's own loops, never from inside the C library's allocator, so
@@ -135,16 +94,11 @@ static void on_segfault(int number, siginfo_t *info, void *context)
     (void)context;
     pthread_mutex_lock(&fault_lock);
     struct allocation *allocation = allocation_find(info->si_addr, 1);
-    if (allocation && allocation->kind == MEMORY_MANAGED) {
-        size_t page = (size_t)((char *)info->si_addr - allocation->address) / PAGE_BYTES;
-        unsigned char place = allocation->pages[page];
-        if (place == (ON_HOST | ON_DEVICE))
-            settle(allocation, (struct region){page, page + 1}, ON_HOST, false);
-        else if (place != ON_HOST) /* or another thread has just brought it */
-            sim_wait_until(fault(allocation, page, ON_HOST, place == 0, sim_now()));
-    } else {
+    if (allocation && allocation->kind == MEMORY_MANAGED)
+        serve_cpu_fault(allocation,
+                        (size_t)((char *)info->si_addr - allocation->address) / page_bytes());
+    else
         sigaction(number, &earlier_action, NULL);
-    }
     pthread_mutex_unlock(&fault_lock);
 }
 
@@ -175,36 +129,54 @@ cudaError_t cudaMallocManaged(void **devPtr, size_t size, unsigned flags)
     return API(allocate_managed(devPtr, size, flags));
 }
 
-/* Only whole allocations are modelled. */
 static cudaError_t find_target(const void *address, size_t bytes, int device,
                                struct allocation **allocation)
 {
     *allocation = allocation_find(address, bytes);
-    if (!*allocation || (*allocation)->kind != MEMORY_MANAGED || (*allocation)->bytes != bytes)
+    if (!*allocation || (*allocation)->kind != MEMORY_MANAGED)
         return cudaErrorInvalidValue;
     if (!has_concurrent_access() || (device != cudaCpuDeviceId && device != current_device()))
         return cudaErrorInvalidDevice;
     return cudaSuccess;
 }
 
+static enum place place_of(int device)
+{
+    return device == cudaCpuDeviceId ? ON_HOST : ON_DEVICE;
+}
+
 static cudaError_t prefetch(const void *address, size_t bytes, int device, cudaStream_t stream)
 {
     struct allocation *allocation = NULL;
     cudaError_t status = find_target(address, bytes, device, &allocation);
-    enum place to = device == cudaCpuDeviceId ? ON_HOST : ON_DEVICE;
-    if (status == cudaSuccess)
-        stream_push(stream, NULL, move_all(allocation, to, REASON_USER, stream_next_start(stream)));
-    return status;
+    if (status != cudaSuccess)
+        return status;
+    size_t offset = (size_t)((const char *)address - allocation->address);
+    stream_push(stream, NULL,
+                pages_move(allocation, offset, bytes, place_of(device), REASON_USER,
+                           stream_next_start(stream)));
+    return cudaSuccess;
 }
 
+/* Advice moves no page, and removes no mapping that the CPU has. */
 static cudaError_t advise(const void *address, size_t bytes, enum cudaMemoryAdvise advice,
                           int device)
 {
     struct allocation *allocation = NULL;
     cudaError_t status = find_target(address, bytes, device, &allocation);
-    if (status == cudaSuccess && advice == cudaMemAdviseSetReadMostly)
+    if (status != cudaSuccess)
+        return status;
+    if (bytes != allocation->bytes)
+        violation("advice on a part of an allocation is not modelled");
+    if (advice == cudaMemAdviseSetReadMostly)
         allocation->read_mostly = true;
-    return status;
+    else if (advice == cudaMemAdviseSetPreferredLocation)
+        allocation->preferred = place_of(device);
+    else if (advice == cudaMemAdviseUnsetPreferredLocation)
+        allocation->preferred = 0;
+    else
+        violation("advice %d is not modelled", (int)advice);
+    return cudaSuccess;
 }
 
 #if CUDART_VERSION >= 13000

@@ -12,6 +12,11 @@
 
 static struct allocation *allocations;
 
+struct allocation *allocation_first(void)
+{
+    return allocations;
+}
+
 struct allocation *allocation_find(const void *address, size_t bytes)
 {
     for (struct allocation *allocation = allocations; allocation; allocation = allocation->next) {

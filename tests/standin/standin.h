@@ -13,7 +13,11 @@
  *   STANDIN_MEMORY=SIZE        of each GPU (1GiB)
  *   STANDIN_HOST_MEMORY=SIZE   what the host has available (the real figure)
  *   STANDIN_CPUS=N             that the staged mode sees (1, which keeps its times repeatable)
- *   STANDIN_NO_CONCURRENT=1    no concurrent managed access: no faults, prefetching or advice
+ *   STANDIN_UVM=VERSION        the Unified Memory driver whose rules apply, such as 590 (580)
+ *   STANDIN_NO_CONCURRENT=1    no concurrent managed access: every launch moves all managed pages
+ *   STANDIN_COHERENT=1         the CPU can map GPU memory, as on Grace Hopper
+ *   STANDIN_NO_PEERS=1         no peer access: CUPTI refuses its counters if two GPUs are visible
+ *   STANDIN_UVM_SILENT=1       CUPTI accepts the Unified Memory counters and sends no record
  *   STANDIN_SHARED=1, STANDIN_THROTTLED=1   what NVML says
  *   STANDIN_SLOWDOWN=PERCENT   work takes so much longer; on one GPU if STANDIN_SLOW_GPU=N names it
  *   STANDIN_NOISE=PERCENT      the standard deviation of every duration (0.3), from STANDIN_SEED
@@ -22,8 +26,8 @@
  *   STANDIN_DELAY=DURATION     a real pause before each point
  *   STANDIN_CRASH_AT, STANDIN_HANG_AT, STANDIN_WRONG_AT, STANDIN_ILLEGAL_AT (a sticky CUDA error)
  *                              at each request that has all the given fields of model/protocol.h
- * and struct point, such as "mode=pinned block_x=128 pass=timed" STANDIN_LOG=FILE           gets a
- * line with the name of each runtime call */
+ *                              and struct point, such as "mode=pinned block_x=128 pass=timed"
+ *   STANDIN_LOG=FILE           gets a line with the name of each runtime call */
 #ifndef UMPROF_TESTS_STANDIN_H
 #define UMPROF_TESTS_STANDIN_H
 
@@ -78,8 +82,16 @@ int current_device(void);
 int current_gpu(void);
 size_t device_memory_bytes(void);
 bool has_concurrent_access(void);
+bool has_coherent_link(void);
+int64_t uvm_version(void);
 
 /* memory.c */
+
+/* Where a managed page is. One that is in neither place has never been touched. */
+enum place {
+    ON_HOST = 1,
+    ON_DEVICE = 2,
+};
 
 struct allocation {
     struct allocation *next;
@@ -89,8 +101,10 @@ struct allocation {
     size_t bytes;
     unsigned char *pages; /* managed: where each page is */
     bool read_mostly;
+    enum place preferred; /* or 0 */
 };
 
+struct allocation *allocation_first(void);
 /* NULL for pageable memory. A range that runs past its allocation is a violation. */
 struct allocation *allocation_find(const void *address, size_t bytes);
 struct allocation *allocation_add(enum memory_kind kind, char *address, char *backing,
@@ -98,10 +112,32 @@ struct allocation *allocation_add(enum memory_kind kind, char *address, char *ba
 char *backing_of(const void *address, size_t bytes);
 size_t free_device_bytes(void);
 
+/* pages.c. The functions that take a time start then, and return when they end. */
+
+size_t page_bytes(void);
+size_t page_count(const struct allocation *allocation);
+/* Whether such an access causes no fault. */
+bool page_is_usable(const struct allocation *allocation, size_t page, enum place by, bool writes);
+int64_t pages_serve_fault(struct allocation *allocation, size_t page, enum place accessor,
+                          bool writes, int64_t time);
+/* Moves a range block by block, without faults. */
+int64_t pages_move(struct allocation *allocation, size_t offset, size_t bytes, enum place to,
+                   enum reason reason, int64_t time);
+
 /* managed.c */
 
-/* Brings a managed array to the GPU for a kernel, from `start`. Returns when that ends. */
-int64_t managed_demand(struct allocation *allocation, bool writes, int64_t start);
+struct managed_use {
+    struct allocation *allocation;
+    bool writes;
+};
+
+/* A kernel walks through its arrays side by side, as one block does. Returns when its last fault
+ * has been served. */
+int64_t managed_demand(const struct managed_use *uses, size_t count, int64_t time);
+/* Every launch begins with this. */
+void managed_before_launch(void);
+/* Gives CUPTI a record of the current GPU. */
+void unified_report(struct feed_unified record);
 
 /* streams.c */
 
@@ -122,6 +158,8 @@ int stream_number(cudaStream_t stream);
 int64_t stream_next_start(cudaStream_t stream);
 /* `work` may be NULL, for something that only takes time. */
 void stream_push(cudaStream_t stream, const struct work *work, int64_t end);
+/* Whether any work has not been waited for. */
+bool streams_busy(void);
 /* These do the work, and move the clock to its end. */
 void stream_finish(cudaStream_t stream);
 void streams_finish(void);

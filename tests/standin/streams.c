@@ -97,6 +97,14 @@ void stream_finish(cudaStream_t stream)
     sim_wait_until(stream->end_ns);
 }
 
+bool streams_busy(void)
+{
+    for (int i = 0; i < MOST_STREAMS; i++)
+        if (streams[i].first)
+            return true;
+    return false;
+}
+
 /* The newest first, which is the likeliest to expose a missing dependency. */
 void streams_finish(void)
 {

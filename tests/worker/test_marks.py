@@ -56,7 +56,7 @@ class Marks(unittest.TestCase):
             self.assertEqual(self.trace(mode), {
                 ("prepare", "cpu-fault", None): 24,
                 ("kernel", "kernel", None): 1,
-                ("kernel", "gpu-fault", None): 24,
+                ("kernel", "gpu-fault", None): 12,
                 ("kernel", "migration", "htod"): 2 * ARRAY,
                 ("to-host", "cpu-fault", None): 12,
                 ("to-host", "migration", "dtoh"): ARRAY})
@@ -73,7 +73,7 @@ class Marks(unittest.TestCase):
     def test_a_first_touch_on_the_gpu_uploads_nothing(self):
         self.assertEqual(self.trace("device-init"), {
             ("to-device", "kernel", None): 1,
-            ("to-device", "gpu-fault", None): 24,
+            ("to-device", "gpu-fault", None): 12,
             ("kernel", "kernel", None): 1,
             ("to-host", "cpu-fault", None): 12,
             ("to-host", "migration", "dtoh"): ARRAY})

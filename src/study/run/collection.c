@@ -6,6 +6,7 @@
 #include "db/ingest.h"
 #include "gpu/metrics.h"
 #include "model/measures.h"
+#include "model/modes.h"
 #include "study/run/attribute.h"
 #include "study/run/record.h"
 #include "study/run/tally.h"
@@ -22,6 +23,7 @@ struct collection {
     struct arena arena;
     struct supervisor *supervisor;
     enum pass pass;
+    int64_t ordinal; /* of the GPU, which the worker knows as 0 */
     LIST(struct entry) entries;
     struct attribution attribution;
 
@@ -30,13 +32,16 @@ struct collection {
     enum signal_state states[SIGNAL_LIMIT];
     int64_t counted_point; /* of the latest counted launch */
     size_t unattributed;
+    bool has_unified; /* any record of Unified Memory */
 };
 
-struct collection *collection_new(struct supervisor *supervisor, enum pass pass)
+struct collection *collection_new(struct supervisor *supervisor, enum pass pass,
+                                  const struct device *gpu)
 {
     struct collection *collection = xcalloc(1, sizeof *collection);
     collection->supervisor = supervisor;
     collection->pass = pass;
+    collection->ordinal = gpu->ordinal;
     collection->counted_point = UNKNOWN;
     return collection;
 }
@@ -99,6 +104,13 @@ static void take_signal(struct collection *collection, struct signal signal)
         collection->states[signal.kind] = signal.state;
 }
 
+static void store_event(struct collection *collection, struct activity what,
+                        const struct event *event)
+{
+    what.device = known(what.device) ? collection->ordinal : UNKNOWN;
+    ingest_event(collection->ingest, ingest_define(collection->ingest, &what), event);
+}
+
 static void take_event(struct collection *collection, struct activity what, struct event event)
 {
     if (collection->pass == PASS_COUNTED) {
@@ -110,6 +122,7 @@ static void take_event(struct collection *collection, struct activity what, stru
     }
     if (!is_stored_kind(what.kind))
         return;
+    collection->has_unified |= what.kind >= ACTIVITY_MIGRATION;
     attribute(&collection->attribution, &what, &event);
     struct entry *entry = wanted_entry(collection, what.point_id);
     if (known(what.point_id) && !entry)
@@ -119,7 +132,7 @@ static void take_event(struct collection *collection, struct activity what, stru
     else
         collection->unattributed++;
     what.process = UNKNOWN;
-    ingest_event(collection->ingest, ingest_define(collection->ingest, &what), &event);
+    store_event(collection, what, &event);
 }
 
 static void take_record(struct collection *collection, const struct spool_record *record)
@@ -136,6 +149,7 @@ static void take_record(struct collection *collection, const struct spool_record
                wanted_entry(collection, collection->counted_point)) {
         struct counter counter = *(const struct counter *)record->row;
         counter.point_id = collection->counted_point;
+        counter.device = collection->ordinal;
         ingest_counter(collection->ingest, &counter);
     }
 }
@@ -163,16 +177,16 @@ static bool read_trace(struct collection *collection, const char *path,
     bool whole = status == SPOOL_DRAINED && spool_ended(reader) && !cause;
     if (!whole && status == SPOOL_DRAINED)
         error_set(why, ERROR_FAILED, "the trace was cut short: %s",
-                  cause ? strerror(cause) : "the worker did not exit in good order");
+                  cause ? strerror(cause) : "the worker did not exit normally");
     spool_reader_close(reader);
     return whole;
 }
 
-/* Gives every signal that nothing worse is known of this state. */
-static void degrade_signals(struct collection *collection, enum signal_state state,
-                            const char *detail)
+/* Gives this state to the signals from `first` on, unless they already have a worse one. */
+static void degrade_signals(struct collection *collection, enum signal_kind first,
+                            enum signal_state state, const char *detail)
 {
-    for (enum signal_kind kind = SIGNAL_KERNELS; kind < SIGNAL_LIMIT; kind++) {
+    for (enum signal_kind kind = first; kind < SIGNAL_LIMIT; kind++) {
         struct signal signal = signal_blank(kind, state);
         signal.detail = detail;
         if (collection->states[kind] <= STATE_COLLECTED)
@@ -180,18 +194,31 @@ static void degrade_signals(struct collection *collection, enum signal_state sta
     }
 }
 
+/* Every managed mode ends by bringing its result to the host, so it must leave records. */
+static bool unified_is_silent(const struct collection *collection)
+{
+    bool managed = false;
+    FOR_EACH (entry, collection->entries)
+        managed |= entry->wanted && mode_has(entry->result.mode, MODE_MANAGED);
+    return collection->pass == PASS_TRACED && managed && !collection->has_unified;
+}
+
 static void ingest_trace(struct collection *collection, const char *path)
 {
     struct error why;
     if (!path) {
-        degrade_signals(collection, STATE_UNSUPPORTED,
+        degrade_signals(collection, SIGNAL_KERNELS, STATE_UNSUPPORTED,
                         "the CUDA driver did not load umprof's library; see `umprof doctor`");
         return;
     }
     read_trace(collection, path, take_api_call, &why);
     attribution_sort(&collection->attribution);
     if (!read_trace(collection, path, take_record, &why))
-        degrade_signals(collection, STATE_TRUNCATED, why.text);
+        degrade_signals(collection, SIGNAL_KERNELS, STATE_TRUNCATED, why.text);
+    else if (unified_is_silent(collection))
+        degrade_signals(collection, SIGNAL_MIGRATIONS, STATE_UNSUPPORTED,
+                        "Unified Memory counters are unavailable on this system: CUPTI accepted "
+                        "them, but sent no record");
     if (collection->unattributed)
         ingest_note(collection->ingest, NOTE_INFO,
                     "Some traced events fell outside every trial. They are kept without a point, "
@@ -202,8 +229,7 @@ static void store_marks(struct collection *collection, struct marks marks)
 {
     FOR_EACH (mark, marks)
         if (wanted_entry(collection, mark->what.point_id))
-            ingest_event(collection->ingest, ingest_define(collection->ingest, &mark->what),
-                         &mark->event);
+            store_event(collection, mark->what, &mark->event);
 }
 
 static void store_traced_point(struct collection *collection, const struct entry *entry)

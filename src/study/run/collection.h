@@ -8,7 +8,8 @@
 
 struct collection;
 
-struct collection *collection_new(struct supervisor *supervisor, enum pass pass);
+struct collection *collection_new(struct supervisor *supervisor, enum pass pass,
+                                  const struct device *gpu);
 /* NULL is allowed. */
 void collection_free(struct collection *collection);
 /* Takes the records of the request that the worker has just finished. */

@@ -2,7 +2,9 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 #include <strings.h>
+#include <unistd.h>
 
 #include "base/system.h"
 #include "study/plan/values.h"
@@ -10,6 +12,7 @@
 
 #define PROBE_TIMEOUT_NS INT64_C(60000000000)
 #define MOST_GPUS 1024
+#define VISIBLE_VARIABLE "CUDA_VISIBLE_DEVICES"
 
 static bool read_devices(struct worker *worker, struct arena *arena, struct gpus *gpus,
                          struct error *err)
@@ -24,6 +27,7 @@ static bool read_devices(struct worker *worker, struct arena *arena, struct gpus
         device->host = host_name(arena);
         device->job = scheduler_task(arena);
     }
+    gpus->visible = gpus->count;
     return !err->kind &&
            (gpus->count || FAIL(err, ERROR_NO_GPU, "CUDA sees no GPU; check CUDA_VISIBLE_DEVICES"));
 }
@@ -31,7 +35,7 @@ static bool read_devices(struct worker *worker, struct arena *arena, struct gpus
 bool gpus_find(struct arena *arena, struct gpus *gpus, struct error *err)
 {
     *gpus = (struct gpus){0};
-    struct worker *worker = worker_start(NULL, err);
+    struct worker *worker = worker_start(NULL, environ, err);
     if (!worker)
         return false;
     struct request request = request_blank(REQUEST_DEVICES);
@@ -52,7 +56,7 @@ bool gpus_choose(struct gpus *gpus, const char *choice, struct arena *arena, str
     struct terms ordinals;
     if (!terms_parse(choice ? choice : "0", &rules, MOST_GPUS, arena, &ordinals, err))
         return FAIL(err, ERROR_INPUT, "--device: %s", err->text);
-    struct gpus chosen = {0};
+    struct gpus chosen = {.visible = gpus->visible};
     bool *taken = arena_alloc(arena, gpus->count, sizeof *taken);
     FOR_EACH (ordinal, ordinals) {
         if (ordinal->first >= (int64_t)gpus->count)
@@ -66,6 +70,29 @@ bool gpus_choose(struct gpus *gpus, const char *choice, struct arena *arena, str
     }
     *gpus = chosen;
     return true;
+}
+
+/* The user's own entry is kept, as it may be a UUID or name a MIG instance. */
+static const char *visible_entry(int64_t ordinal, struct arena *arena)
+{
+    char *rest = arena_strdup(arena, getenv(VISIBLE_VARIABLE)), *entry = NULL;
+    for (int64_t i = 0; i <= ordinal; i++)
+        entry = strsep(&rest, ",");
+    return entry ? entry : arena_printf(arena, "%" PRId64, ordinal);
+}
+
+char **gpus_environment(struct gpus gpus, size_t index, struct arena *arena)
+{
+    if (gpus.visible <= 1)
+        return environ;
+    LIST(char *) env = {0};
+    for (char **variable = environ; *variable; variable++)
+        if (!text_starts(*variable, VISIBLE_VARIABLE "="))
+            *LIST_PUSH(arena, env) = *variable;
+    *LIST_PUSH(arena, env) = arena_printf(arena, VISIBLE_VARIABLE "=%s",
+                                          visible_entry(gpus.items[index].ordinal, arena));
+    *LIST_PUSH(arena, env) = NULL;
+    return env.items;
 }
 
 const char *scheduler_job(void)

@@ -7,12 +7,16 @@
 
 struct gpus {
     LIST_OF(struct device);
+    size_t visible; /* before gpus_choose */
 };
 
 /* Those that CUDA_VISIBLE_DEVICES leaves, by ordinal, with host and job. ERROR_NO_GPU if none. */
 bool gpus_find(struct arena *arena, struct gpus *gpus, struct error *err);
 /* Narrows them to `choice`: "all", or ordinals such as "0,2" or "0..3". NULL gives the first. */
 bool gpus_choose(struct gpus *gpus, const char *choice, struct arena *arena, struct error *err);
+
+/* This process's environment, changed so that CUDA sees GPU number `index` of the list alone. */
+char **gpus_environment(struct gpus gpus, size_t index, struct arena *arena);
 
 /* The scheduler's name for this job, and for this task of it: 81 and 81_3 in an array. NULL
  * outside a job. */

@@ -18,6 +18,10 @@
 
 /* One GPU's part. */
 struct lane {
+    const struct device *gpu;
+    /* Its workers see no other GPU, as CUPTI refuses its Unified Memory counters to a process whose
+     * GPUs lack peer access. */
+    char **env;
     struct tasks queue;
     size_t next; /* in the queue; while `current` is set, that is its place */
     struct task *current;
@@ -64,6 +68,10 @@ struct sweep *sweep_begin(struct supervisor *supervisor, enum pass pass)
     sweep->lane_count = supervisor->gpus.count;
     sweep->lanes = arena_alloc(&sweep->arena, sweep->lane_count, sizeof *sweep->lanes);
     sweep->busy = arena_alloc(&sweep->arena, sweep->lane_count, sizeof(struct worker *));
+    for (size_t i = 0; i < sweep->lane_count; i++) {
+        sweep->lanes[i].gpu = &supervisor->gpus.items[i];
+        sweep->lanes[i].env = gpus_environment(supervisor->gpus, i, &sweep->arena);
+    }
     return sweep;
 }
 
@@ -117,7 +125,7 @@ static bool collection_is_due(const struct sweep *sweep, const struct lane *lane
 static bool start_worker(struct sweep *sweep, struct lane *lane, struct error *err)
 {
     if (sweep->pass == PASS_TIMED) {
-        lane->worker = worker_start(NULL, err);
+        lane->worker = worker_start(NULL, lane->env, err);
         return lane->worker != NULL;
     }
     struct error why;
@@ -133,8 +141,8 @@ static bool start_worker(struct sweep *sweep, struct lane *lane, struct error *e
         capture.no_api = capture.no_unified = true;
         capture.metric_launches = INT64_MAX;
     }
-    lane->worker = worker_start(&capture, err);
-    lane->collection = collection_new(sweep->supervisor, sweep->pass);
+    lane->worker = worker_start(&capture, lane->env, err);
+    lane->collection = collection_new(sweep->supervisor, sweep->pass, lane->gpu);
     lane->collection_start = lane->next;
     lane->collection_started_ns = monotonic_ns();
     return lane->worker != NULL;
@@ -146,7 +154,6 @@ static void send_current(struct sweep *sweep, struct lane *lane)
     const struct task *task = lane->current;
     const struct effort *effort = task->planned->effort;
     struct request request = request_blank(REQUEST_POINT);
-    request.device = supervisor->gpus.items[task->gpu].ordinal;
     request.pass = sweep->pass;
     request.stopping = sweep->pass == PASS_TIMED ? effort->stopping : stopping_brief();
     request.seed = supervisor->plan->seed;

@@ -68,17 +68,17 @@ static _Noreturn void become_worker(pid_t parent, int channel, char *const *argv
     _exit(CANNOT_EXECUTE);
 }
 
-static bool spawn(struct worker *worker, const struct capture *capture, struct error *err)
+static bool spawn(struct worker *worker, const struct capture *capture, char **env,
+                  struct error *err)
 {
     struct arena *arena = &worker->arena;
-    char **env = environ;
     if (capture) {
         const char *library = capture_library(arena, err);
         if (!library)
             return false;
         struct capture here = *capture;
         here.folder = worker->folder;
-        env = capture_environment(arena, &here, library, environ);
+        env = capture_environment(arena, &here, library, env);
     }
     char *argv[] = {arena_strdup(arena, installed_path(arena, WORKER_PATH)),
                     arena_strdup(arena, worker->folder), NULL};
@@ -97,14 +97,14 @@ static bool spawn(struct worker *worker, const struct capture *capture, struct e
     return child > 0;
 }
 
-struct worker *worker_start(const struct capture *capture, struct error *err)
+struct worker *worker_start(const struct capture *capture, char **env, struct error *err)
 {
     if (!worker_available(err))
         return NULL;
     struct worker *worker = xcalloc(1, sizeof *worker);
     worker->channel = -1;
     worker->folder = scratch_create(&worker->arena, err);
-    if (worker->folder && spawn(worker, capture, err))
+    if (worker->folder && spawn(worker, capture, env, err))
         return worker;
     worker_free(worker);
     return NULL;
@@ -176,7 +176,7 @@ static enum worker_state explain_death(struct worker *worker, struct error *err)
 {
     worker_finish(worker);
     int number = WIFSIGNALED(worker->wait_status) ? WTERMSIG(worker->wait_status) : 0;
-    /* A scheduler signals each process of a job in turn. That is no fault of the point. */
+    /* A scheduler signals each process of a job in turn. The point is not to blame. */
     if (interrupt_is_request(number))
         interrupt_request();
     else if (number == SIGKILL && !interrupted())
