@@ -2,10 +2,7 @@
 
 #include "base/text.h"
 
-static const char *cause_name(enum cause cause)
-{
-    return enum_name(cause_names, cause);
-}
+#define MOST_SITES_SHOWN 3
 
 static const char *confidence_name(const struct finding *finding)
 {
@@ -14,9 +11,9 @@ static const char *confidence_name(const struct finding *finding)
 
 const char *finding_title(const struct finding *finding, struct arena *arena)
 {
-    if (finding->cause == CAUSE_CANNOT_TELL)
-        return cause_name(finding->cause);
-    return arena_printf(arena, "%s%s (%s confidence)", cause_name(finding->cause),
+    if (finding->cause == &cause_cannot_tell)
+        return finding->cause->name;
+    return arena_printf(arena, "%s%s (%s confidence)", finding->cause->name,
                         finding->mended ? ", mended" : "", confidence_name(finding));
 }
 
@@ -38,20 +35,37 @@ static void add_answer(struct doc *doc, const struct finding *finding)
         doc_item(doc, "%s", *line);
 }
 
+static void add_sites(struct doc *doc, const struct finding *finding)
+{
+    struct arena *arena = doc_arena(doc);
+    const char *text = NULL, *advice = sites_advice(finding->sites);
+    for (size_t i = 0; i < finding->sites.count && i < MOST_SITES_SHOWN; i++) {
+        const struct ranked_site *ranked = &finding->sites.items[i];
+        text = arena_printf(arena, "%s%s%s", i ? text : "", i ? ", " : "",
+                            site_text(ranked->site, arena));
+        if (finding->sites.count > 1)
+            add_sentence(arena, &text, "(%s)", SHARE(ranked->share));
+    }
+    if (text)
+        doc_paragraph(doc, "Where: %s.%s%s", text, advice ? " " : "", advice ? advice : "");
+}
+
 void finding_add_remedy(struct doc *doc, const struct finding *finding)
 {
-    bool asks = finding->cause == CAUSE_CANNOT_TELL;
+    add_sites(doc, finding);
+    bool asks = finding->cause == &cause_cannot_tell;
     if (finding->code) {
         doc_paragraph(doc, "Fix: %s", finding->advice);
-        doc_code(doc, "cuda", finding->code);
+        doc_code(doc, finding->language, finding->code);
     } else if (!asks && !finding->mended) {
-        doc_paragraph(doc, "%s%s", finding->cause == CAUSE_NONE ? "" : "Fix: ", finding->advice);
+        doc_paragraph(doc, "%s%s", finding->cause == &cause_none ? "" : "Fix: ", finding->advice);
     }
     if (finding->outlook)
         doc_paragraph(doc, "Gain: %s", finding->outlook);
     if (!finding->confirm)
         return;
-    doc_paragraph(doc, "%s%s%s", asks ? "To find out, run this." : "To confirm, run this.",
+    doc_paragraph(doc, "%s%s%s",
+                  asks ? "The next command gets the evidence." : "The next command confirms it.",
                   finding->expect ? " " : "", finding->expect ? finding->expect : "");
     doc_code(doc, "sh", finding->confirm);
 }
@@ -109,7 +123,7 @@ void findings_add_top(struct doc *doc, const struct profiles *runs, const char *
     doc_heading(doc, 2, "Diagnosis: %s", finding_title(top, arena));
     add_answer(doc, top);
     struct finding remedy = *top;
-    if (top->cause != CAUSE_CANNOT_TELL && diagnosis.findings.count > 1)
+    if (top->cause != &cause_cannot_tell && diagnosis.findings.count > 1)
         remedy.confirm = NULL; /* end with one command, not two */
     finding_add_remedy(doc, &remedy);
     size_t more = diagnosis.findings.count - 1;
@@ -160,7 +174,7 @@ void findings_add_table(struct doc *doc, const struct diagnosis *diagnosis)
     struct table *table = doc_table(doc, NULL, columns, COUNT_OF(columns));
     FOR_EACH (finding, diagnosis->findings) {
         cell_text(table, finding_run_names(finding, arena));
-        cell_text(table, cause_name(finding->cause));
+        cell_text(table, finding->cause->name);
         cell_text(table, confidence_name(finding));
         cell_integer(table, finding->mended);
         cell_text(table, finding->kernel);
@@ -191,11 +205,26 @@ static json_t *gain_json(const struct finding *finding)
 {
     json_t *gain = json_object();
     set_text(gain, "summary", finding->outlook);
+    json_object_set_new(gain, "measured", json_boolean(finding->gain_kind == GAIN_MEASURED));
     set_integer(gain, "kernel_now_ns", finding->kernel_gain.now_ns);
     set_integer(gain, "kernel_best_ns", finding->kernel_gain.best_ns);
     set_integer(gain, "total_now_ns", finding->total_gain.now_ns);
     set_integer(gain, "total_best_ns", finding->total_gain.best_ns);
     return gain;
+}
+
+static json_t *sites_json(const struct finding *finding)
+{
+    json_t *sites = json_array();
+    FOR_EACH (ranked, finding->sites) {
+        const struct site *site = ranked->site;
+        json_t *object = json_object();
+        set_text(object, "file", site->file);
+        set_integer(object, "line", site->line);
+        set_text(object, "function", site->function);
+        json_array_append_new(sites, object);
+    }
+    return sites;
 }
 
 static json_t *finding_json(const struct finding *finding, struct arena *arena)
@@ -210,7 +239,7 @@ static json_t *finding_json(const struct finding *finding, struct arena *arena)
         json_object_set_new(figures, figure->name,
                             is_whole ? json_of_integer(whole) : json_of_real(figure->value));
     }
-    set_text(object, "cause", cause_name(finding->cause));
+    set_text(object, "cause", finding->cause->name);
     set_text(object, "confidence", confidence_name(finding));
     json_object_set_new(object, "mended", json_boolean(finding->mended));
     json_object_set_new(object, "runs", runs);
@@ -219,6 +248,7 @@ static json_t *finding_json(const struct finding *finding, struct arena *arena)
     set_text(object, "summary", finding->headline);
     set_text(object, "evidence", evidence_text(finding, arena));
     json_object_set_new(object, "figures", figures);
+    json_object_set_new(object, "sites", sites_json(finding));
     set_integer(object, "stake_ns", finding->stake_ns);
     set_text(object, "fix", fix_text(finding, arena));
     set_text(object, "code", finding->code);
@@ -239,7 +269,7 @@ static json_t *scaling_json(const struct scaling *scaling, struct arena *arena)
     set_integer(object, "knee_blocks", point_blocks(scaling->knee));
     set_integer(object, "most_blocks", point_blocks(scaling->last));
     set_integer(object, "knee_kernel_ns", scaling->knee->kernel_ns);
-    set_text(object, "limit", cause_name(scaling->limit));
+    set_text(object, "limit", scaling->limit->name);
     set_text(object, "summary", scaling->sentence);
     return object;
 }

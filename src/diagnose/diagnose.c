@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "diagnose/series.h"
 #include "diagnose/study.h"
+#include "diagnose/wording.h"
 
 static void add_note(struct diagnosis *diagnosis, struct arena *arena, const char *note)
 {
@@ -98,6 +99,7 @@ struct diagnosis diagnose(const struct profiles *runs, struct arena *arena)
         struct findings found = judge_group(group, &diagnosis, arena);
         FOR_EACH (finding, found) {
             finding->group = (size_t)(group - groups.items);
+            word_finding(finding, arena);
             *LIST_PUSH(arena, diagnosis.findings) = *finding;
         }
     }

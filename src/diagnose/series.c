@@ -3,20 +3,9 @@
 
 #include "base/text.h"
 
-/* A cause counts as mended once no more than this share of its time is still at stake. */
-#define MENDED_SHARE 0.25
-
 static const struct judged_run *last_of(const struct series *series)
 {
     return series->items[series->count - 1];
-}
-
-/* These causes belong to the run as a whole, whichever kernel they name. */
-static bool is_run_wide(enum cause cause)
-{
-    return cause == CAUSE_PAGE_FAULTS || cause == CAUSE_THRASHING ||
-           cause == CAUSE_COPY_DOMINATED || cause == CAUSE_LAUNCH_OVERHEAD ||
-           cause == CAUSE_STARTUP || cause == CAUSE_LAUNCH_FAILED;
 }
 
 /* The run's own finding of the same fault, or NULL. */
@@ -24,7 +13,7 @@ static const struct finding *same_in(const struct judged_run *run, const struct 
 {
     FOR_EACH (own, run->findings) {
         if (own->cause == found->cause &&
-            (is_run_wide(own->cause) || !own->kernel ||
+            (own->cause->scope == SCOPE_RUN || !own->kernel ||
              kernel_named(&run->facts, own->kernel) == kernel_named(&run->facts, found->kernel)))
             return own;
     }
@@ -36,7 +25,7 @@ static const struct finding *same_in(const struct judged_run *run, const struct 
 static double kernel_time(const struct run_facts *run, const struct finding *found)
 {
     const struct kernel_facts *named = kernel_named(run, found->kernel);
-    if (!named || is_run_wide(found->cause))
+    if (!named || found->cause->scope == SCOPE_RUN)
         return run->kernel_ns;
     double ns = NAN;
     FOR_EACH (kernel, run->kernels) {
@@ -44,12 +33,6 @@ static double kernel_time(const struct run_facts *run, const struct finding *fou
             ns = sum_known(ns, kernel->total_ns);
     }
     return ns;
-}
-
-/* "A and B", "A, B and C". */
-static void add_to_list(struct arena *arena, const char **list, const char *item, bool is_last)
-{
-    *list = *list ? arena_printf(arena, "%s%s%s", *list, is_last ? " and " : ", ", item) : item;
 }
 
 static const char *run_line(const struct judged_run *run, const struct finding *found,
@@ -86,46 +69,6 @@ static struct series find_sharers(const struct series *series, const struct find
             *LIST_PUSH(arena, sharers) = series->items[i];
     }
     return sharers;
-}
-
-/* Says in which runs the kernel waited for pages, in place of the numbers of one of them. */
-static void retell_page_faults(const struct series *runs, size_t of, struct finding *found,
-                               struct arena *arena)
-{
-    const struct run_facts *last = &last_of(runs)->facts;
-    const char *kernels = NULL, *faults = NULL, *copies = NULL;
-    bool all_timed = true;
-    for (size_t i = 0; i < runs->count; i++) {
-        const struct run_facts *run = &runs->items[i]->facts;
-        bool is_last = i + 1 == runs->count;
-        all_timed &= run->unified.paging.fault_ns > 0;
-        if (!(run->unified.paging.wait_ns >= run->kernel_ns * MAJOR_SHARE) ||
-            !(run->unified.paging.bytes > 0))
-            return;
-        add_to_list(arena, &kernels, arena_strdup(arena, TIME(run->kernel_ns)), is_last);
-        add_to_list(arena, &faults, arena_strdup(arena, TIME(run->unified.paging.fault_ns)),
-                    is_last);
-        add_to_list(arena, &copies, arena_strdup(arena, TIME(run->unified.paging.copy_ns)),
-                    is_last);
-    }
-    const struct kernel_facts *kernel = most_paged_kernel(last);
-    add_figure(arena, found, "runs_waiting", (double)runs->count);
-    found->headline = arena_printf(
-        arena,
-        "In %s, %s spent its time waiting for %s to migrate to the GPU, which more blocks "
-        "cannot shorten.",
-        of == 2 ? "both runs" : arena_printf(arena, "%zu of the %zu runs", runs->count, of),
-        kernel && last->kernels.count == 1 ? kernel->short_name : "the GPU",
-        BYTES(last->unified.paging.bytes));
-    found->evidence = arena_printf(
-        arena,
-        all_timed ? "Kernel time was %s; GPU page faults took %s."
-                  : "Kernel time was %s. Copying the pages alone took %s, and handling a fault "
-                    "takes several times as long as its copy.",
-        kernels, all_timed ? faults : copies);
-    add_sentence(arena, &found->evidence,
-                 "Managed pages stay on the host until a thread touches them, and the driver "
-                 "fetches them at its own pace, however many threads wait.");
 }
 
 /* With three or more grids, says where more blocks stopped helping. */
@@ -181,8 +124,13 @@ static struct finding shared_finding(const struct series *series, const struct f
                                   : sharers.count == 2 ? ", and likewise in the other"
                                                        : ", and likewise in the others",
                                   own->evidence);
-    if (sharers.count > 1 && found.cause == CAUSE_PAGE_FAULTS)
-        retell_page_faults(&sharers, series->count, &found, arena);
+    const struct run_facts **facts =
+        arena_alloc(arena, sharers.count + 1, sizeof(struct run_facts *));
+    for (size_t i = 0; i < sharers.count; i++)
+        facts[i] = &sharers.items[i]->facts;
+    if (sharers.count > 1 && found.cause->describe_runs &&
+        found.cause->describe_runs(facts, sharers.count, series->count, &found, arena))
+        add_figure(arena, &found, "runs_waiting", (double)sharers.count);
     return found;
 }
 
@@ -191,20 +139,11 @@ static bool is_clear(const struct judged_run *run, const struct judged_run *faul
                      const struct finding *found)
 {
     const struct finding *left = same_in(run, found);
-    if (found->cause == CAUSE_NONE || found->cause == CAUSE_CANNOT_TELL ||
-        (left && !(real_of(left->stake_ns) <= real_of(found->stake_ns) * MENDED_SHARE)))
+    if (found->cause->kind == KIND_VERDICT ||
+        (left && !(real_of(left->stake_ns) <= real_of(found->stake_ns) * FIXED_SHARE)))
         return false;
-    if (found->cause == CAUSE_LAUNCH_FAILED)
-        return run->facts.kernel_calls > 0;
-    if (found->cause == CAUSE_STARTUP)
-        return run->facts.profile->event_count > 0 &&
-               run->facts.startup.has_timers == faulty->facts.startup.has_timers;
-    if (found->cause == CAUSE_LAUNCH_OVERHEAD)
-        return run->facts.api.launches < faulty->facts.api.launches * MENDED_SHARE;
-    if (found->cause == CAUSE_COPY_DOMINATED)
-        return or_zero(run->facts.transfers.exposed_ns) * SAME_TIME_RATIO <
-                   faulty->facts.transfers.exposed_ns &&
-               run->facts.busy_ns * SAME_TIME_RATIO < faulty->facts.busy_ns;
+    if (found->cause->is_fixed)
+        return found->cause->is_fixed(&faulty->facts, &run->facts);
     return !left &&
            kernel_time(&run->facts, found) * SAME_TIME_RATIO < kernel_time(&faulty->facts, found);
 }
@@ -219,30 +158,18 @@ static void set_measured_gain(const struct run_facts *before, const struct run_f
                               struct finding *found, struct arena *arena)
 {
     double was = kernel_time(before, found), is = kernel_time(after, found);
-    if (!(was > 0 && is > 0) || found->cause == CAUSE_LAUNCH_FAILED ||
-        found->cause == CAUSE_STARTUP)
+    if (!(was > 0 && is > 0) || found->cause->saves_no_time)
         return;
+    found->gain_kind = GAIN_MEASURED;
+    found->gain_source = arena_printf(arena, "in %s", after->name);
+    found->kernel_gain = gain_of(was, is);
+    found->total_gain = gain_of(before->span_ns, after->span_ns);
+    found->gain_remark =
+        found->cause->describe_change ? found->cause->describe_change(before, after, arena) : NULL;
     if (!has_real_times(before) || !has_real_times(after)) {
-        found->outlook =
-            arena_printf(arena, "In %s the kernel is %s as fast, by the counters' clock.",
-                         after->name, RATIO(was / is));
-        return;
+        found->kernel_gain.now_ns = found->kernel_gain.best_ns = UNKNOWN;
+        found->total_gain = gain_of(NAN, NAN);
     }
-    found->kernel_gain = (struct gain){integer_of(was), integer_of(is)};
-    found->total_gain = (struct gain){integer_of(before->busy_ns), integer_of(after->busy_ns)};
-    found->outlook = arena_printf(
-        arena,
-        "Measured in %s: kernel time goes from %s to %s (%s), and end to end from %s to %s (%s).",
-        after->name, TIME(was), TIME(is), RATIO(was / is), TIME(before->busy_ns),
-        TIME(after->busy_ns), RATIO(before->busy_ns / after->busy_ns));
-    if (found->cause == CAUSE_LAUNCH_OVERHEAD)
-        add_sentence(arena, &found->outlook,
-                     "That leaves out the launch calls, which fell from %s to %s.",
-                     COUNT(before->api.launches), COUNT(after->api.launches));
-    if (found->cause == CAUSE_PAGE_FAULTS && after->transfers.htod_ns > 0)
-        add_sentence(arena, &found->outlook,
-                     "The transfer moved out of the kernel but was not removed: it takes %s.",
-                     TIME(after->transfers.htod_ns));
 }
 
 static void mark_mended(const struct judged_run *before, const struct judged_run *after,
@@ -253,7 +180,8 @@ static void mark_mended(const struct judged_run *before, const struct judged_run
                                    after->facts.name);
     found->evidence = arena_printf(arena, "Before: %s %s", own->headline, own->evidence);
     found->advice = "Nothing more: keep the change.";
-    found->code = found->outlook = found->confirm = found->expect = NULL;
+    found->code = found->gain_remark = found->confirm = found->expect = NULL;
+    found->check = CHECK_NOTHING;
     *LIST_PUSH(arena, found->runs) = after->facts.profile;
     set_measured_gain(&before->facts, &after->facts, found, arena);
 }
@@ -273,7 +201,7 @@ static bool is_refuted(const struct series *series, const struct judged_run *run
                        const struct finding *found)
 {
     const struct kernel_facts *kernel = kernel_named(&run->facts, found->kernel);
-    for (size_t i = 0; found->cause == CAUSE_TOO_FEW_THREADS && kernel && i < series->count; i++) {
+    for (size_t i = 0; found->cause->needs_blocks && kernel && i < series->count; i++) {
         const struct kernel_facts *other = kernel_named(&series->items[i]->facts, found->kernel);
         if (other && other->blocks > kernel->blocks && !same_in(series->items[i], found) &&
             other->mean_ns * SAME_TIME_RATIO >= kernel->mean_ns)
@@ -292,7 +220,7 @@ static void add_current(const struct series *series, struct findings *all, struc
             continue;
         struct finding found = shared_finding(series, own, arena);
         for (size_t i = 0; i + 1 < series->count; i++) {
-            if (is_clear(series->items[i], last, own) && found.cause != CAUSE_COPY_DOMINATED)
+            if (is_clear(series->items[i], last, own))
                 set_measured_gain(&last->facts, &series->items[i]->facts, &found, arena);
         }
         *LIST_PUSH(arena, *all) = found;
@@ -320,7 +248,8 @@ static void add_unsettled(const struct series *series, struct findings *all, str
     for (size_t i = series->count - 1; i-- > 0;) {
         const struct judged_run *run = series->items[i];
         const struct finding *top = run->findings.items;
-        if (is_fault(top->cause) && !is_refuted(series, run, top) && !is_listed(all, run, top))
+        if ((top->cause->kind == KIND_PROBLEM || top->cause->kind == KIND_FAILURE) &&
+            !is_refuted(series, run, top) && !is_listed(all, run, top))
             *LIST_PUSH(arena, *all) = shared_finding(series, top, arena);
     }
 }
@@ -330,7 +259,7 @@ static void demote_ignorance(struct findings *all)
 {
     for (size_t i = 0; i + 1 < all->count; i++) {
         struct finding *here = &all->items[i];
-        if (here->cause == CAUSE_CANNOT_TELL && here[1].confidence > CONFIDENCE_LOW &&
+        if (here->cause == &cause_cannot_tell && here[1].confidence > CONFIDENCE_LOW &&
             here[1].runs.items[0] != here->runs.items[here->runs.count - 1]) {
             struct finding moved = *here;
             here[0] = here[1];
@@ -351,13 +280,13 @@ static struct findings tell_repetition(const struct series *series, const struct
         if (run->facts.profile == repeated->runs.items[1] &&
             last->facts.profile != repeated->runs.items[0] &&
             kernel_time(&last->facts, repeated) <=
-                kernel_time(&run->facts, repeated) * MENDED_SHARE &&
+                kernel_time(&run->facts, repeated) * FIXED_SHARE &&
             is_clear(last, run, repeated))
             mark_mended(run, last, repeated, &found, arena);
     }
     *LIST_PUSH(arena, all) = found;
     FOR_EACH (own, last->findings) {
-        if (found.mended || is_run_wide(own->cause))
+        if (found.mended || own->cause->scope == SCOPE_RUN)
             *LIST_PUSH(arena, all) = shared_finding(series, own, arena);
     }
     return all;
@@ -367,7 +296,7 @@ struct findings judge_series(const struct series *series, struct arena *arena)
 {
     struct findings all = {0};
     struct finding repeated;
-    if (rule_redundant_work(series, arena, &repeated))
+    if (contrast_grids(series, arena, &repeated))
         return tell_repetition(series, &repeated, arena);
     /* What the last change mended comes first, unless it left the main fault as it was. */
     const struct judged_run *previous = series->items[series->count - 2];
@@ -381,8 +310,7 @@ struct findings judge_series(const struct series *series, struct arena *arena)
     if (!all.count) {
         const struct run_facts *last = &last_of(series)->facts;
         struct finding *verdict = LIST_PUSH(arena, all);
-        *verdict = finding_blank(CAUSE_CANNOT_TELL, last->profile, arena);
-        rule_verdict(&(struct subject){last, NULL, arena}, verdict);
+        *verdict = judge_verdict(last, arena);
     }
     demote_ignorance(&all);
     add_knee(series, all.items, arena);

@@ -2,7 +2,7 @@
 #ifndef UMPROF_DIAGNOSE_SERIES_H
 #define UMPROF_DIAGNOSE_SERIES_H
 
-#include "diagnose/rules.h"
+#include "diagnose/judge.h"
 
 struct judged_run {
     struct run_facts facts;
@@ -20,7 +20,7 @@ const char *why_unrelated(const struct run_facts *a, const struct run_facts *b);
 struct findings judge_series(const struct series *series, struct arena *arena);
 /* Whether more blocks in one run of the series repeated the work of fewer in another. The
  * finding's runs are that with fewer blocks, then that with more. */
-bool rule_redundant_work(const struct series *series, struct arena *arena, struct finding *found);
+bool contrast_grids(const struct series *series, struct arena *arena, struct finding *found);
 
 /* The longest row of the kernel with that name, or NULL. Spaces in names make no difference, as
  * profilers disagree on them. */

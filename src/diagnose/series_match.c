@@ -4,9 +4,6 @@
 #include "base/text.h"
 #include "diagnose/series.h"
 
-/* Without counters, it takes this many times the blocks to be sure that they did not help. */
-#define CLEARLY_MORE_BLOCKS 4.0
-#define MORE_BLOCKS 2.0
 /* Where a log gives no bytes, copy times this far apart mean other data. */
 #define SAME_COPY_RATIO 1.8
 
@@ -121,18 +118,11 @@ const char *why_unrelated(const struct run_facts *a, const struct run_facts *b)
     return data_differs(a, b) ? "they worked on different amounts of data" : NULL;
 }
 
-static double work_of(const struct kernel_facts *kernel)
-{
-    const struct counter_facts *counters = &kernel->counters;
-    double requests = sum_known(counters->load_requests, counters->store_requests);
-    return requests > 0 ? requests : counters->instructions;
-}
-
 static bool waits_for_link(const struct judged_run *run)
 {
     FOR_EACH (found, run->findings) {
-        if (found->cause == CAUSE_PAGE_FAULTS || found->cause == CAUSE_THRASHING ||
-            found->cause == CAUSE_HOST_MEMORY)
+        if (found->cause == &cause_page_faults || found->cause == &cause_thrashing ||
+            found->cause == &cause_host_memory)
             return true;
     }
     const struct unified_facts *unified = &run->facts.unified;
@@ -163,62 +153,7 @@ static struct grid_pair widest_grids(const struct series *series, const char *na
     return pair;
 }
 
-/* 0 if the work is not repeated. */
-static enum confidence repeats_work(const struct grid_pair *pair)
-{
-    const struct kernel_facts *few = pair->few, *many = pair->many;
-    double growth = many->blocks / few->blocks, work = share_of(work_of(many), work_of(few));
-    /* More work is only repeated work if the data and the number of launches stayed the same. */
-    if (many->mean_ns < SHORT_KERNEL_NS || many->threads < few->threads ||
-        many->calls * SAME_DATA_RATIO < few->calls ||
-        !shows_data(&pair->few_run->facts, &pair->many_run->facts))
-        return 0;
-    if (!isnan(work))
-        return growth >= MORE_BLOCKS && work >= growth * REPEATED_WORK_SHARE ? CONFIDENCE_HIGH : 0;
-    /* Blocks that found idle SMs and still gained nothing. */
-    bool had_room = few->blocks * CLEARLY_MORE_BLOCKS <= real_of(few->device.sm_count);
-    bool no_gain = many->mean_ns * SAME_TIME_RATIO >= few->mean_ns;
-    return growth >= CLEARLY_MORE_BLOCKS && had_room && no_gain && !waits_for_link(pair->few_run) &&
-                   !waits_for_link(pair->many_run)
-               ? CONFIDENCE_MEDIUM
-               : 0;
-}
-
-static void describe_repetition(const struct subject *on, const struct grid_pair *pair,
-                                struct finding *found)
-{
-    const struct kernel_facts *few = pair->few, *many = pair->many;
-    double growth = many->blocks / few->blocks, work = share_of(work_of(many), work_of(few));
-    add_sentence(
-        on->arena, &found->headline,
-        "Each block of %s %s all of the work instead of its share, so more blocks cannot help.",
-        many->short_name, isnan(work) ? "seems to do" : "does");
-    add_sentence(on->arena, &found->evidence,
-                 "The grid grew from %s to %s blocks (%s) on the same data.", COUNT(few->blocks),
-                 COUNT(many->blocks), RATIO(growth));
-    if (!isnan(work))
-        add_sentence(on->arena, &found->evidence,
-                     "The kernel's %s grew %s with it, where shared work would stay the same.",
-                     work_of(many) == many->counters.instructions ? "instructions"
-                                                                  : "memory requests",
-                     RATIO(work));
-    if (!few->timed_by_counters && !many->timed_by_counters && many->mean_ns > 0)
-        add_sentence(on->arena, &found->evidence, "A launch took %s and then %s.",
-                     TIME(few->mean_ns), TIME(many->mean_ns));
-    if (isnan(work))
-        add_sentence(on->arena, &found->evidence,
-                     "The new blocks had idle SMs to run on, and nothing waited for the host. "
-                     "Atomics on one address would look the same.");
-    add_figure(on->arena, found, "block_growth", growth);
-    add_figure(on->arena, found, "work_growth", work);
-    set_fix(found, FIX_GRID_STRIDE,
-            "Index by blockIdx as well as threadIdx. Blocks that write the "
-            "same elements also race, so check the result.");
-    set_kernel_gain(on, found, 1 / growth);
-    confirm_by_counters(on, found, "After the fix inst_executed hardly changes with the grid.");
-}
-
-bool rule_redundant_work(const struct series *series, struct arena *arena, struct finding *found)
+bool contrast_grids(const struct series *series, struct arena *arena, struct finding *found)
 {
     const struct run_facts *last = &series->items[series->count - 1]->facts;
     FOR_EACH (kernel, last->kernels) {
@@ -226,16 +161,20 @@ bool rule_redundant_work(const struct series *series, struct arena *arena, struc
         if (!pair.few || !pair.many ||
             pair.many->total_ns < pair.many_run->facts.kernel_ns * MAJOR_SHARE)
             continue;
-        enum confidence confidence = repeats_work(&pair);
-        if (!confidence)
+        if (!shows_data(&pair.few_run->facts, &pair.many_run->facts) ||
+            waits_for_link(pair.few_run) || waits_for_link(pair.many_run))
             continue;
-        *found = finding_blank(CAUSE_REDUNDANT_WORK, pair.few_run->facts.profile, arena);
-        *LIST_PUSH(arena, found->runs) = pair.many_run->facts.profile;
-        found->confidence = confidence;
-        found->kernel = pair.many->name;
-        describe_repetition(&(struct subject){&pair.many_run->facts, pair.many, arena}, &pair,
-                            found);
-        return true;
+        for (const struct cause *const *cause = causes; *cause; cause++) {
+            if (!(*cause)->test_grids)
+                continue;
+            *found = finding_blank(*cause, pair.few_run->facts.profile, arena);
+            *LIST_PUSH(arena, found->runs) = pair.many_run->facts.profile;
+            found->kernel = pair.many->name;
+            if ((*cause)->test_grids(&(struct subject){&pair.few_run->facts, pair.few, arena},
+                                     &(struct subject){&pair.many_run->facts, pair.many, arena},
+                                     found))
+                return true;
+        }
     }
     return false;
 }

@@ -22,16 +22,6 @@ static bool beats(int64_t ns, int64_t rival_ns)
     return ns > 0 && real_of(ns) * TIE_RATIO < real_of(rival_ns);
 }
 
-/* The axes along which a point that mends this cause is to be found. */
-static unsigned mending_axes(enum cause cause)
-{
-    if (is_movement(cause))
-        return AXIS_MODE | AXIS_LAUNCH;
-    bool is_access = cause == CAUSE_UNCOALESCED || cause == CAUSE_BANK_CONFLICTS ||
-                     cause == CAUSE_ATOMIC_CONTENTION;
-    return is_access ? AXIS_PATTERN | AXIS_LAUNCH : AXIS_LAUNCH;
-}
-
 /* The comparable point with the shortest kernel, or the shortest time end to end; it may be
  * `point` itself. A mode that uploads nothing is no fair comparison. */
 static const struct point *best_beside(const struct study *study, const struct point *point,
@@ -55,8 +45,8 @@ static const struct point *best_in_mode(const struct study *study, const struct 
 {
     FOR_EACH (other, study->points) {
         if (text_equal(other->point->mode, mode) &&
-            !point_order(point, other->point, AXIS_MODE | AXIS_LAUNCH))
-            return best_beside(study, other->point, AXIS_LAUNCH, false);
+            !point_order(point, other->point, VARY_MODE | VARY_LAUNCH))
+            return best_beside(study, other->point, VARY_LAUNCH, false);
     }
     return NULL;
 }
@@ -65,15 +55,15 @@ static const struct point *best_in_mode(const struct study *study, const struct 
 static const struct point *mended_twin(const struct study *study, const struct judged_point *judged)
 {
     const struct point *point = judged->point;
-    enum cause cause = judged->limit.cause;
+    const struct cause *cause = judged->limit.cause;
     const struct point *twin =
-        cause == CAUSE_PAGE_FAULTS ? best_in_mode(study, point, "prefetch") : NULL;
+        cause == &cause_page_faults ? best_in_mode(study, point, "prefetch") : NULL;
     if (twin)
         return twin;
-    twin = best_beside(study, point, mending_axes(cause), false);
+    twin = best_beside(study, point, cause->fixed_by, false);
     /* A variant may dictate its launch, and then only another variant can mend it. */
     if (!is_movement(cause) && real_of(point->kernel_ns) < real_of(twin->kernel_ns) * KNEE_RATIO)
-        return best_beside(study, point, AXIS_PATTERN | AXIS_LAUNCH, false);
+        return best_beside(study, point, VARY_PATTERN | VARY_LAUNCH, false);
     if (!is_movement(cause) || twin == point)
         return twin;
     /* Several modes have the same resident kernel: take the one that is best end to end. */
@@ -84,8 +74,7 @@ static const struct point *mended_twin(const struct study *study, const struct j
             beats(rival->total_ns, twin->total_ns) ||
             (!beats(twin->total_ns, rival->total_ns) && beats(rival->kernel_ns, twin->kernel_ns));
         if (better && real_of(rival->kernel_ns) <= slowest_resident_ns &&
-            !mode_has(rival->mode, MODE_NO_UPLOAD) &&
-            !point_order(point, rival, mending_axes(cause)))
+            !mode_has(rival->mode, MODE_NO_UPLOAD) && !point_order(point, rival, cause->fixed_by))
             twin = rival;
     }
     return twin;
@@ -168,27 +157,16 @@ static const char *rerun_command(const struct point *a, const struct point *b, c
     return text;
 }
 
-static const char *speed_words(double before, double after, struct arena *arena)
-{
-    if (before > after * KNEE_RATIO)
-        return arena_printf(arena, "%s faster", RATIO(before / after));
-    return after > before * KNEE_RATIO ? arena_printf(arena, "%s slower", RATIO(after / before))
-                                       : "about the same";
-}
-
 static void set_measured_gain(struct finding *found, const struct point *point,
                               const struct point *twin, struct arena *arena)
 {
-    found->kernel_gain = (struct gain){point->kernel_ns, twin->kernel_ns};
-    found->total_gain = (struct gain){point->total_ns, twin->total_ns};
-    found->outlook = arena_printf(
-        arena, "Measured with %s: the kernel takes %s (%s), and end to end %s against %s (%s).",
-        point_phrase(twin, point, arena), format_time(twin->kernel_ns).text,
-        speed_words(real_of(point->kernel_ns), real_of(twin->kernel_ns), arena),
-        format_time(twin->total_ns).text, format_time(point->total_ns).text,
-        speed_words(real_of(point->total_ns), real_of(twin->total_ns), arena));
-    if (found->cause == CAUSE_PAGE_FAULTS)
-        add_sentence(arena, &found->outlook,
+    found->gain_kind = GAIN_MEASURED;
+    found->gain_remark = NULL;
+    found->gain_source = arena_printf(arena, "with %s", point_phrase(twin, point, arena));
+    found->kernel_gain = gain_of(real_of(point->kernel_ns), real_of(twin->kernel_ns));
+    found->total_gain = gain_of(real_of(point->total_ns), real_of(twin->total_ns));
+    if (found->cause == &cause_page_faults)
+        add_sentence(arena, &found->gain_remark,
                      "The transfer moves out of the kernel but is not removed.");
 }
 
@@ -198,7 +176,8 @@ static struct finding finding_at(const struct study *study, const struct judged_
     struct arena *arena = study->arena;
     struct finding found = judged->limit;
     const struct point *point = judged->point;
-    const struct point *twin = is_fault(found.cause) ? mended_twin(study, judged) : point;
+    const struct point *twin =
+        found.cause->kind == KIND_PROBLEM ? mended_twin(study, judged) : point;
     found.evidence =
         arena_printf(arena, "With %s, the kernel takes %s. %s", point_phrase(point, NULL, arena),
                      format_time(point->kernel_ns).text, found.evidence);
@@ -209,20 +188,20 @@ static struct finding finding_at(const struct study *study, const struct judged_
         found.stake_ns = point->kernel_ns - twin->kernel_ns;
         if (point->kernel_ns / 2 >= twin->kernel_ns)
             found.confidence = CONFIDENCE_HIGH; /* the twin bears it out */
-        if (found.cause == CAUSE_HOST_MEMORY && twin->total_ns >= point->total_ns)
+        if (found.cause == &cause_host_memory && twin->total_ns >= point->total_ns)
             add_sentence(arena, &found.advice, "For a single pass, as here, it gains nothing.");
     } else {
-        untried.mode = found.cause == CAUSE_HOST_MEMORY ? "pinned" : "prefetch";
-        twin = is_movement(found.cause) && found.cause != CAUSE_COPY_DOMINATED ? &untried : point;
+        untried.mode = found.cause == &cause_host_memory ? "pinned" : "prefetch";
+        twin = is_movement(found.cause) && found.cause != &cause_copy_dominated ? &untried : point;
     }
-    bool wants_counters = !is_movement(found.cause) && found.cause != CAUSE_LAUNCH_OVERHEAD &&
+    bool wants_counters = !is_movement(found.cause) && found.cause != &cause_launch_overhead &&
                           found.confidence != CONFIDENCE_HIGH;
     found.confirm = rerun_command(point, twin, wants_counters ? " --metrics diagnose" : "", arena);
     found.expect = NULL;
     return found;
 }
 
-static bool has_cause(const struct study *study, enum cause cause)
+static bool has_cause(const struct study *study, const struct cause *cause)
 {
     FOR_EACH (found, study->findings) {
         if (found->cause == cause)
@@ -249,7 +228,7 @@ static int by_falling_stake(const void *left, const void *right)
     const struct finding *a = left, *b = right;
     if (a->stake_ns != b->stake_ns)
         return a->stake_ns < b->stake_ns ? 1 : -1;
-    return (int)a->cause - (int)b->cause;
+    return strcmp(a->cause->name, b->cause->name);
 }
 
 static bool is_resident(const struct point *point)
@@ -258,7 +237,7 @@ static bool is_resident(const struct point *point)
 }
 
 /* The slowest point that a cause limits, or NULL. */
-static const struct judged_point *slowest_with(const struct study *study, enum cause cause)
+static const struct judged_point *slowest_with(const struct study *study, const struct cause *cause)
 {
     const struct judged_point *slowest = NULL;
     FOR_EACH (judged, study->points) {
@@ -281,7 +260,7 @@ static const struct judged_point *main_point(const struct study *study)
     const struct judged_point *largest = study->points.items;
     FOR_EACH (judged, study->points) {
         const struct point *point = judged->point, *old = largest->point;
-        bool same = !point_order(point, old, AXIS_LAUNCH | AXIS_PATTERN | AXIS_MODE);
+        bool same = !point_order(point, old, VARY_LAUNCH | VARY_PATTERN | VARY_MODE);
         if (same ? point->kernel_ns < old->kernel_ns : point->n > old->n)
             largest = judged;
     }
@@ -298,14 +277,14 @@ static void add_copy_finding(struct study *study)
             (!worst || point->total_ns - point->kernel_ns > worst->total_ns - worst->kernel_ns))
             worst = point;
     }
-    if (!worst || has_cause(study, CAUSE_COPY_DOMINATED))
+    if (!worst || has_cause(study, &cause_copy_dominated))
         return;
     struct arena *arena = study->arena;
-    worst = best_beside(study, worst, AXIS_LAUNCH, false);
-    const struct point *fastest = best_beside(study, worst, AXIS_MODE | AXIS_LAUNCH, true);
+    worst = best_beside(study, worst, VARY_LAUNCH, false);
+    const struct point *fastest = best_beside(study, worst, VARY_MODE | VARY_LAUNCH, true);
     bool pageable = !mode_has(worst->mode, MODE_PINNED | MODE_MANAGED);
     const struct point *twin = pageable ? best_in_mode(study, worst, "pinned") : NULL;
-    struct finding found = finding_blank(CAUSE_COPY_DOMINATED, study->profile, arena);
+    struct finding found = finding_blank(&cause_copy_dominated, study->profile, arena);
     found.confidence = CONFIDENCE_HIGH;
     found.kernel = worst->workload;
     found.mode = worst->mode;
@@ -321,18 +300,15 @@ static void add_copy_finding(struct study *study)
         add_sentence(arena, &found.evidence, "The CPU alone takes %s, less than any mode.",
                      format_time(worst->cpu_ns).text);
     add_figure(arena, &found, "transfer_ns", real_of(found.stake_ns));
-    if (!pageable)
-        set_fix(&found, FIX_KEEP_RESIDENT, "Keep the data on the GPU between kernels.");
-    else
-        set_fix(&found, FIX_PINNED,
-                "Keep the data on the GPU between kernels, and pin what must move.");
+    set_fix(&(struct subject){&(struct run_facts){0}}, &found,
+            found.cause->fixes[pageable ? 3 : 0]);
     if (twin)
         set_measured_gain(&found, worst, twin, arena);
     else
-        add_sentence(arena, &found.outlook, "Nothing for the kernel, and up to %s end to end.",
+        add_sentence(arena, &found.gain_remark, "Nothing for the kernel, and up to %s end to end.",
                      format_time(found.stake_ns).text);
     if (!text_equal(fastest->mode, worst->mode) && !(twin && text_equal(fastest->mode, twin->mode)))
-        add_sentence(arena, &found.outlook, "The fastest mode end to end is %s, at %s.",
+        add_sentence(arena, &found.gain_remark, "The fastest mode end to end is %s, at %s.",
                      fastest->mode, format_time(fastest->total_ns).text);
     found.confirm = rerun_command(worst, twin ? twin : fastest, "", arena);
     *LIST_PUSH(arena, study->findings) = found;
@@ -343,11 +319,12 @@ static void add_copy_finding(struct study *study)
 static void add_causes(struct study *study, bool movement)
 {
     size_t first = study->findings.count;
-    for (enum cause cause = CAUSE_PAGE_FAULTS; cause < CAUSE_NONE; cause++) {
+    for (const struct cause *const *row = causes; *row; row++) {
+        const struct cause *cause = *row;
         const struct judged_point *slowest = slowest_with(study, cause);
-        if (!slowest || !is_fault(cause) || is_movement(cause) != movement ||
-            has_cause(study, cause) || cause == CAUSE_LAUNCH_OVERHEAD ||
-            cause == CAUSE_COPY_DOMINATED)
+        if (!slowest || cause->kind != KIND_PROBLEM || is_movement(cause) != movement ||
+            has_cause(study, cause) || cause == &cause_launch_overhead ||
+            cause == &cause_copy_dominated)
             continue;
         struct finding found = finding_at(study, slowest);
         if (movement || study->points.count == 1 || found.confidence == CONFIDENCE_HIGH ||
@@ -378,7 +355,7 @@ static void add_failures(struct study *study, struct diagnosis *diagnosis)
                          skipped == 1 ? " was" : "s were", skipped == 1 ? "it" : "them");
     if (!failed)
         return;
-    struct finding found = finding_blank(CAUSE_LAUNCH_FAILED, study->profile, arena);
+    struct finding found = finding_blank(&cause_launch_failed, study->profile, arena);
     found.confidence = CONFIDENCE_HIGH;
     found.kernel = failed->workload;
     found.mode = failed->mode;
@@ -388,16 +365,14 @@ static void add_failures(struct study *study, struct diagnosis *diagnosis)
                  block_text(failed, arena),
                  failed->reason ? failed->reason : "no reason was recorded");
     add_figure(arena, &found, "failed_points", failures);
-    set_fix(&found, FIX_CHECK_LAUNCH,
-            "A block has at most 1024 threads. Check every launch: one that is "
-            "refused looks like a very fast kernel.");
+    set_fix(&(struct subject){&(struct run_facts){0}}, &found, found.cause->fixes[0]);
     found.confirm = rerun_command(failed, failed, "", arena);
     *LIST_PUSH(arena, study->findings) = found;
 }
 
 static void add_no_points(struct study *study)
 {
-    struct finding found = finding_blank(CAUSE_CANNOT_TELL, study->profile, study->arena);
+    struct finding found = finding_blank(&cause_cannot_tell, study->profile, study->arena);
     const struct point *first = study->profile->points.items;
     found.headline = "The study has no measured point, so there is nothing to diagnose.";
     found.evidence =
@@ -424,7 +399,7 @@ struct findings judge_study(const struct profile *profile, struct diagnosis *dia
     add_causes(&study, true);
     const struct judged_point *best = study.points.count ? main_point(&study) : NULL;
     if (best && !has_cause(&study, best->limit.cause) &&
-        (!study.findings.count || best->limit.cause == CAUSE_BANDWIDTH_BOUND))
+        (!study.findings.count || best->limit.cause == &cause_bandwidth_bound))
         *LIST_PUSH(arena, study.findings) = finding_at(&study, best);
     add_failures(&study, diagnosis);
     if (!study.findings.count)

@@ -3,7 +3,13 @@
 #ifndef UMPROF_DIAGNOSE_STUDY_H
 #define UMPROF_DIAGNOSE_STUDY_H
 
-#include "diagnose/rules.h"
+#include "diagnose/diagnose.h"
+#include "diagnose/judge.h"
+
+static inline bool is_movement(const struct cause *cause)
+{
+    return cause->fixed_by & VARY_MODE;
+}
 
 struct judged_point {
     const struct point *point;
@@ -40,13 +46,6 @@ const struct sweep *leading_sweep(const struct sweeps *sweeps);
 /* Gives the finding a headline on the leading sweep, and a line for each mode of its problem. */
 void tell_sweeps(const struct sweeps *sweeps, const struct sweep *leading, struct finding *found,
                  struct arena *arena);
-
-/* The axes in which two points may differ and still be compared. */
-enum {
-    AXIS_LAUNCH = 1 << 0,
-    AXIS_MODE = 1 << 1,
-    AXIS_PATTERN = 1 << 2, /* variant, elements a thread, stride, shift */
-};
 
 /* Orders points by the axes that are not in `free`; 0 if they differ only in those. */
 int point_order(const struct point *a, const struct point *b, unsigned free);

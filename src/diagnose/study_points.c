@@ -24,7 +24,7 @@ static int compare_integers(int64_t a, int64_t b)
 
 int point_order(const struct point *a, const struct point *b, unsigned free)
 {
-    bool pattern = !(free & AXIS_PATTERN), launch = !(free & AXIS_LAUNCH);
+    bool pattern = !(free & VARY_PATTERN), launch = !(free & VARY_LAUNCH);
     const int orders[] = {
         compare_text(a->replica, b->replica),
         compare_text(a->workload, b->workload),
@@ -35,7 +35,7 @@ int point_order(const struct point *a, const struct point *b, unsigned free)
         pattern ? compare_integers(a->per_thread, b->per_thread) : 0,
         pattern ? compare_integers(a->stride, b->stride) : 0,
         pattern ? compare_integers(a->shift, b->shift) : 0,
-        free & AXIS_MODE ? 0 : compare_text(a->mode, b->mode),
+        free & VARY_MODE ? 0 : compare_text(a->mode, b->mode),
         launch ? compare_integers(point_blocks(a), point_blocks(b)) : 0,
         launch ? compare_integers(a->block_x, b->block_x) : 0,
         launch ? compare_integers(a->block_y, b->block_y) : 0,
@@ -70,6 +70,7 @@ static void gather_point(struct point_facts *facts, const struct profile *study,
                                     .row = activity_blank(ACTIVITY_KERNEL),
                                     .device = *device,
                                     .calls = 1,
+                                    .in_span = 1,
                                     .total_ns = ns,
                                     .mean_ns = ns,
                                     .blocks = real_of(point_blocks(point)),
@@ -92,6 +93,7 @@ static void gather_point(struct point_facts *facts, const struct profile *study,
                                     .kernel_ns = ns,
                                     .kernel_calls = 1,
                                     .depth = 1,
+                                    .span_ns = real_of(point->total_ns),
                                     .busy_ns = real_of(point->total_ns),
                                     .transfers = {.htod_bytes = NAN}};
 }
@@ -116,7 +118,7 @@ static const char *limit_by_paging(const struct point_facts *facts, struct findi
         return NULL;
     bool thrashes = point->throttles > 0 || bytes >= real_of(point->footprint_bytes) * ROUND_TRIPS;
     const char *data = bytes > 0 ? arena_strdup(arena, BYTES(bytes)) : "its pages";
-    limit->cause = thrashes ? CAUSE_THRASHING : CAUSE_PAGE_FAULTS;
+    limit->cause = thrashes ? &cause_thrashing : &cause_page_faults;
     limit->confidence = inferred ? CONFIDENCE_MEDIUM : CONFIDENCE_HIGH;
     limit->headline =
         arena_printf(arena, "%s waits for %s to migrate, which more blocks cannot shorten.",
@@ -132,7 +134,7 @@ static const char *limit_by_paging(const struct point_facts *facts, struct findi
                          TIME(fault_ns), COUNT(real_of(point->gpu_fault_groups)), TIME(traced_ns));
     add_figure(arena, limit, "gpu_fault_ns", fault_ns);
     add_figure(arena, limit, "migrated_bytes", bytes);
-    set_fix(limit, FIX_PREFETCH, "Prefetch the arrays once the CPU has written them.");
+    set_fix(&(struct subject){&facts->run}, limit, limit->cause->fixes[0]);
     return thrashes ? "its pages go back and forth"
                     : arena_printf(arena, "it waits for %s to migrate", data);
 }
@@ -145,7 +147,7 @@ static const char *limit_by_link(const struct point_facts *facts, struct finding
     if (!(mode_has(facts->point->mode, MODE_HOST_RESIDENT) || remote) ||
         facts->kernel.device.integrated == 1 || !(facts->rate >= link * BUSY_SHARE))
         return NULL;
-    limit->cause = CAUSE_HOST_MEMORY;
+    limit->cause = &cause_host_memory;
     limit->confidence = CONFIDENCE_HIGH;
     limit->headline = arena_printf(arena,
                                    "%s works on host memory across the link, which more blocks "
@@ -155,7 +157,7 @@ static const char *limit_by_link(const struct point_facts *facts, struct finding
         arena, "Its reads and writes together run at %s, and the link delivers about %s each way.",
         RATE(facts->rate), RATE(link));
     add_figure(arena, limit, "host_bytes_per_second", facts->rate);
-    set_fix(limit, FIX_DEVICE_MEMORY, "Copy data that is used more than once to device memory.");
+    set_fix(&(struct subject){&facts->run}, limit, limit->cause->fixes[1]);
     return arena_printf(arena, "it works across the host link, at %s", RATE(facts->rate));
 }
 
@@ -166,12 +168,12 @@ static const char *limit_by_chunks(const struct point_facts *facts, struct findi
         !(facts->kernel.total_ns >= facts->run.busy_ns * (1 - MAJOR_SHARE)) ||
         !(facts->rate >= link_rate(&facts->kernel.device) * NOTABLE_SHARE))
         return NULL;
-    limit->cause = CAUSE_COPY_DOMINATED;
+    limit->cause = &cause_copy_dominated;
     limit->confidence = CONFIDENCE_MEDIUM;
     limit->headline =
         arena_printf(arena, "%s keeps up with the copies that it overlaps.", facts->kernel.name);
     limit->evidence = arena_printf(arena, "The data flows through at %s.", RATE(facts->rate));
-    set_fix(limit, FIX_KEEP_RESIDENT, "Keep the data on the GPU between kernels.");
+    set_fix(&(struct subject){&facts->run}, limit, limit->cause->fixes[0]);
     return "the overlapped copies set the pace";
 }
 
@@ -181,74 +183,51 @@ static const char *limit_by_launch(const struct point_facts *facts, struct findi
     double ns = facts->kernel.total_ns;
     if (!(ns < BARE_LAUNCH_NS))
         return NULL;
-    limit->cause = CAUSE_LAUNCH_OVERHEAD;
+    limit->cause = &cause_launch_overhead;
     limit->confidence = CONFIDENCE_MEDIUM;
     limit->headline =
         arena_printf(arena, "%s is too short for its launch shape to matter.", facts->kernel.name);
     limit->evidence = arena_printf(arena, "Launching even an empty kernel takes about %s.",
                                    TIME(USUAL_LAUNCH_NS));
-    limit->outlook =
+    limit->gain_remark =
         "A few microseconds for each launch that is saved, and nothing from another shape.";
-    set_fix(limit, FIX_FUSE, "Give each launch more to do: more data, or several steps fused.");
+    set_fix(&(struct subject){&facts->run}, limit, limit->cause->fixes[0]);
     return "it takes little longer than a bare launch";
 }
 
 /* The built-in workloads whose access pattern is known from their source, without counters. */
-static enum cause known_pattern(const struct point *point)
+static const struct cause *known_pattern(const struct point *point)
 {
     bool is_transpose = text_equal(point->workload, "transpose");
     if ((text_equal(point->workload, "access") && point->stride > 1) ||
         (is_transpose && text_equal(point->variant, "direct")))
-        return CAUSE_UNCOALESCED;
+        return &cause_uncoalesced;
     if ((text_equal(point->workload, "shared") && point->stride > 0 && point->stride % 2 == 0) ||
         (is_transpose && text_equal(point->variant, "conflicts")))
-        return CAUSE_BANK_CONFLICTS;
-    return text_equal(point->variant, "atomic") ? CAUSE_ATOMIC_CONTENTION : 0;
+        return &cause_bank_conflicts;
+    return text_equal(point->variant, "atomic") ? &cause_atomic_contention : NULL;
 }
 
 static const char *limit_by_pattern(const struct point_facts *facts, struct finding *limit,
                                     struct arena *arena)
 {
-    enum cause cause = known_pattern(facts->point);
+    const struct cause *cause = known_pattern(facts->point);
     if (!cause)
         return NULL;
     const char *what = "threads queue to update one address";
-    set_fix(limit, FIX_REDUCE_FIRST, "Combine values within each warp or block first.");
-    if (cause == CAUSE_UNCOALESCED) {
+
+    if (cause == &cause_uncoalesced) {
         what = "neighbouring threads use addresses that are far apart";
-        set_fix(limit, FIX_COALESCE, "Let consecutive threads touch consecutive elements.");
-    } else if (cause == CAUSE_BANK_CONFLICTS) {
+
+    } else if (cause == &cause_bank_conflicts) {
         what = "threads queue for the same bank of shared memory";
-        set_fix(limit, FIX_PAD_TILE,
-                "Use an odd stride, or pad each row of the shared array by one word.");
     }
     limit->cause = cause;
+    set_fix(&(struct subject){&facts->run}, limit, cause->fixes[0]);
     limit->confidence = CONFIDENCE_MEDIUM;
     limit->headline = arena_printf(arena, "In %s, %s.", facts->kernel.name, what);
     limit->evidence = arena_printf(arena, "It gets through its data at %s.", RATE(facts->rate));
     return what;
-}
-
-static const char *clause_of(const struct point_facts *facts, enum cause cause, struct arena *arena)
-{
-    const struct kernel_facts *kernel = &facts->kernel;
-    static const char *const clauses[CAUSE_CANNOT_TELL + 1] = {
-        [CAUSE_HOST_MEMORY] = "it works across the host link",
-        [CAUSE_TOO_FEW_THREADS] = "it has too few threads to fill the GPU",
-        [CAUSE_LOW_OCCUPANCY] = "too few of its warps fit on an SM",
-        [CAUSE_PARTIAL_WARPS] = "its warps are partly empty",
-        [CAUSE_TAIL_WAVE] = "its last wave of blocks is short",
-        [CAUSE_UNCOALESCED] = "neighbouring threads use addresses that are far apart",
-        [CAUSE_BANK_CONFLICTS] = "its threads queue for the same bank of shared memory",
-        [CAUSE_ATOMIC_CONTENTION] = "its threads queue to update one address",
-    };
-    if (clauses[cause])
-        return clauses[cause];
-    if (facts->point->fits_l2 == 1)
-        return arena_printf(arena, "it runs at the speed of memory, %s, helped by the L2 cache",
-                            RATE(facts->rate));
-    return arena_printf(arena, "it saturates device memory, at %s of the peak",
-                        SHARE(kernel->counters.dram_share));
 }
 
 /* The rules for any program's kernel. */
@@ -259,13 +238,13 @@ static const char *limit_by_rules(const struct point_facts *facts, struct findin
     /* The study's medians are exact enough to judge even short kernels. */
     kernel.mean_ns = fmax(kernel.mean_ns, SHORT_KERNEL_NS);
     struct findings all = judge_kernel(&(struct subject){&facts->run, &kernel, arena});
-    enum cause pattern = known_pattern(facts->point);
+    const struct cause *pattern = known_pattern(facts->point);
     FOR_EACH (found, all) {
         if (found->confidence == CONFIDENCE_LOW ||
-            (pattern && found->cause != pattern && found->cause != CAUSE_TOO_FEW_THREADS))
+            (pattern && found->cause != pattern && found->cause != &cause_too_few_threads))
             continue;
         *limit = *found;
-        return clause_of(facts, found->cause, arena);
+        return found->clause;
     }
     return NULL;
 }
@@ -276,17 +255,17 @@ static const char *limit_by_bandwidth(const struct point_facts *facts, struct fi
     double share = facts->kernel.counters.dram_share;
     if (!(share >= PLAIN_KERNEL_SHARE))
         return NULL;
-    limit->cause = CAUSE_BANDWIDTH_BOUND;
+    limit->cause = &cause_bandwidth_bound;
     limit->confidence = CONFIDENCE_MEDIUM;
     limit->headline =
         arena_printf(arena, "%s is near the limit of device memory, so more blocks cannot help.",
                      facts->kernel.name);
     limit->evidence = arena_printf(arena, "It moves %s, %s of the memory's peak.",
                                    RATE(facts->rate), SHARE(share));
-    limit->outlook = arena_printf(
+    limit->gain_remark = arena_printf(
         arena, "Wider loads can gain at most %s for the kernel, and no more end to end.",
         RATIO(REACHABLE_MEMORY_SHARE / share));
-    set_fix(limit, FIX_FUSE, "Move fewer bytes: fuse kernels that pass over the same data.");
+    set_fix(&(struct subject){&facts->run}, limit, limit->cause->fixes[0]);
     return arena_printf(arena, "it nears the limit of device memory, at %s of the peak",
                         SHARE(share));
 }
@@ -300,7 +279,7 @@ static const char *limit_unknown(const struct point_facts *facts, struct finding
         kernel->counters.dram_share > 0
             ? arena_printf(arena, ", %s of the memory's peak", SHARE(kernel->counters.dram_share))
             : "";
-    limit->cause = examined ? CAUSE_NONE : CAUSE_CANNOT_TELL;
+    limit->cause = examined ? &cause_none : &cause_cannot_tell;
     limit->confidence = examined ? CONFIDENCE_MEDIUM : CONFIDENCE_LOW;
     limit->headline =
         arena_printf(arena,
@@ -363,7 +342,7 @@ struct judged_points judge_points(const struct profile *study, struct arena *are
         gather_point(&facts, study, point, &device, &counters, arena);
         struct judged_point *judged = &points.items[points.count++];
         judged->point = point;
-        judged->limit = finding_blank(CAUSE_CANNOT_TELL, study, arena);
+        judged->limit = finding_blank(&cause_cannot_tell, study, arena);
         for (size_t i = 0; !judged->clause; i++)
             judged->clause = point_rules[i](&facts, &judged->limit, arena);
         judged->limit.kernel = point->workload;

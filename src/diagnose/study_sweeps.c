@@ -14,7 +14,7 @@ static int by_series_then_blocks(const void *left, const void *right)
 {
     const struct point *a = (*(const point_ref *)left)->point,
                        *b = (*(const point_ref *)right)->point;
-    int order = point_order(a, b, AXIS_LAUNCH);
+    int order = point_order(a, b, VARY_LAUNCH);
     if (!order && point_blocks(a) != point_blocks(b))
         order = point_blocks(a) < point_blocks(b) ? -1 : 1;
     if (!order && a->kernel_ns != b->kernel_ns)
@@ -77,7 +77,7 @@ static struct sweep sweep_of(const struct profile *study, const point_ref *serie
         knee++;
     /* If a small grid is as fast as any, its lack of threads is not what holds it up. */
     bool small_grid =
-        best->limit.cause == CAUSE_TOO_FEW_THREADS || best->limit.cause == CAUSE_TAIL_WAVE;
+        best->limit.cause == &cause_too_few_threads || best->limit.cause == &cause_tail_wave;
     struct sweep sweep = {.plateau =
                               small_grid || comes_close(last->point, best->point) ? last : best};
     sweep.scaling = (struct scaling){study, series[0]->point, series[knee]->point, last->point,
@@ -103,7 +103,7 @@ struct sweeps find_sweeps(const struct profile *study, const struct judged_point
     qsort(sorted, points->count, sizeof(point_ref), by_series_then_blocks);
     for (size_t start = 0, end = 0; start < points->count; start = end) {
         while (end < points->count &&
-               !point_order(sorted[start]->point, sorted[end]->point, AXIS_LAUNCH))
+               !point_order(sorted[start]->point, sorted[end]->point, VARY_LAUNCH))
             end++;
         if (sweeps_blocks(sorted + start, end - start))
             *LIST_PUSH(arena, sweeps) = sweep_of(study, sorted + start, end - start, arena);
@@ -119,7 +119,7 @@ const struct sweep *leading_sweep(const struct sweeps *sweeps)
 {
     const struct sweep *worst = sweeps->items;
     FOR_EACH (sweep, *sweeps) {
-        if (sweep->scaling.limit == CAUSE_PAGE_FAULTS)
+        if (sweep->scaling.limit == &cause_page_faults)
             return sweep;
         if (sweep->plateau->point->kernel_ns > worst->plateau->point->kernel_ns)
             worst = sweep;
@@ -137,8 +137,8 @@ static const char *outcome_of(const struct scaling *scaling, struct arena *arena
     if (gain < SLIGHT_GAIN && knee >= fewest * MANY_TIMES)
         return arena_printf(arena, "is only %s faster with %s blocks than with %s", RATIO(gain),
                             COUNT(knee), COUNT(fewest));
-    bool at_limit = is_movement(scaling->limit) || scaling->limit == CAUSE_BANDWIDTH_BOUND ||
-                    scaling->limit == CAUSE_LAUNCH_OVERHEAD;
+    bool at_limit = is_movement(scaling->limit) || scaling->limit == &cause_bandwidth_bound ||
+                    scaling->limit == &cause_launch_overhead;
     return arena_printf(arena,
                         at_limit ? "has reached its limit by %s blocks"
                                  : "still gains at %s blocks, the most tried",
@@ -176,7 +176,7 @@ void tell_sweeps(const struct sweeps *sweeps, const struct sweep *leading, struc
     LIST(struct line) lines = {0};
     FOR_EACH (sweep, *sweeps) {
         const char *mode = sweep->scaling.first->mode;
-        if (!mode || point_order(sweep->scaling.first, scaling->first, AXIS_MODE | AXIS_LAUNCH))
+        if (!mode || point_order(sweep->scaling.first, scaling->first, VARY_MODE | VARY_LAUNCH))
             continue;
         size_t at = 0;
         while (at < lines.count && !scale_alike(lines.items[at].scaling, &sweep->scaling))

@@ -1,4 +1,5 @@
-/* Every threshold of a diagnosis, each with its reason. docs/diagnosis.md lists them for users. */
+/* The thresholds that several files share, each with its reason. A threshold that only one file
+ * uses is at the top of that file. */
 #ifndef UMPROF_DIAGNOSE_THRESHOLDS_H
 #define UMPROF_DIAGNOSE_THRESHOLDS_H
 
@@ -6,12 +7,14 @@
 
 /* A cause with less of the GPU's working time at stake is not worth a line. */
 #define NOTABLE_SHARE 0.10
-/* A cause with less cannot be the answer: mending it gains at most a third. */
+/* A cause with less cannot be the answer: fixing it gains at most a third. */
 #define MAJOR_SHARE 0.25
-/* Times within this factor count as the same: single runs of one program differ by as much. */
-#define SAME_TIME_RATIO 1.2
+/* A cause counts as fixed once no more than this share of its time is still at stake. */
+#define FIXED_SHARE 0.25
 /* Runs whose data differ by more than this factor did different work. */
 #define SAME_DATA_RATIO 1.25
+/* Times within this factor count as the same: single runs of one program differ by as much. */
+#define SAME_TIME_RATIO 1.2
 /* Blocks have stopped helping once the time is within this factor of the sweep's best. */
 #define KNEE_RATIO 1.10
 
@@ -29,9 +32,6 @@
 #define FIRST_TOUCH_BYTES_PER_SECOND 6e9
 /* Under a tenth of the rate of on-demand migration, the kernel's own pace is the limit. */
 #define CRAWL_BYTES_PER_SECOND 0.3e9
-/* Thrashing matters once it touches this share of the migrations, or throttles as much of the
- * fault time. */
-#define THRASH_SHARE 0.05
 /* Data that crosses the link this often in each direction is going back and forth. */
 #define ROUND_TRIPS 3.0
 
@@ -55,15 +55,11 @@
 #define MANY_CALLS 50.0
 /* Only creating a context makes an allocation or a query take this long. */
 #define CONTEXT_NS 20e6
-/* Start-up spoils a measurement once it is this share of the work that was timed with it. */
-#define STARTUP_SHARE 0.5
 
 /* Launch shapes. */
 
 /* A grid that reaches no more of the SMs leaves the GPU idle, whatever the kernel does. */
 #define FEW_BLOCKS_SHARE 0.5
-/* Too few for any GPU: used where the SM count is not known. */
-#define FEW_BLOCKS 4.0
 /* With no more of an SM's warps resident, memory latency is seldom hidden. */
 #define LOW_OCCUPANCY 0.26
 /* SMs that issue in this share of their cycles hide latency well enough with the warps they have.
@@ -78,14 +74,7 @@
 
 /* A stride of two uses half of each sector; a misaligned sweep still uses 80 %. */
 #define POOR_EFFICIENCY 0.55
-/* A warp that reads 32 adjacent floats touches four sectors, and one that reads a single address
- * touches one: that looks inefficient and costs nothing. */
-#define COALESCED_SECTORS 4.0
 /* A unit that is busy for less of the kernel's time is not what it waits for. */
 #define BUSY_SHARE 0.25
-/* Atomics are contended once one L2 slice has this many times the mean load. */
-#define HOT_SLICE_RATIO 4.0
-/* Work is repeated when it grows by at least this share of the growth in blocks. */
-#define REPEATED_WORK_SHARE 0.75
 
 #endif

@@ -113,7 +113,8 @@ static inline struct diagnosis diagnose_one(void)
     return diagnose_runs();
 }
 
-static inline const struct finding *finding_with(struct diagnosis diagnosis, enum cause cause)
+static inline const struct finding *finding_with(struct diagnosis diagnosis,
+                                                 const struct cause *cause)
 {
     FOR_EACH (found, diagnosis.findings) {
         if (found->cause == cause)
@@ -124,7 +125,7 @@ static inline const struct finding *finding_with(struct diagnosis diagnosis, enu
 
 static inline const char *first_cause(struct diagnosis diagnosis)
 {
-    return enum_name(cause_names, diagnosis.findings.items[0].cause);
+    return diagnosis.findings.items[0].cause->name;
 }
 
 #define assert_first(diagnosis, name) assert_string_equal(first_cause(diagnosis), name)

@@ -1,7 +1,7 @@
 /* Prints every suggested fix inside the smallest CUDA source that gives it a meaning. */
 #include <stdio.h>
 
-#include "diagnose/fixes.h"
+#include "diagnose/cause.h"
 
 static const char prelude[] =
     "#include <cstdio>\n"
@@ -12,18 +12,29 @@ static const char prelude[] =
     "    cudaStream_t stream, cudaEvent_t start\n"
     "#define DEVICE int n, int i, int width, float *x, float *y\n";
 
+static void print_remedy(const struct remedy *remedy)
+{
+    static int number;
+    if (!remedy->code)
+        return;
+    if (remedy->place == AT_FILE_SCOPE)
+        printf("namespace fix_%d {\n%s\n}\n", number++, remedy->code);
+    else if (remedy->place == IN_KERNEL)
+        printf("__global__ void fix_%d(DEVICE) {{\n%s\n}}\n", number++, remedy->code);
+    else if (remedy->place == IN_HOST_FUNCTION)
+        printf("void fix_%d(HOST) {\n%s\n}\n", number++, remedy->code);
+}
+
 int main(void)
 {
     fputs(prelude, stdout);
-    for (int i = 0; i < FIX_COUNT; i++) {
-        if (!fixes[i].code)
-            return 1;
-        if (fixes[i].place == AT_FILE_SCOPE)
-            printf("namespace fix_%d {\n%s\n}\n", i, fixes[i].code);
-        else if (fixes[i].place == IN_KERNEL)
-            printf("__global__ void fix_%d(DEVICE) {{\n%s\n}}\n", i, fixes[i].code);
-        else
-            printf("void fix_%d(HOST) {\n%s\n}\n", i, fixes[i].code);
+    for (const struct cause *const *cause = causes; *cause; cause++) {
+        for (const struct fix *const *fix = (*cause)->fixes; fix && *fix; fix++) {
+            print_remedy(&(*fix)->cuda);
+            print_remedy(&(*fix)->python);
+            print_remedy(&(*fix)->library);
+            print_remedy(&(*fix)->python_library);
+        }
     }
     return 0;
 }

@@ -17,7 +17,7 @@ static void a_grid_for_half_the_sms_is_too_few(void **state)
     struct diagnosis few = launch(SMS / 2, 1024);
     assert_first(few, "too-few-threads");
     assert_int_equal(few.findings.items[0].confidence, CONFIDENCE_HIGH);
-    assert_lacks(launch(SMS * 6 / 10, 1024), CAUSE_TOO_FEW_THREADS);
+    assert_lacks(launch(SMS * 6 / 10, 1024), &cause_too_few_threads);
     assert_first(launch(SMS, 64), "too-few-threads");
 }
 
@@ -30,7 +30,7 @@ static void short_or_concurrent_kernels_may_have_small_grids(void **state)
     begin();
     for (int stream = 0; stream < 8; stream++)
         add_event(shaped("part()", 12, 256), stream * US, MS, UNKNOWN);
-    assert_lacks(diagnose_one(), CAUSE_TOO_FEW_THREADS);
+    assert_lacks(diagnose_one(), &cause_too_few_threads);
 }
 
 static struct diagnosis crawl(int64_t pieces)
@@ -52,8 +52,8 @@ static void partial_warps_count_from_a_fifth_of_the_lanes(void **state)
 {
     (void)state;
     assert_first(launch(100000, 33), "partial-warps");
-    assert_non_null(finding_with(launch(100000, 102), CAUSE_PARTIAL_WARPS));
-    assert_lacks(launch(100000, 103), CAUSE_PARTIAL_WARPS);
+    assert_non_null(finding_with(launch(100000, 102), &cause_partial_warps));
+    assert_lacks(launch(100000, 103), &cause_partial_warps);
 }
 
 static struct diagnosis with_shared(const char *name, int64_t kib, double dram_percent)
@@ -75,9 +75,9 @@ static void low_occupancy_needs_an_idle_gpu(void **state)
     struct diagnosis low = with_shared("tile()", 60, 20);
     assert_first(low, "low-occupancy");
     assert_contains(low.findings.items[0].evidence, "60 KiB of shared memory");
-    assert_lacks(with_shared("tile()", 48, 20), CAUSE_LOW_OCCUPANCY);
+    assert_lacks(with_shared("tile()", 48, 20), &cause_low_occupancy);
     assert_first(with_shared("tile()", 60, 80), "bandwidth-bound");
-    assert_lacks(with_shared("cutlass::gemm()", 60, 20), CAUSE_LOW_OCCUPANCY);
+    assert_lacks(with_shared("cutlass::gemm()", 60, 20), &cause_low_occupancy);
 }
 
 static void a_suspicion_does_not_outrank_cannot_tell(void **state)
@@ -86,16 +86,16 @@ static void a_suspicion_does_not_outrank_cannot_tell(void **state)
     struct diagnosis unsure = with_shared("tile()", 60, NAN);
     assert_first(unsure, "cannot-tell");
     assert_contains(unsure.findings.items[0].confirm, "--metrics diagnose");
-    assert_non_null(finding_with(unsure, CAUSE_LOW_OCCUPANCY));
+    assert_non_null(finding_with(unsure, &cause_low_occupancy));
 }
 
 static void a_tail_counts_while_it_is_a_fifth_of_the_waves(void **state)
 {
     (void)state;
     assert_first(launch(2 * SMS + 1, 1024), "tail-wave");
-    assert_lacks(launch(2 * SMS, 1024), CAUSE_TAIL_WAVE);
-    assert_non_null(finding_with(launch(3 * WAVE + 1, 256), CAUSE_TAIL_WAVE));
-    assert_lacks(launch(4 * WAVE + 1, 256), CAUSE_TAIL_WAVE);
+    assert_lacks(launch(2 * SMS, 1024), &cause_tail_wave);
+    assert_non_null(finding_with(launch(3 * WAVE + 1, 256), &cause_tail_wave));
+    assert_lacks(launch(4 * WAVE + 1, 256), &cause_tail_wave);
 }
 
 static struct diagnosis load(double efficiency, double sectors_per_request)
@@ -112,12 +112,12 @@ static void a_stride_is_uncoalesced_and_a_broadcast_is_not(void **state)
 {
     (void)state;
     assert_first(load(50, 8), "uncoalesced");
-    assert_lacks(load(60, 7), CAUSE_UNCOALESCED);
+    assert_lacks(load(60, 7), &cause_uncoalesced);
     assert_first(load(12.5, 32), "uncoalesced");
-    assert_lacks(load(12.5, 1), CAUSE_UNCOALESCED);
+    assert_lacks(load(12.5, 1), &cause_uncoalesced);
     assert_first(load(12.5, NAN), "cannot-tell");
     assert_first(load(NAN, 32), "uncoalesced");
-    assert_lacks(load(NAN, 16), CAUSE_UNCOALESCED); /* float4 */
+    assert_lacks(load(NAN, 16), &cause_uncoalesced); /* float4 */
 }
 
 static struct diagnosis conflict(double cycles_share)
@@ -137,8 +137,8 @@ static void bank_conflicts_are_weighed_by_their_cycles(void **state)
     struct diagnosis heavy = conflict(0.8);
     assert_first(heavy, "bank-conflicts");
     assert_contains(heavy.findings.items[0].evidence, "8 passes");
-    assert_non_null(finding_with(conflict(0.11), CAUSE_BANK_CONFLICTS));
-    assert_lacks(conflict(0.09), CAUSE_BANK_CONFLICTS);
+    assert_non_null(finding_with(conflict(0.11), &cause_bank_conflicts));
+    assert_lacks(conflict(0.09), &cause_bank_conflicts);
 }
 
 static struct diagnosis atomics(double hottest, double mean)
@@ -154,8 +154,8 @@ static void atomics_contend_on_one_busy_slice(void **state)
 {
     (void)state;
     assert_first(atomics(26, 1), "atomic-contention");
-    assert_lacks(atomics(24, 1), CAUSE_ATOMIC_CONTENTION);
-    assert_lacks(atomics(60, 16), CAUSE_ATOMIC_CONTENTION);
+    assert_lacks(atomics(24, 1), &cause_atomic_contention);
+    assert_lacks(atomics(60, 16), &cause_atomic_contention);
 }
 
 static struct diagnosis write_per_block(int64_t bytes)
@@ -173,10 +173,10 @@ static struct diagnosis write_per_block(int64_t bytes)
 static void one_run_can_only_suspect_redundant_work(void **state)
 {
     (void)state;
-    const struct finding *found = finding_with(write_per_block(2 * MIB), CAUSE_REDUNDANT_WORK);
+    const struct finding *found = finding_with(write_per_block(2 * MIB), &cause_redundant_work);
     require(found);
     assert_int_equal(found->confidence, CONFIDENCE_LOW);
-    assert_lacks(write_per_block(MIB / 2), CAUSE_REDUNDANT_WORK);
+    assert_lacks(write_per_block(MIB / 2), &cause_redundant_work);
 }
 
 static struct diagnosis stream_at(double dram_percent)
@@ -194,7 +194,10 @@ static void memory_is_saturated_from_seventy_percent(void **state)
     (void)state;
     assert_first(stream_at(71), "bandwidth-bound");
     assert_first(stream_at(95), "bandwidth-bound");
-    assert_first(stream_at(69), "none");
+    assert_int_equal(stream_at(71).findings.items[0].confidence, CONFIDENCE_HIGH);
+    assert_first(stream_at(61), "bandwidth-bound");
+    assert_int_equal(stream_at(69).findings.items[0].confidence, CONFIDENCE_MEDIUM);
+    assert_first(stream_at(59), "none");
 }
 
 static struct diagnosis launch_many(int64_t calls, int64_t each_ns, const char *api)
@@ -209,9 +212,9 @@ static void launches_cost_too_much_for_many_short_kernels(void **state)
 {
     (void)state;
     assert_first(launch_many(50, 10 * US, "cudaLaunchKernel"), "launch-overhead");
-    assert_lacks(launch_many(49, 2 * US, "cudaLaunchKernel"), CAUSE_LAUNCH_OVERHEAD);
-    assert_lacks(launch_many(1000, 11 * US, "cudaLaunchKernel"), CAUSE_LAUNCH_OVERHEAD);
-    assert_lacks(launch_many(1000, 2 * US, "cudaGraphLaunch"), CAUSE_LAUNCH_OVERHEAD);
+    assert_lacks(launch_many(49, 2 * US, "cudaLaunchKernel"), &cause_launch_overhead);
+    assert_lacks(launch_many(1000, 11 * US, "cudaLaunchKernel"), &cause_launch_overhead);
+    assert_lacks(launch_many(1000, 2 * US, "cudaGraphLaunch"), &cause_launch_overhead);
 }
 
 /* A launch of 1 ms is timed from 10 to 20 ms, by events or by a range. */
@@ -237,10 +240,10 @@ static void start_up_counts_only_inside_a_measurement(void **state)
     (void)state;
     assert_first(time_with("Lazy function loading", 11 * MS, 510 * US, NULL), "startup");
     assert_first(time_with("JIT compilation", 11 * MS, 5 * MS, "solve"), "startup");
-    assert_lacks(time_with("Lazy function loading", 11 * MS, 490 * US, NULL), CAUSE_STARTUP);
-    assert_lacks(time_with("Lazy function loading", MS, 5 * MS, NULL), CAUSE_STARTUP);
-    assert_lacks(time_with("JIT compilation", 11 * MS, 5 * MS, "Warm-up"), CAUSE_STARTUP);
-    assert_lacks(time_with("Counter collection", 11 * MS, 5 * MS, NULL), CAUSE_STARTUP);
+    assert_lacks(time_with("Lazy function loading", 11 * MS, 490 * US, NULL), &cause_startup);
+    assert_lacks(time_with("Lazy function loading", MS, 5 * MS, NULL), &cause_startup);
+    assert_lacks(time_with("JIT compilation", 11 * MS, 5 * MS, "Warm-up"), &cause_startup);
+    assert_lacks(time_with("Counter collection", 11 * MS, 5 * MS, NULL), &cause_startup);
 }
 
 static struct diagnosis fail_with(const char *call, const char *error)
@@ -259,7 +262,7 @@ static void a_failed_launch_comes_first(void **state)
     assert_first(fail_with("cudaLaunchKernel", "cudaErrorInvalidValue"), "launch-failed");
     assert_contains(fail_with("cudaMemcpy", "cudaErrorIllegalAddress").findings.items[0].confirm,
                     "compute-sanitizer");
-    assert_lacks(fail_with("cudaStreamQuery", "cudaErrorNotReady"), CAUSE_LAUNCH_FAILED);
+    assert_lacks(fail_with("cudaStreamQuery", "cudaErrorNotReady"), &cause_launch_failed);
 }
 
 static int64_t sms_of(const char *name)

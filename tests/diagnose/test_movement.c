@@ -27,9 +27,9 @@ static void faults_lead_from_a_quarter_of_the_kernel(void **state)
     begin_faulting(2400 * US);
     struct diagnosis minor = diagnose_one();
     assert_first(minor, "cannot-tell");
-    assert_non_null(finding_with(minor, CAUSE_PAGE_FAULTS));
+    assert_non_null(finding_with(minor, &cause_page_faults));
     begin_faulting(900 * US);
-    assert_lacks(diagnose_one(), CAUSE_PAGE_FAULTS);
+    assert_lacks(diagnose_one(), &cause_page_faults);
 }
 
 static void overlapping_times_are_not_added(void **state)
@@ -68,7 +68,7 @@ static void a_missing_fault_row_is_not_zero_faults(void **state)
 static void prefetched_data_is_not_blamed_on_faults(void **state)
 {
     (void)state;
-    assert_lacks(migrate_untimed(5 * MS, 32, 1), CAUSE_PAGE_FAULTS);
+    assert_lacks(migrate_untimed(5 * MS, 32, 1), &cause_page_faults);
     /* Half in whole blocks, half in the small pieces of faults. */
     struct diagnosis half = migrate_untimed(5 * MS, 16 + 16 * 12, 1);
     assert_first(half, "page-faults");
@@ -91,7 +91,7 @@ static void even_copy_times_show_a_prefetch_where_sizes_are_missing(void **state
 {
     (void)state;
     assert_first(migrate_without_sizes(48), "page-faults");
-    assert_lacks(migrate_without_sizes(4), CAUSE_PAGE_FAULTS);
+    assert_lacks(migrate_without_sizes(4), &cause_page_faults);
 }
 
 static void migration_longer_than_the_kernel_was_outside_it(void **state)
@@ -99,7 +99,7 @@ static void migration_longer_than_the_kernel_was_outside_it(void **state)
     (void)state;
     struct diagnosis outside = migrate_untimed(13 * MS, 1000, 0);
     assert_first(outside, "copy-dominated");
-    assert_lacks(outside, CAUSE_PAGE_FAULTS);
+    assert_lacks(outside, &cause_page_faults);
 }
 
 static void old_gpus_are_not_told_to_prefetch(void **state)
@@ -111,7 +111,7 @@ static void old_gpus_are_not_told_to_prefetch(void **state)
     add_totals(shaped("add(float*)", UNKNOWN, UNKNOWN), 1, 10 * MS, UNKNOWN);
     add_totals(migration(DIRECTION_HTOD, 0), 1000, 11 * MS, 64 * MIB);
     struct diagnosis diagnosis = diagnose_one();
-    assert_lacks(diagnosis, CAUSE_PAGE_FAULTS);
+    assert_lacks(diagnosis, &cause_page_faults);
     assert_null(strstr(diagnosis.findings.items[0].code, "Prefetch"));
 }
 
@@ -122,7 +122,7 @@ static void windows_migrates_before_the_kernel(void **state)
     add_totals(shaped("add(float*)", UNKNOWN, UNKNOWN), 1, 10 * MS, UNKNOWN);
     add_totals(migration(DIRECTION_HTOD, 0), 258, 6 * MS, 8 * MIB);
     add_totals(called(ACTIVITY_API, "cuDeviceGetLuid"), 1, US, UNKNOWN);
-    assert_lacks(diagnose_one(), CAUSE_PAGE_FAULTS);
+    assert_lacks(diagnose_one(), &cause_page_faults);
 }
 
 static struct diagnosis fill_on_gpu(int64_t kernel_ns)
@@ -137,8 +137,8 @@ static void a_first_touch_is_inferred_only_where_the_kernel_has_room_for_it(void
 {
     (void)state;
     assert_first(fill_on_gpu(60 * MS), "page-faults");
-    assert_lacks(fill_on_gpu(6 * MS), CAUSE_PAGE_FAULTS);
-    assert_lacks(fill_on_gpu(600 * MS), CAUSE_PAGE_FAULTS);
+    assert_lacks(fill_on_gpu(6 * MS), &cause_page_faults);
+    assert_lacks(fill_on_gpu(600 * MS), &cause_page_faults);
 }
 
 static void faults_go_to_the_kernel_that_they_overlap(void **state)
@@ -151,7 +151,7 @@ static void faults_go_to_the_kernel_that_they_overlap(void **state)
     add_event(faults(), 21 * MS, 2 * MS, UNKNOWN);                     /* half of it again */
     add_event(faults(), 40 * MS, 50 * MS, UNKNOWN);                    /* under no kernel */
     const struct finding *found = diagnose_one().findings.items;
-    assert_int_equal(found->cause, CAUSE_PAGE_FAULTS);
+    assert_ptr_equal(found->cause, &cause_page_faults);
     assert_string_equal(found->kernel, "faulting(float*)");
     assert_int_equal(found->stake_ns, 3 * MS);
 }
@@ -165,7 +165,7 @@ static void faults_that_slow_no_launch_are_no_cause(void **state)
         if (i >= 50)
             add_event(faults(), i * MS, 250 * US, UNKNOWN);
     }
-    assert_lacks(diagnose_one(), CAUSE_PAGE_FAULTS);
+    assert_lacks(diagnose_one(), &cause_page_faults);
 }
 
 static struct diagnosis thrash(int64_t count)
@@ -181,7 +181,7 @@ static void thrashing_replaces_page_faults_once_it_matters(void **state)
     assert_first(thrash(4), "page-faults");
     struct diagnosis thrashing = thrash(6);
     assert_first(thrashing, "thrashing");
-    assert_lacks(thrashing, CAUSE_PAGE_FAULTS);
+    assert_lacks(thrashing, &cause_page_faults);
 }
 
 static struct diagnosis bounce(int64_t allocated, enum reason back)
@@ -215,7 +215,7 @@ static void remote_maps_count_if_the_link_explains_the_time(void **state)
     (void)state;
     assert_first(map_remotely(16 * MIB), "host-memory");
     assert_int_equal(map_remotely(MIB).findings.items[0].confidence, CONFIDENCE_MEDIUM);
-    assert_lacks(map_remotely(MIB / 4), CAUSE_HOST_MEMORY);
+    assert_lacks(map_remotely(MIB / 4), &cause_host_memory);
 }
 
 static struct diagnosis read_host(double bytes)
@@ -231,7 +231,7 @@ static void counters_show_host_memory_from_a_quarter_of_the_link(void **state)
 {
     (void)state;
     assert_first(read_host(5.1e6), "host-memory");
-    assert_lacks(read_host(4.9e6), CAUSE_HOST_MEMORY);
+    assert_lacks(read_host(4.9e6), &cause_host_memory);
 }
 
 static struct diagnosis copy_at(int64_t start_ns, int64_t ns)
@@ -250,8 +250,8 @@ static void copies_dominate_only_with_the_time_that_no_kernel_hides(void **state
     struct diagnosis exposed = copy_at(0, 11 * MS);
     assert_first(exposed, "copy-dominated");
     assert_contains(exposed.findings.items[0].code, "cudaMallocHost");
-    assert_lacks(copy_at(0, 9 * MS), CAUSE_COPY_DOMINATED);
-    assert_lacks(copy_at(95 * MS, 19 * MS), CAUSE_COPY_DOMINATED);
+    assert_lacks(copy_at(0, 9 * MS), &cause_copy_dominated);
+    assert_lacks(copy_at(95 * MS, 19 * MS), &cause_copy_dominated);
 }
 
 int main(void)

@@ -36,7 +36,7 @@ static void a_mended_run_is_recognised_with_what_it_gained(void **state)
     run_paging(4096, 5 * MS, 8 * MIB);
     run_prefetched();
     const struct finding *found = diagnose_runs().findings.items;
-    assert_int_equal(found->cause, CAUSE_PAGE_FAULTS);
+    assert_ptr_equal(found->cause, &cause_page_faults);
     assert_true(found->mended);
     assert_null(found->code);
     assert_int_equal(found->kernel_gain.best_ns, 25 * US);
@@ -87,7 +87,7 @@ static void other_kernels_and_other_gpus_are_no_pair(void **state)
     run_plain("Two", "add()", 4096, MS, 0);
     struct diagnosis apart = diagnose_runs();
     assert_int_equal(apart.groups, 3);
-    assert_lacks(apart, CAUSE_REDUNDANT_WORK);
+    assert_lacks(apart, &cause_redundant_work);
 }
 
 static struct diagnosis grow_grid(int64_t ns, double before, double after)
@@ -104,11 +104,11 @@ static void work_that_grows_with_the_grid_is_redundant(void **state)
     struct diagnosis counted = grow_grid(MS, 1e6, 12.1e6);
     assert_first(counted, "redundant-work");
     assert_int_equal(counted.findings.items[0].confidence, CONFIDENCE_HIGH);
-    assert_lacks(grow_grid(MS, 1e6, 11.9e6), CAUSE_REDUNDANT_WORK);
+    assert_lacks(grow_grid(MS, 1e6, 11.9e6), &cause_redundant_work);
     struct diagnosis timed = grow_grid(MS, 0, 0);
     assert_first(timed, "redundant-work");
     assert_int_equal(timed.findings.items[0].confidence, CONFIDENCE_MEDIUM);
-    assert_lacks(grow_grid(MS / 2, 0, 0), CAUSE_REDUNDANT_WORK);
+    assert_lacks(grow_grid(MS / 2, 0, 0), &cause_redundant_work);
 }
 
 static void more_blocks_on_data_of_unknown_size_are_not_redundant(void **state)
@@ -120,7 +120,7 @@ static void more_blocks_on_data_of_unknown_size_are_not_redundant(void **state)
         add_counter("inst_executed", 1e6 * (double)blocks);
         end();
     }
-    assert_lacks(diagnose_runs(), CAUSE_REDUNDANT_WORK);
+    assert_lacks(diagnose_runs(), &cause_redundant_work);
 }
 
 static void a_sweep_of_traces_names_its_knee(void **state)
@@ -183,14 +183,15 @@ static void a_study_says_where_each_mode_stops_and_why(void **state)
     add_sweep("zero-copy", (int64_t[]){200000, 9000, 7000, 7000}, 0);
     struct diagnosis study = diagnose_one();
     const int64_t knees[] = {32, 800, 800};
-    const enum cause limits[] = {CAUSE_PAGE_FAULTS, CAUSE_BANDWIDTH_BOUND, CAUSE_HOST_MEMORY};
+    const struct cause *const limits[] = {&cause_page_faults, &cause_bandwidth_bound,
+                                          &cause_host_memory};
     require(study.scalings.count == COUNT_OF(knees));
     for (size_t i = 0; i < COUNT_OF(knees); i++) {
         assert_int_equal(point_blocks(study.scalings.items[i].knee), knees[i]);
-        assert_int_equal(study.scalings.items[i].limit, limits[i]);
+        assert_ptr_equal(study.scalings.items[i].limit, limits[i]);
     }
     const struct finding *top = study.findings.items;
-    assert_int_equal(top->cause, CAUSE_PAGE_FAULTS);
+    assert_ptr_equal(top->cause, &cause_page_faults);
     assert_contains(top->headline, "beyond 32 blocks");
     assert_int_equal(top->details.count, 3);
     assert_int_equal(top->kernel_gain.best_ns, 240 * US);

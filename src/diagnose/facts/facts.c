@@ -133,7 +133,7 @@ static double allocated(const struct profile *profile, enum memory_kind memory)
 }
 
 /* A log's command line is someone else's text, so each word of it is quoted. */
-static const char *program_of(const struct profile *profile, struct arena *arena)
+const char *program_of(const struct profile *profile, struct arena *arena)
 {
     const char *traced = profile_property(profile, "program");
     if (profile->run.origin == ORIGIN_TRACE && traced)
@@ -152,6 +152,11 @@ static const char *program_of(const struct profile *profile, struct arena *arena
     return program;
 }
 
+double link_rate(const struct device *device)
+{
+    return or_else(device->link_bandwidth * REACHABLE_LINK_SHARE, USUAL_LINK_BYTES_PER_SECOND);
+}
+
 struct run_facts facts_gather(const struct profile *profile, struct arena *arena)
 {
     struct run_facts facts = {
@@ -160,6 +165,8 @@ struct run_facts facts_gather(const struct profile *profile, struct arena *arena
         .program = program_of(profile, arena),
         .device = device_with_limits(profile_device(profile, UNKNOWN)),
         .depth = NAN,
+        .span_ns = NAN,
+        .is_python = text_equal(profile_property(profile, PROPERTY_LANGUAGE), LANGUAGE_PYTHON),
         .device_bytes = allocated(profile, MEMORY_DEVICE),
         .pinned_bytes = allocated(profile, MEMORY_PINNED),
         .managed_bytes = allocated(profile, MEMORY_MANAGED),
@@ -172,5 +179,6 @@ struct run_facts facts_gather(const struct profile *profile, struct arena *arena
     gather_startup(&facts);
     facts.busy_ns =
         sum_known(facts.kernel_ns / or_else(facts.depth, 1), facts.transfers.exposed_ns);
+    facts.span_ns = or_else(facts.span_ns, facts.busy_ns);
     return facts;
 }

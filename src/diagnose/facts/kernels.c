@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "diagnose/facts/facts.h"
+#include "diagnose/thresholds.h"
 #include "gpu/data_sheets.h"
 
 #define PERCENT 0.01
@@ -172,6 +173,7 @@ static void add_kernel(struct run_facts *facts, const struct activity *row, stru
     kernel->name = row->name ? row->name : "an unnamed kernel";
     kernel->short_name = short_name_of(kernel->name, arena);
     kernel->row = *row;
+    kernel->in_span = 1;
     kernel->device = device ? device_with_limits(device) : facts->device;
     kernel->calls = real_of(row->calls);
     kernel->blocks = real_of(activity_blocks(row));
@@ -258,4 +260,22 @@ void gather_kernels(struct run_facts *facts, struct arena *arena)
     qsort(facts->kernels.items, facts->kernels.count, sizeof *facts->kernels.items,
           by_falling_time);
     facts->device = facts->kernels.items[0].device;
+}
+
+bool is_too_short(const struct kernel_facts *kernel)
+{
+    return kernel->mean_ns < SHORT_KERNEL_NS && !kernel->is_median;
+}
+
+bool is_library_kernel(const struct kernel_facts *kernel)
+{
+    static const char *const marks[] = {"cutlass",  "cublas",   "cudnn", "nccl",     "xmma",
+                                        "nvjet",    "flash",    "fmha",  "volta_",   "turing_",
+                                        "ampere_",  "maxwell_", "cub::", "thrust::", "at::native",
+                                        "cusparse", "cufft"};
+    for (size_t i = 0; i < COUNT_OF(marks); i++) {
+        if (strstr(kernel->name, marks[i]))
+            return true;
+    }
+    return false;
 }

@@ -1,0 +1,83 @@
+/* The table of causes, and what their tests call to give a fix and its gain. */
+#include "diagnose/cause.h"
+
+#include "base/text.h"
+
+const struct cause *const causes[] = {
+#define CAUSE(identifier) &cause_##identifier,
+#include "diagnose/causes/list.def"
+#undef CAUSE
+    NULL};
+
+const char *cause_counters(struct arena *arena)
+{
+    LIST(const char *) names = {0};
+    struct buffer text = {0};
+    for (const struct cause *const *cause = causes; *cause; cause++) {
+        for (const char *const *name = (*cause)->counters; name && *name; name++) {
+            bool listed = false;
+            FOR_EACH (old, names)
+                listed |= text_equal(*old, *name);
+            if (listed)
+                continue;
+            *LIST_PUSH(arena, names) = *name;
+            buffer_printf(&text, "%s%s", text.length ? "," : "", *name);
+        }
+    }
+    return buffer_keep(&text, arena);
+}
+
+void set_fix(const struct subject *on, struct finding *found, const struct fix *fix)
+{
+    bool python = on->run->is_python, library = on->kernel && is_library_kernel(on->kernel);
+    const struct remedy *remedy = library && python && fix->python_library.advice
+                                      ? &fix->python_library
+                                  : library && fix->library.advice ? &fix->library
+                                  : python && fix->python.advice   ? &fix->python
+                                                                   : &fix->cuda;
+    found->advice = remedy->advice;
+    found->code = python && remedy->place == IN_HOST_FUNCTION ? NULL : remedy->code;
+    found->language = remedy->place == IN_PYTHON  ? "python"
+                      : remedy->place == IN_SHELL ? "sh"
+                                                  : "cuda";
+}
+
+void set_total_gain(const struct subject *on, struct finding *found, enum gain_kind kind,
+                    double saved_ns)
+{
+    found->gain_kind = kind;
+    found->total_gain = gain_of(on->run->span_ns, time_left(on->run->span_ns, saved_ns));
+}
+
+void set_kernel_gain(const struct subject *on, struct finding *found, enum gain_kind kind,
+                     double remaining)
+{
+    const struct kernel_facts *kernel = on->kernel;
+    double now = kernel->total_ns, own = now - kernel->paging.wait_ns;
+    found->gain_kind = kind;
+    if (!(now > 0)) {
+        found->kernel_gain.ratio = share_of(1, remaining);
+        return;
+    }
+    /* No launch gets shorter than its own latency. */
+    double least = fmin(own, USUAL_LAUNCH_NS * or_else(kernel->calls, 1));
+    double saved = own - fmax(own * remaining, least);
+    found->stake_ns = integer_of(saved * kernel->in_span);
+    found->kernel_gain = gain_of(now, now - saved);
+    set_total_gain(on, found, kind, saved * kernel->in_span / or_else(on->run->depth, 1));
+    /* The counters' clock gives ratios, but not the program's own times. */
+    if (kernel->timed_by_counters)
+        found->kernel_gain.now_ns = found->kernel_gain.best_ns = found->total_gain.now_ns =
+            found->total_gain.best_ns = UNKNOWN;
+}
+
+void set_check(struct finding *found, enum check check, const char *expect)
+{
+    found->check = check;
+    found->expect = expect;
+}
+
+double time_left(double now_ns, double saved_ns)
+{
+    return isnan(now_ns) ? NAN : fmax(now_ns - saved_ns, fmin(now_ns, USUAL_LAUNCH_NS));
+}

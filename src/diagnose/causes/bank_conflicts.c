@@ -1,0 +1,79 @@
+/* Threads queue for the same bank of shared memory. */
+#include "diagnose/causes/shared/shape.h"
+
+/* nvprof's transactions a request for shared memory: 8-byte words take two without a conflict. */
+#define CONFLICT_FREE_WAYS 2.0
+/* Fewer conflicts in a launch cost less than a microsecond on any GPU. */
+#define FEW_CONFLICTS 1e4
+#define BANKS 32.0
+/* Accesses that take no more passes than this on average have next to no conflicts. */
+#define FEW_WAYS 1.10
+
+static const struct fix pad_tile = {
+    .cuda = {"Make consecutive threads use consecutive words, or pad each row of "
+             "the shared array by one word.",
+             IN_KERNEL,
+             "__shared__ float tile[32][32 + 1];  // a column now spans all 32 banks\n"
+             "tile[threadIdx.x][threadIdx.y] = x[i];"},
+};
+
+/* Returns the share of the kernel's time that remains without conflicts, or NAN if that is not
+ * known; 1 if they do not matter. */
+static double weigh_conflicts(const struct subject *on, struct finding *found)
+{
+    const struct counter_facts *counters = &on->kernel->counters;
+    double conflicts = sum_known(counters->load_conflicts, counters->store_conflicts);
+    double replayed = share_of(conflicts, counters->shared_wavefronts);
+    /* Each conflict holds an SM's shared memory for one more cycle. */
+    double busy =
+        share_of(conflicts, counters->active_cycles * real_of(on->kernel->device.sm_count));
+    double ways = fmax(counters->shared_load_ways, counters->shared_store_ways);
+    if (replayed < MAJOR_SHARE || busy < NOTABLE_SHARE || conflicts < FEW_CONFLICTS ||
+        !(conflicts > 0 || ways > CONFLICT_FREE_WAYS) || (isnan(busy) && ways <= FEW_WAYS))
+        return 1;
+    found->confidence = busy > 0 ? CONFIDENCE_HIGH : CONFIDENCE_MEDIUM;
+    if (conflicts > 0)
+        add_sentence(on->arena, &found->evidence, "A launch has %s bank conflicts.",
+                     COUNT(conflicts));
+    ways = fmin(BANKS, or_else(ways, share_of(1, 1 - replayed)));
+    if (replayed > 0 || ways < BANKS || isnan(conflicts))
+        add_sentence(on->arena, &found->evidence,
+                     "An access to shared memory takes %s passes on average, where one would do.",
+                     NUMBER(ways));
+    if (busy > 0)
+        add_sentence(on->arena, &found->evidence, "The extra passes fill %s of the SMs' cycles.",
+                     SHARE(fmin(busy, 1)));
+    else
+        add_sentence(on->arena, &found->evidence, "These counters do not show what they cost.");
+    add_figure(on->arena, found, "bank_conflicts", conflicts);
+    return busy > 0 ? fmax(1 - busy, 1 / ways) : NAN;
+}
+
+static bool test_kernel(const struct subject *on, struct finding *found)
+{
+    double remaining = weigh_conflicts(on, found);
+    if (remaining >= 1 || is_too_short(on->kernel))
+        return false;
+    add_sentence(on->arena, &found->headline,
+                 "Threads of %s queue for the same bank of shared memory.", on->kernel->short_name);
+    set_fix(on, found, &pad_tile);
+    if (isnan(remaining))
+        found->gain_remark = "The extra passes, which may be little or most of the kernel's time.";
+    else
+        set_kernel_gain(on, found, GAIN_ESTIMATE, remaining);
+    return true;
+}
+
+const struct cause cause_bank_conflicts = {
+    .name = "bank-conflicts",
+    .clause = "its threads queue for the same bank of shared memory",
+    .scope = SCOPE_KERNEL,
+    .test_kernel = test_kernel,
+    EXPLAINS(&cause_tail_wave),
+    COUNTERS("shared_ld_bank_conflict", "shared_st_bank_conflict",
+             "l1tex__data_pipe_lsu_wavefronts_mem_shared.sum", "sm__cycles_active.avg"),
+    .fixed_by = VARY_PATTERN | VARY_LAUNCH,
+    .check = CHECK_COUNTERS,
+    .expect = "After the fix the counts of bank conflicts are near zero.",
+    FIXES(&pad_tile),
+};

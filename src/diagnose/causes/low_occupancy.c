@@ -1,0 +1,97 @@
+/* Registers, shared memory or small blocks keep few warps on each SM. */
+#include "diagnose/causes/shared/shape.h"
+
+static const struct fix less_shared = {
+    .cuda = {"Use less shared memory in a block, or share it among more threads.", IN_HOST_FUNCTION,
+             "cudaOccupancyMaxPotentialBlockSize(&blocks, &threads, kernel, shared_bytes);\n"
+             "kernel<<<(n + threads - 1) / threads, threads, shared_bytes>>>(n, x, y);"},
+};
+
+static const struct fix whole_warps = {
+    .cuda = {"Use larger blocks.", IN_HOST_FUNCTION,
+             "threads = 256;  // any multiple of 32 from 128 up\n"
+             "kernel<<<(n + threads - 1) / threads, threads>>>(n, x, y);"},
+};
+
+static const struct fix launch_bounds = {
+    .cuda = {"Cap the registers, and check that they do not spill.", AT_FILE_SCOPE,
+             "// At most 256 threads a block, and registers for 4 blocks on an SM.\n"
+             "__global__ void __launch_bounds__(256, 4) kernel(int n, float *x, float *y);"},
+};
+
+static const struct fix block_by_occupancy = {
+    .cuda = {"Launch more or larger blocks, or cut the registers and shared memory of each.",
+             IN_HOST_FUNCTION,
+             "cudaOccupancyMaxPotentialBlockSize(&blocks, &threads, kernel, shared_bytes);\n"
+             "kernel<<<(n + threads - 1) / threads, threads, shared_bytes>>>(n, x, y);"},
+};
+
+static void explain_occupancy(const struct subject *on, struct finding *found)
+{
+    const struct kernel_facts *kernel = on->kernel;
+    const struct activity *row = &kernel->row;
+    double resident = real_of(kernel->occupancy.blocks_per_sm);
+    const char *limit = "an SM holds no more blocks, however small";
+    set_fix(on, found, &whole_warps);
+    if (kernel->occupancy.limit == LIMIT_REGISTERS) {
+        limit = arena_printf(on->arena, "each thread takes %s registers",
+                             COUNT(real_of(row->registers)));
+        set_fix(on, found, &launch_bounds);
+    } else if (kernel->occupancy.limit == LIMIT_SHARED) {
+        limit = arena_printf(on->arena, "each block takes %s of shared memory",
+                             BYTES(real_of(add_known(row->static_shared, row->dynamic_shared))));
+        set_fix(on, found, &less_shared);
+    }
+    add_sentence(on->arena, &found->evidence,
+                 "An SM holds %s block%s of %s threads, %s of the warps that it could, because %s.",
+                 COUNT(resident), PLURAL(resident), COUNT(kernel->threads),
+                 SHARE(kernel->occupancy.theoretical), limit);
+}
+
+static bool test_kernel(const struct subject *on, struct finding *found)
+{
+    const struct kernel_facts *kernel = on->kernel;
+    const struct counter_facts *counters = &kernel->counters;
+    double theoretical = kernel->occupancy.theoretical;
+    double occupancy = or_else(theoretical, counters->occupancy);
+    if (!(occupancy > 0 && occupancy <= LOW_OCCUPANCY) || !shape_matters(kernel) ||
+        is_library_kernel(kernel) || kernel->occupancy.waves <= FEW_BLOCKS_SHARE ||
+        counters->issue_share >= LATENCY_HIDDEN_ISSUE)
+        return false;
+    bool idle_measured = counters->dram_share >= 0 && counters->issue_share >= 0;
+    found->confidence = idle_measured && theoretical > 0                  ? CONFIDENCE_HIGH
+                        : idle_measured || occupancy <= LOW_OCCUPANCY / 2 ? CONFIDENCE_MEDIUM
+                                                                          : CONFIDENCE_LOW;
+    add_sentence(on->arena, &found->headline,
+                 "%s %s too few warps on each SM to hide the latency of memory.",
+                 kernel->short_name, found->confidence == CONFIDENCE_LOW ? "may keep" : "keeps");
+    if (theoretical > 0)
+        explain_occupancy(on, found);
+    else
+        set_fix(on, found, &block_by_occupancy);
+    if (counters->occupancy >= 0)
+        add_sentence(on->arena, &found->evidence, "Achieved occupancy is %s.",
+                     SHARE(counters->occupancy));
+    add_utilization(on, found);
+    if (!idle_measured)
+        add_sentence(on->arena, &found->evidence,
+                     "A kernel with many independent loads in each thread does well even so.");
+    add_shape_figures(on, found);
+    set_kernel_gain(on, found, GAIN_ESTIMATE,
+                    fmax(bounded_by_memory(kernel, occupancy), or_zero(counters->issue_share)));
+    return true;
+}
+
+const struct cause cause_low_occupancy = {
+    .name = "low-occupancy",
+    .clause = "too few of its warps fit on an SM",
+    .scope = SCOPE_KERNEL,
+    .test_kernel = test_kernel,
+    COUNTERS("achieved_occupancy", "dram__throughput.avg.pct_of_peak_sustained_elapsed",
+             "smsp__issue_active.avg.pct_of_peak_sustained_elapsed"),
+    .experiment = "launch",
+    .fixed_by = VARY_LAUNCH,
+    .check = CHECK_COUNTERS,
+    .expect = "It shows achieved_occupancy, and how busy memory and the SMs are.",
+    FIXES(&less_shared, &whole_warps, &launch_bounds, &block_by_occupancy),
+};

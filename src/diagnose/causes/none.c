@@ -1,0 +1,47 @@
+/* The run has no limit worth naming. */
+#include "diagnose/causes/shared/ruled_out.h"
+#include "diagnose/causes/shared/shape.h"
+
+static void find_nothing_wrong(const struct subject *on, struct finding *found)
+{
+    const struct kernel_facts *kernel = on->kernel;
+    const char *name = kernel->short_name;
+    found->confidence = CONFIDENCE_MEDIUM;
+    found->advice = "Nothing to fix in the launch or in how the data moves.";
+    if (is_too_short(kernel))
+        add_sentence(
+            on->arena, &found->headline,
+            "Nothing stands out: at under %s, %s is too short for its launch shape to matter.",
+            TIME(SHORT_KERNEL_NS), name);
+    else if (kernel->counters.issue_share >= SATURATED_SHARE)
+        add_sentence(
+            on->arena, &found->headline,
+            "Nothing is wrong: %s keeps the SMs busy, so only fewer instructions make it faster.",
+            name);
+    else if (kernel->counters.l2_share >= SATURATED_SHARE)
+        add_sentence(on->arena, &found->headline,
+                     "Nothing is wrong: %s runs at the speed of the L2 cache.", name);
+    else
+        add_sentence(on->arena, &found->headline,
+                     "None of the causes that umprof knows holds %s back.", name);
+    if (is_saturated(kernel))
+        found->confidence = CONFIDENCE_HIGH;
+}
+
+static bool test_run(const struct subject *on, struct finding *found)
+{
+    struct subject top = {on->run, on->run->kernels.items, on->arena};
+    if (!top.kernel || !(was_examined(top.kernel) || is_too_short(top.kernel)))
+        return false;
+    describe_examination(&top, found);
+    find_nothing_wrong(&top, found);
+    return true;
+}
+
+const struct cause cause_none = {
+    .name = "none",
+    .clause = "no known cause limits it",
+    .kind = KIND_VERDICT,
+    .test_run = test_run,
+    COUNTERS("gpu__time_duration.sum", "lts__throughput.avg.pct_of_peak_sustained_elapsed"),
+};

@@ -1,0 +1,50 @@
+/* The block size leaves lanes without a thread. */
+#include "diagnose/causes/shared/shape.h"
+
+/* With so many lanes idle, the kernel is slow whatever else limits it. */
+#define HALF_IDLE 0.5
+
+static const struct fix whole_warps = {
+    .cuda = {"Make the block a multiple of 32 threads.", IN_HOST_FUNCTION,
+             "threads = 256;  // any multiple of 32 from 128 up\n"
+             "kernel<<<(n + threads - 1) / threads, threads>>>(n, x, y);"},
+};
+
+static bool test_kernel(const struct subject *on, struct finding *found)
+{
+    const struct kernel_facts *kernel = on->kernel;
+    double idle = kernel->occupancy.idle_lanes, warps = ceil(kernel->threads / WARP_SIZE);
+    /* Idle lanes waste issue slots, so only saturated memory makes them harmless. */
+    if (!(idle >= IDLE_SHARE) || is_too_short(kernel) ||
+        kernel->counters.dram_share >= SATURATED_SHARE || is_library_kernel(kernel))
+        return false;
+    found->confidence =
+        kernel->counters.dram_share >= 0 || idle >= HALF_IDLE ? CONFIDENCE_HIGH : CONFIDENCE_MEDIUM;
+    add_sentence(on->arena, &found->headline,
+                 "The block size of %s leaves %s of its warps' lanes idle.", kernel->short_name,
+                 SHARE(idle));
+    add_sentence(on->arena, &found->evidence,
+                 "A block of %s thread%s takes %s whole warp%s of 32, so %s lanes have no thread.",
+                 COUNT(kernel->threads), PLURAL(kernel->threads), COUNT(warps), PLURAL(warps),
+                 COUNT(warps * WARP_SIZE - kernel->threads));
+    add_utilization(on, found);
+    add_shape_figures(on, found);
+    add_figure(on->arena, found, "idle_lanes", idle);
+    set_fix(on, found, &whole_warps);
+    set_kernel_gain(on, found, GAIN_ESTIMATE, bounded_by_memory(kernel, 1 - idle));
+    return true;
+}
+
+const struct cause cause_partial_warps = {
+    .name = "partial-warps",
+    .clause = "its warps are partly empty",
+    .scope = SCOPE_KERNEL,
+    .test_kernel = test_kernel,
+    EXPLAINS(&cause_tail_wave),
+    COUNTERS("warp_execution_efficiency", "dram__throughput.avg.pct_of_peak_sustained_elapsed"),
+    .experiment = "launch",
+    .fixed_by = VARY_LAUNCH,
+    .check = CHECK_COUNTERS,
+    .expect = "After the fix warp_execution_efficiency is near 100%.",
+    FIXES(&whole_warps),
+};

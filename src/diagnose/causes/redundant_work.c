@@ -1,0 +1,115 @@
+/* Each block does all of the work instead of its share. */
+#include "diagnose/causes/shared/shape.h"
+
+/* Work is repeated when it grows by at least this share of the growth in blocks. */
+#define REPEATED_WORK_SHARE 0.75
+#define SECTOR_BYTES 32.0
+/* Few kernels write all of their memory this often in one launch. */
+#define MANY_REWRITES 4.0
+/* Without counters, it takes this many times the blocks to be sure that they did not help. */
+#define CLEARLY_MORE_BLOCKS 4.0
+#define MORE_BLOCKS 2.0
+
+static const struct fix share_work = {
+    .cuda = {"Index by blockIdx as well as threadIdx. Blocks that write the same elements also "
+             "race, so check the result.",
+             IN_KERNEL,
+             "int first = blockIdx.x * blockDim.x + threadIdx.x;\n"
+             "for (int i = first; i < n; i += blockDim.x * gridDim.x)\n"
+             "    y[i] = x[i] + y[i];"},
+};
+
+static bool test_kernel(const struct subject *on, struct finding *found)
+{
+    const struct kernel_facts *kernel = on->kernel;
+    double allocated = sum_known(on->run->device_bytes, on->run->managed_bytes);
+    double written =
+        kernel->counters.store_sectors * SECTOR_BYTES * kernel->counters.store_efficiency;
+    double share = share_of(written / kernel->blocks, allocated);
+    if (!(share >= NOTABLE_SHARE && share <= 1 && written >= allocated * MANY_REWRITES) ||
+        is_too_short(kernel))
+        return false;
+    add_sentence(on->arena, &found->headline,
+                 "Each block of %s may do all of the work instead of its share.",
+                 kernel->short_name);
+    add_sentence(
+        on->arena, &found->evidence,
+        "Each of its %s blocks writes %s, and the program has only %s on the GPU. A kernel "
+        "that keeps a running sum in global memory would look the same.",
+        COUNT(kernel->blocks), BYTES(written / kernel->blocks), BYTES(allocated));
+    add_figure(on->arena, found, "written_bytes", written);
+    set_fix(on, found, &share_work);
+    set_kernel_gain(on, found, GAIN_ESTIMATE, 1 / kernel->blocks);
+    return true;
+}
+
+static double work_of(const struct kernel_facts *kernel)
+{
+    const struct counter_facts *counters = &kernel->counters;
+    double requests = sum_known(counters->load_requests, counters->store_requests);
+    return requests > 0 ? requests : counters->instructions;
+}
+
+/* 0 if the work is not repeated. */
+static enum confidence repeats_work(const struct kernel_facts *few, const struct kernel_facts *many)
+{
+    double growth = many->blocks / few->blocks, work = share_of(work_of(many), work_of(few));
+    /* More work is only repeated work if the number of launches stayed the same. */
+    if (is_too_short(many) || many->threads < few->threads ||
+        many->calls * SAME_DATA_RATIO < few->calls)
+        return 0;
+    if (!isnan(work))
+        return growth >= MORE_BLOCKS && work >= growth * REPEATED_WORK_SHARE ? CONFIDENCE_HIGH : 0;
+    /* Blocks that found idle SMs and still gained nothing. */
+    bool had_room = few->blocks * CLEARLY_MORE_BLOCKS <= real_of(few->device.sm_count);
+    bool no_gain = many->mean_ns * SAME_TIME_RATIO >= few->mean_ns;
+    return growth >= CLEARLY_MORE_BLOCKS && had_room && no_gain ? CONFIDENCE_MEDIUM : 0;
+}
+
+static bool test_grids(const struct subject *fewer, const struct subject *on, struct finding *found)
+{
+    const struct kernel_facts *few = fewer->kernel, *many = on->kernel;
+    found->confidence = repeats_work(few, many);
+    if (!found->confidence)
+        return false;
+    double growth = many->blocks / few->blocks, work = share_of(work_of(many), work_of(few));
+    add_sentence(
+        on->arena, &found->headline,
+        "Each block of %s %s all of the work instead of its share, so more blocks cannot help.",
+        many->short_name, isnan(work) ? "seems to do" : "does");
+    add_sentence(on->arena, &found->evidence,
+                 "The grid grew from %s to %s blocks (%s) on the same data.", COUNT(few->blocks),
+                 COUNT(many->blocks), RATIO(growth));
+    if (!isnan(work))
+        add_sentence(on->arena, &found->evidence,
+                     "The kernel's %s grew %s with it, where shared work would stay the same.",
+                     work_of(many) == many->counters.instructions ? "instructions"
+                                                                  : "memory requests",
+                     RATIO(work));
+    if (!few->timed_by_counters && !many->timed_by_counters && many->mean_ns > 0)
+        add_sentence(on->arena, &found->evidence, "A launch took %s and then %s.",
+                     TIME(few->mean_ns), TIME(many->mean_ns));
+    if (isnan(work))
+        add_sentence(on->arena, &found->evidence,
+                     "The new blocks had idle SMs to run on, and nothing waited for the host. "
+                     "Atomics on one address would look the same.");
+    add_figure(on->arena, found, "block_growth", growth);
+    add_figure(on->arena, found, "work_growth", work);
+    set_fix(on, found, &share_work);
+    set_kernel_gain(on, found, GAIN_ESTIMATE, 1 / growth);
+    set_check(found, CHECK_COUNTERS, "After the fix inst_executed hardly changes with the grid.");
+    return true;
+}
+
+const struct cause cause_redundant_work = {
+    .name = "redundant-work",
+    .clause = "each block repeats all of the work",
+    .scope = SCOPE_KERNEL,
+    .test_kernel = test_kernel,
+    .test_grids = test_grids,
+    COUNTERS("inst_executed", "gst_efficiency", "l1tex__t_sectors_pipe_lsu_mem_global_op_st.sum"),
+    .check = CHECK_SWEEP,
+    .expect = "If the work is repeated, one block gives the same result and is no slower.",
+    .fixed_by = VARY_PATTERN | VARY_LAUNCH,
+    FIXES(&share_work),
+};

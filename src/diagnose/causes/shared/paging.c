@@ -1,0 +1,151 @@
+/* The evidence of waits for pages, and what they cost. */
+#include "diagnose/causes/shared/paging.h"
+
+/* A kernel with this share of the waiting is the one that waited. */
+#define SOLE_WAITER_SHARE 0.9
+#define MOST_LISTED 3
+
+const struct kernel_facts *most_paged_kernel(const struct run_facts *run)
+{
+    const struct kernel_facts *most = NULL;
+    FOR_EACH (kernel, run->kernels) {
+        if (kernel->paging.wait_ns > (most ? most->paging.wait_ns : 0))
+            most = kernel;
+    }
+    return most;
+}
+
+bool waited_alone(const struct run_facts *run, const struct kernel_facts *kernel)
+{
+    return kernel && kernel->paging.wait_ns >= run->unified.paging.wait_ns * SOLE_WAITER_SHARE;
+}
+
+double waiting_kernel_ns(const struct run_facts *run)
+{
+    const struct kernel_facts *kernel = most_paged_kernel(run);
+    return waited_alone(run, kernel) ? kernel->total_ns : run->kernel_ns;
+}
+
+bool paging_matters(const struct run_facts *run)
+{
+    const struct paging *paging = &run->unified.paging;
+    if (run->kernel_ns > 0)
+        return paging->wait_ns >= run->kernel_ns * NOTABLE_SHARE;
+    return paging->fault_groups > 0 || run->unified.gpu_faults > 0;
+}
+
+static void list_waiting_kernels(const struct subject *on, struct finding *found)
+{
+    const struct run_facts *run = on->run;
+    FOR_EACH (kernel, run->kernels) {
+        if (found->details.count < MOST_LISTED &&
+            kernel->paging.wait_ns >= run->unified.paging.wait_ns * NOTABLE_SHARE)
+            *LIST_PUSH(on->arena, found->details) =
+                arena_printf(on->arena, "%s waited about %s of its %s.", kernel->short_name,
+                             TIME(kernel->paging.wait_ns), TIME(kernel->total_ns));
+    }
+}
+
+static void describe_faults(const struct subject *on, struct finding *found)
+{
+    const struct run_facts *run = on->run;
+    const struct paging *paging = &run->unified.paging;
+    const char **evidence = &found->evidence;
+    double kernel_ns = waiting_kernel_ns(run);
+    if (paging->fault_ns > 0 && kernel_ns > 0) {
+        add_sentence(on->arena, evidence,
+                     "GPU page faults took %s, in %s group%s, against %s of "
+                     "kernel time%s.",
+                     TIME(paging->fault_ns), COUNT(paging->fault_groups),
+                     PLURAL(paging->fault_groups), TIME(kernel_ns),
+                     paging->fault_ns > kernel_ns ? " (a fault can start before its kernel)" : "");
+    } else if (paging->fault_ns > 0) {
+        add_sentence(on->arena, evidence, "GPU page faults took %s, in %s group%s.",
+                     TIME(paging->fault_ns), COUNT(paging->fault_groups),
+                     PLURAL(paging->fault_groups));
+    } else if (paging->fault_groups > 0 || run->unified.gpu_faults > 0) {
+        add_sentence(on->arena, evidence, "The GPU faulted %s times.",
+                     COUNT(or_else(run->unified.gpu_faults, paging->fault_groups)));
+    }
+}
+
+static void describe_migration(const struct subject *on, struct finding *found)
+{
+    const struct run_facts *run = on->run;
+    const struct paging *paging = &run->unified.paging;
+    const char **evidence = &found->evidence;
+    bool has_faults = *evidence != NULL;
+    if (paging->bytes > 0 && paging->pieces > 0)
+        add_sentence(on->arena, evidence, "%s migrated on demand, in %s piece%s%s.",
+                     BYTES(paging->bytes), COUNT(paging->pieces), PLURAL(paging->pieces),
+                     run->unified.matched && !has_faults ? ", while the kernel ran" : "");
+    else if (paging->bytes > 0)
+        add_sentence(on->arena, evidence, "About %s migrated on demand.", BYTES(paging->bytes));
+    if (run->unified.untouched_bytes > 0)
+        add_sentence(on->arena, evidence,
+                     "%s came back from the GPU without ever going there, so a kernel touched it "
+                     "first. Mapping that much by faults takes about %s, and the kernels took %s. "
+                     "The faults were not recorded.",
+                     BYTES(run->unified.untouched_bytes),
+                     TIME(time_for(run->unified.untouched_bytes, FIRST_TOUCH_BYTES_PER_SECOND)),
+                     TIME(run->kernel_ns));
+    else if (!has_faults)
+        add_sentence(on->arena, evidence,
+                     "The copying alone took %s, against %s of kernel time, and handling a fault "
+                     "takes several times as long as its copy. The faults were not recorded.",
+                     TIME(paging->copy_ns), TIME(waiting_kernel_ns(run)));
+}
+
+void describe_paging(const struct subject *on, struct finding *found)
+{
+    const struct run_facts *run = on->run;
+    const struct paging *paging = &run->unified.paging;
+    const struct kernel_facts *kernel = most_paged_kernel(run);
+    found->kernel = kernel ? kernel->name : NULL;
+    found->stake_ns = paging->wait_ns > 0 ? integer_of(paging->wait_ns) : UNKNOWN;
+    describe_faults(on, found);
+    describe_migration(on, found);
+    if (!(run->kernel_ns > 0))
+        add_sentence(on->arena, &found->evidence,
+                     "The log has no kernel times, so their share of the run is not known.");
+    else if (kernel && !waited_alone(run, kernel) && run->unified.matched)
+        list_waiting_kernels(on, found);
+    else if (kernel && !waited_alone(run, kernel))
+        add_sentence(on->arena, &found->evidence,
+                     "A summary does not say which kernel faulted; %s has the most room for it.",
+                     kernel->short_name);
+    add_figure(on->arena, found, "kernel_ns", waiting_kernel_ns(run));
+    add_figure(on->arena, found, "gpu_fault_ns", paging->fault_ns);
+    add_figure(on->arena, found, "gpu_fault_groups", paging->fault_groups);
+    add_figure(on->arena, found, "migrated_bytes", paging->bytes);
+    add_figure(on->arena, found, "migration_ns", paging->copy_ns);
+}
+
+double resident_ns(const struct run_facts *run, const char **basis)
+{
+    const struct kernel_facts *kernel = most_paged_kernel(run);
+    const struct paging *paging = &run->unified.paging;
+    double now = waiting_kernel_ns(run), fastest = 0;
+    bool repeats = true;
+    FOR_EACH (each, run->kernels) {
+        if (each != kernel && waited_alone(run, kernel))
+            continue;
+        double least =
+            or_else(share_of(each->clean_ns, each->clean_calls), real_of(each->row.min_ns));
+        fastest += or_else(least * each->calls, each->total_ns);
+        repeats &= each->calls > 1 || each->paging.wait_ns < paging->wait_ns * NOTABLE_SHARE;
+    }
+    *basis = "the pace of the fastest launches";
+    if (repeats && now - fastest >= paging->wait_ns / 2)
+        return fastest;
+    *basis = "what the faults leave of it";
+    if (paging->wait_ns < now / FAULT_COST_RATIO)
+        return time_left(now, paging->wait_ns);
+    /* Between faults a kernel mostly waits for its warps to be woken, so go by its data. */
+    *basis = kernel && kernel->blocks < real_of(kernel->device.sm_count)
+                 ? "with enough blocks, if it does little but stream its data"
+                 : "if it does little but stream its data";
+    double bytes = paging->bytes > 0 ? paging->bytes : run->unified.dtoh_bytes;
+    double streamed = time_for(bytes, run->device.peak_bandwidth * REACHABLE_MEMORY_SHARE);
+    return streamed < now ? fmax(streamed, USUAL_LAUNCH_NS) : NAN;
+}

@@ -1,0 +1,64 @@
+/* The last of a few waves of blocks is nearly empty. */
+#include "diagnose/causes/shared/shape.h"
+
+/* With so few blocks on an SM, a short last wave leaves whole SMs empty. With more, the last blocks
+ * have an SM to themselves and run faster, which may make up for it. */
+#define FEW_BLOCKS_PER_SM 2
+
+static const struct fix whole_waves = {
+    .cuda =
+        {"Launch a whole number of waves, or so many that the last is a small part.",
+         IN_HOST_FUNCTION,
+         "int sms, per_sm;\n"
+         "cudaDeviceGetAttribute(&sms, cudaDevAttrMultiProcessorCount, 0);\n"
+         "cudaOccupancyMaxActiveBlocksPerMultiprocessor(&per_sm, kernel, threads, shared_bytes);\n"
+         "kernel<<<sms * per_sm, threads, shared_bytes>>>(n, x, y);  // with a grid-stride loop"},
+};
+
+static bool test_kernel(const struct subject *on, struct finding *found)
+{
+    const struct kernel_facts *kernel = on->kernel;
+    const struct counter_facts *counters = &kernel->counters;
+    double waves = kernel->occupancy.waves, used = waves / ceil(waves);
+    if (!(waves > 1 && used <= 1 - IDLE_SHARE) || !shape_matters(kernel) ||
+        is_library_kernel(kernel) || on->run->depth >= CONCURRENT_DEPTH)
+        return false;
+    double measured =
+        counters->sm_active * fmin(1, counters->occupancy / kernel->occupancy.theoretical);
+    if (measured > 1 - IDLE_SHARE)
+        return false;
+    found->confidence = counters->sm_active <= 1 - IDLE_SHARE ? CONFIDENCE_HIGH
+                        : measured > 0 || kernel->occupancy.blocks_per_sm <= FEW_BLOCKS_PER_SM
+                            ? CONFIDENCE_MEDIUM
+                            : CONFIDENCE_LOW;
+    double wave = round(kernel->blocks / waves), rest = kernel->blocks - wave * floor(waves);
+    add_sentence(
+        on->arena, &found->headline,
+        "The grid of %s ends in a short wave of blocks, during which most of the GPU is idle.",
+        kernel->short_name);
+    add_sentence(on->arena, &found->evidence,
+                 "The GPU holds %s of its blocks at once, so %s blocks take %s waves, and the last "
+                 "has only %s.",
+                 COUNT(wave), COUNT(kernel->blocks), COUNT(ceil(waves)), COUNT(rest));
+    if (counters->sm_active >= 0)
+        add_sentence(on->arena, &found->evidence, "The SMs have work for %s of the kernel's time.",
+                     SHARE(counters->sm_active));
+    add_shape_figures(on, found);
+    set_fix(on, found, &whole_waves);
+    set_kernel_gain(on, found, GAIN_ESTIMATE, bounded_by_memory(kernel, fmax(used, measured)));
+    return true;
+}
+
+const struct cause cause_tail_wave = {
+    .name = "tail-wave",
+    .clause = "its last wave of blocks is short",
+    .scope = SCOPE_KERNEL,
+    .test_kernel = test_kernel,
+    COUNTERS("achieved_occupancy", "sm__cycles_elapsed.avg", "sm__cycles_active.avg"),
+    .experiment = "launch",
+    .fixed_by = VARY_LAUNCH,
+    .needs_blocks = true,
+    .check = CHECK_TRACE,
+    .expect = "After the fix it shows a whole number of waves.",
+    FIXES(&whole_waves),
+};

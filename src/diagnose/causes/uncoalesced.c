@@ -1,0 +1,152 @@
+/* Loads or stores use little of the sectors that they move. */
+#include "diagnose/causes/shared/shape.h"
+
+/* A warp that reads 32 adjacent floats touches four sectors, and one that reads a single address
+ * touches one: that looks inefficient and costs nothing. */
+#define COALESCED_SECTORS 4.0
+#define SECTOR_BYTES 32.0
+#define FLOATS_IN_WIDEST_WORD 4.0
+/* Major compute capabilities. */
+#define MAXWELL 5
+#define VOLTA 7
+
+static const struct fix coalesce = {
+    .cuda =
+        {"Let consecutive threads touch consecutive elements. Store an array "
+         "of structures as a structure of arrays, and transpose through shared memory.",
+         IN_KERNEL,
+         "int column = blockIdx.x * blockDim.x + threadIdx.x;  // threadIdx.x runs along a row\n"
+         "int row = blockIdx.y * blockDim.y + threadIdx.y;\n"
+         "y[row * width + column] += x[row * width + column];"},
+};
+
+/* The loads or the stores of a kernel. */
+struct accesses {
+    const char *name;
+    double efficiency, sectors, sectors_per_request;
+    double coalesced; /* the transactions in which a warp gets 32 adjacent floats */
+};
+
+/* Up to Kepler a transaction is a 128-byte line. On Maxwell and Pascal nvprof counts the loads of a
+ * quarter of a warp apart, so that their number says little. */
+static struct accesses accesses_of(const struct kernel_facts *kernel, bool loads)
+{
+    const struct counter_facts *counters = &kernel->counters;
+    struct accesses accesses =
+        loads ? (struct accesses){"loads", counters->load_efficiency, counters->load_sectors,
+                                  counters->sectors_per_load, COALESCED_SECTORS}
+              : (struct accesses){"stores", counters->store_efficiency, counters->store_sectors,
+                                  counters->sectors_per_store, COALESCED_SECTORS};
+    double generation = real_of(kernel->device.cc_major);
+    if (generation < MAXWELL)
+        accesses.coalesced = 1;
+    else if (generation < VOLTA && loads)
+        accesses.sectors_per_request = NAN;
+    /* Even the widest words need no more, so that bounds the efficiency. */
+    if (isnan(accesses.efficiency) && accesses.sectors_per_request > 0)
+        accesses.efficiency =
+            fmin(1, accesses.coalesced * FLOATS_IN_WIDEST_WORD / accesses.sectors_per_request);
+    return accesses;
+}
+
+static bool is_scattered(const struct accesses *accesses)
+{
+    return accesses->efficiency <= POOR_EFFICIENCY &&
+           !(accesses->sectors_per_request <= accesses->coalesced);
+}
+
+/* The share of all sectors that coalescing these would spare. Without counts, loads and stores are
+ * taken to be as many. */
+static double wasted_share(const struct accesses *accesses, const struct accesses *others)
+{
+    if (!is_scattered(accesses))
+        return 0;
+    double own = accesses->sectors, rest = others->sectors;
+    if (isnan(own + rest)) {
+        own = 1 / accesses->efficiency;
+        rest = or_zero(1 / others->efficiency);
+    }
+    return or_zero(share_of(own * (1 - accesses->efficiency), own + rest));
+}
+
+static void describe_accesses(const struct subject *on, struct finding *found,
+                              const struct accesses *accesses)
+{
+    if (!is_scattered(accesses))
+        return;
+    add_sentence(on->arena, &found->evidence,
+                 "Its %s use no more than %s of the bytes that they move.", accesses->name,
+                 SHARE(accesses->efficiency));
+    if (accesses->sectors_per_request > 0)
+        add_sentence(on->arena, &found->evidence,
+                     "Each takes %s transactions for a warp, where adjacent floats need %s.",
+                     NUMBER(accesses->sectors_per_request), NUMBER(accesses->coalesced));
+}
+
+/* A warp that reads one float or one double uses an eighth or a quarter of one sector. */
+static bool may_be_broadcast(const struct accesses *loads)
+{
+    const double tolerance = 0.01;
+    return isnan(loads->sectors_per_request) &&
+           (fabs(loads->efficiency - sizeof(float) / SECTOR_BYTES) < tolerance ||
+            fabs(loads->efficiency - sizeof(double) / SECTOR_BYTES) < tolerance);
+}
+
+static bool test_kernel(const struct subject *on, struct finding *found)
+{
+    const struct kernel_facts *kernel = on->kernel;
+    const struct counter_facts *counters = &kernel->counters;
+    struct accesses loads = accesses_of(kernel, true), stores = accesses_of(kernel, false);
+    double load_waste = wasted_share(&loads, &stores), store_waste = wasted_share(&stores, &loads);
+    /* An SM's cache serves a few sectors a cycle; far fewer cannot be what it waits for. */
+    double pressure = sum_known(loads.sectors, stores.sectors) /
+                      (counters->active_cycles * real_of(kernel->device.sm_count));
+    bool memory_idle = pressure < NOTABLE_SHARE && counters->dram_share < NOTABLE_SHARE &&
+                       !(counters->memory_stalls >= BUSY_SHARE);
+    if (load_waste + store_waste < MAJOR_SHARE || is_too_short(kernel) || memory_idle ||
+        counters->issue_share >= SATURATED_SHARE)
+        return false;
+    bool doubtful = store_waste < MAJOR_SHARE && may_be_broadcast(&loads);
+    found->confidence = doubtful        ? CONFIDENCE_LOW
+                        : pressure >= 0 ? CONFIDENCE_HIGH
+                                        : CONFIDENCE_MEDIUM;
+    add_sentence(
+        on->arena, &found->headline,
+        "Neighbouring threads of %s %s addresses that are far apart, so most of the memory "
+        "traffic is wasted.",
+        kernel->short_name, doubtful ? "may use" : "use");
+    describe_accesses(on, found, &loads);
+    describe_accesses(on, found, &stores);
+    if (doubtful)
+        add_sentence(
+            on->arena, &found->evidence,
+            "All threads reading the same address gives that figure too, and is harmless.");
+    if (counters->dram_share >= BUSY_SHARE)
+        add_sentence(on->arena, &found->evidence, "Device memory runs at %s of its peak.",
+                     SHARE(counters->dram_share));
+    add_figure(on->arena, found, "load_efficiency", loads.efficiency);
+    add_figure(on->arena, found, "store_efficiency", stores.efficiency);
+    add_figure(on->arena, found, "sectors_per_load", loads.sectors_per_request);
+    set_fix(on, found, &coalesce);
+    set_kernel_gain(on, found, GAIN_ESTIMATE, 1 - load_waste - store_waste);
+    if (doubtful)
+        found->expect = "It shows the transactions for each request: 1 is harmless.";
+    return true;
+}
+
+const struct cause cause_uncoalesced = {
+    .name = "uncoalesced",
+    .clause = "neighbouring threads use addresses that are far apart",
+    .scope = SCOPE_KERNEL,
+    .test_kernel = test_kernel,
+    EXPLAINS(&cause_bandwidth_bound),
+    COUNTERS("gld_efficiency", "gst_efficiency", "stall_memory_dependency",
+             "l1tex__t_requests_pipe_lsu_mem_global_op_ld.sum",
+             "l1tex__t_sectors_pipe_lsu_mem_global_op_ld.sum",
+             "l1tex__t_requests_pipe_lsu_mem_global_op_st.sum",
+             "l1tex__t_sectors_pipe_lsu_mem_global_op_st.sum"),
+    .check = CHECK_COUNTERS,
+    .expect = "After the fix gld_efficiency and gst_efficiency are near 100%.",
+    .fixed_by = VARY_PATTERN | VARY_LAUNCH,
+    FIXES(&coalesce),
+};

@@ -1,0 +1,112 @@
+/* A finding: what a cause found in one run or in several, as data. */
+#ifndef UMPROF_DIAGNOSE_FINDING_H
+#define UMPROF_DIAGNOSE_FINDING_H
+
+#include "diagnose/sites.h"
+
+struct cause;
+
+enum confidence {
+    CONFIDENCE_LOW = 1, /* the numbers fit this cause, and others too */
+    CONFIDENCE_MEDIUM,  /* inferred from its effects; the cause itself was not measured */
+    CONFIDENCE_HIGH,    /* the cause itself was measured */
+};
+
+/* For enum_name(). */
+extern const char *const confidence_names[];
+
+enum gain_kind {
+    GAIN_UNKNOWN,
+    GAIN_ESTIMATE, /* the most likely gain; the real one may be larger or smaller */
+    GAIN_BOUND,    /* no fix of this cause can gain more */
+    GAIN_MEASURED, /* only the contrast sets this */
+};
+
+/* A time as it is, and as it is with the fix. */
+struct gain {
+    int64_t now_ns, best_ns; /* either may be UNKNOWN */
+    double ratio;            /* of the two; it may be known where they are not */
+    double low, high;        /* the 95 % interval of a measured ratio, or NAN */
+};
+
+/* A number behind a finding, for scripts. Names end in their unit: gpu_fault_ns. */
+struct figure {
+    const char *name;
+    double value;
+};
+
+/* What would confirm a finding, or get the evidence that it lacks. */
+enum check {
+    CHECK_NOTHING,
+    CHECK_TRACE,
+    CHECK_COUNTERS,
+    CHECK_SWEEP,
+};
+
+/* All text is plain, in whole sentences, and lives in the arena given to diagnose(). */
+struct finding {
+    const struct cause *cause;
+    enum confidence confidence;
+    bool mended;                       /* an earlier run had it, and the last does not */
+    LIST(const struct profile *) runs; /* that it is about: at least one */
+    size_t group;                      /* from 0; shared by the findings on related runs */
+    const char *kernel;                /* its full name, a study's workload, or NULL */
+    const char *mode;                  /* a study's memory mode, or NULL */
+    int64_t stake_ns;                  /* the time that the fix would save, or UNKNOWN */
+    int64_t extent_ns; /* the time that a hardware limit explains; UNKNOWN for other causes */
+
+    /* The cause's own statement. */
+    const char *headline;       /* the answer, in one sentence */
+    const char *clause;         /* the same in a few words; starts as the cause's */
+    const char *evidence;       /* a few sentences with the numbers */
+    LIST(const char *) details; /* lines to list below the evidence, such as one a mode */
+    LIST(struct figure) figures;
+    struct sites sites;
+
+    const char *advice;          /* what to do; never NULL */
+    const char *code, *language; /* the fix and "cuda", "python" or "sh"; or NULL */
+
+    enum gain_kind gain_kind;
+    struct gain kernel_gain, total_gain; /* the total is elapsed time over the working span */
+    const char *gain_source;             /* where it was measured: "in after.txt" */
+    const char *gain_remark;             /* sentences to follow the figures, or NULL */
+
+    enum check check;
+    const char *expect;     /* what the check should show, or NULL */
+    const char *experiment; /* the name for `umprof try --fix`, or NULL; starts as the cause's */
+
+    /* Written last, by wording.c, from the fields above. */
+    const char *outlook; /* the gain in words, or NULL */
+    const char *confirm; /* a shell command for the check, or NULL; kept if a cause has set it */
+};
+
+struct findings {
+    LIST_OF(struct finding);
+};
+
+struct finding finding_blank(const struct cause *cause, const struct profile *run,
+                             struct arena *arena);
+/* Either time may be NAN. */
+struct gain gain_of(double now_ns, double best_ns);
+/* Appends to *text, which may be NULL, with a space between. */
+void add_sentence(struct arena *arena, const char **text, const char *format, ...)
+    PRINTF_LIKE(3, 4);
+/* Records a number, unless it is NAN. */
+void add_figure(struct arena *arena, struct finding *found, const char *name, double value);
+/* NAN if there is none of that name. */
+double figure_of(const struct finding *found, const char *name);
+
+/* Numbers as text that lasts to the end of the full expression. */
+#define TIME(ns) (format_time(integer_of(ns)).text)
+#define BYTES(bytes) (format_bytes(integer_of(bytes)).text)
+#define COUNT(count) (format_count(integer_of(count)).text)
+#define RATE(rate) (format_rate(rate).text)
+#define RATIO(ratio) (format_ratio(ratio).text)
+#define NUMBER(value) (format_number(value).text)
+#define SHARE(share) (format_share(share).text)
+#define PLURAL(count) ((count) == 1 ? "" : "s")
+
+/* Whole percents, but for small shares and those that would round to 100. */
+struct label format_share(double share);
+
+#endif
