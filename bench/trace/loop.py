@@ -1,0 +1,55 @@
+#!/usr/bin/env python3
+"""`loop.py STEPS`: trains a model whose layers are so small that the host holds the GPU back.
+
+Prints the median nanoseconds of a step and the process's peak memory in KiB.
+"""
+
+import resource
+import statistics
+import sys
+import time
+from typing import Callable
+
+import torch  # type: ignore[import-not-found]
+
+LAYER_PAIRS = 36
+WIDTH = 128
+BATCH = 32
+WARM_UP_STEPS = 20
+
+
+def make_step() -> Callable[[], float]:
+    layers = [layer for _ in range(LAYER_PAIRS)
+              for layer in (torch.nn.Linear(WIDTH, WIDTH), torch.nn.ReLU())]
+    model = torch.nn.Sequential(*layers).cuda()
+    batch = torch.randn(BATCH, WIDTH)
+    optimizer = torch.optim.SGD(model.parameters(), lr=1e-3)
+
+    def step() -> float:
+        optimizer.zero_grad()
+        loss = model(batch.cuda()).square().mean()
+        loss.backward()
+        optimizer.step()
+        return float(loss.item())
+
+    return step
+
+
+def median_ns(step: Callable[[], float], count: int) -> float:
+    times = []
+    for _ in range(count):
+        start = time.perf_counter_ns()
+        step()
+        times.append(time.perf_counter_ns() - start)
+    return statistics.median(times)
+
+
+def main() -> None:
+    step = make_step()
+    median_ns(step, WARM_UP_STEPS)
+    each = median_ns(step, int(sys.argv[1]))
+    print("each", each, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+
+
+if __name__ == "__main__":
+    main()
