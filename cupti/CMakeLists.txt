@@ -5,4 +5,3 @@ target_link_libraries(cupti_library INTERFACE ${CUPTI_LIBRARY})
 get_filename_component(cupti_folder ${CUPTI_LIBRARY} DIRECTORY)
 umprof_injection(umprof PREFIX ${PROJECT_BINARY_DIR} CUPTI cupti_library
                  CUPTI_SONAME libcupti.so.${CUDAToolkit_VERSION_MAJOR} CUPTI_FOLDER ${cupti_folder})
-install(TARGETS umprof_inject umprof_collect LIBRARY DESTINATION ${UMPROF_INJECTION_DIR})

@@ -13,7 +13,6 @@
 #include "cupti/sink.h"
 #include "model/capture.h"
 
-#define COLLECTOR_FILE "libumprof-collect.so"
 #define CUPTI_VARIABLE "UMPROF_CUPTI"
 #define OPEN_MODE (RTLD_LAZY | RTLD_LOCAL)
 

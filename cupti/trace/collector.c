@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "cupti/alter.h"
 #include "cupti/counters/counters.h"
 #include "cupti/cubin.h"
 #include "cupti/entry.h"
@@ -134,6 +135,7 @@ static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpt
     if (sink_process() != traced_process)
         return;
     int program_errno = errno;
+    alter_callback(domain, id, data);
     counters_callback(domain, id, data);
     if (domain == CUPTI_CB_DOMAIN_RESOURCE)
         on_resource(id, data);
@@ -227,6 +229,7 @@ static bool start_tracing(void)
     if (cuptiGetTimestamp(&now) == CUPTI_SUCCESS)
         timeline_align(now);
     enable_callbacks(subscriber);
+    alter_start(subscriber);
     enable_activities();
     counters_start(&capture, subscriber);
     sink_flush();
@@ -237,6 +240,7 @@ static bool start_tracing(void)
 static void at_exit(void)
 {
     if (tracing_here()) {
+        alter_finish();
         counters_finish();
         nvtx_finish();
         flusher_finish();
@@ -265,7 +269,7 @@ int InitializeInjection(void)
     static atomic_bool started;
     int program_errno = errno;
     bool nvtx_came_first = sink_is_ours();
-    if (!atomic_exchange(&started, true) && attach()) {
+    if (!atomic_exchange(&started, true) && !alter_replaces_tracing() && attach()) {
         if (!start_tracing())
             sink_end();
         else if (nvtx_came_first)

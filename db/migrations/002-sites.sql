@@ -1,4 +1,5 @@
--- Format 2: places in a program's source, and two more facts about a kernel's code.
+-- Format 2: places in a program's source, more facts about a kernel's code, and points with
+-- three dimensions.
 
 CREATE TABLE site (
     id INTEGER PRIMARY KEY,
@@ -18,3 +19,25 @@ CREATE VIEW sites AS
 SELECT id AS site_id, run_id, caller_id, module, build_id, module_offset, function, file, line,
        kernel, samples, stall, stall_samples, wasted_bytes
 FROM site;
+
+ALTER TABLE point ADD COLUMN block_z INTEGER;
+ALTER TABLE point ADD COLUMN grid_z INTEGER;
+
+DROP VIEW IF EXISTS points;
+CREATE VIEW points AS
+SELECT p.id AS point_id, p.run_id, position, section, workload, variant, type, mode, replica, n,
+       height, width, per_thread, stride, shift, block_x, block_y, grid_rule, grid_x, grid_y,
+       grid_x * coalesce(grid_y, 1) * coalesce(grid_z, 1) AS blocks,
+       block_x * coalesce(block_y, 1) * coalesce(block_z, 1) AS threads,
+       status, reason, measured_at, trials,
+       kernel_ns, kernel_low_ns, kernel_high_ns, total_ns, total_low_ns, total_high_ns,
+       to_device_ns, to_host_ns, allocate_ns, first_kernel_ns, first_total_ns, cpu_ns,
+       kernel_bytes, footprint_bytes, operations,
+       1.0 * kernel_bytes / kernel_ns AS gb_per_s,
+       1e9 * kernel_bytes / kernel_ns / peak_bandwidth AS share_of_peak,
+       registers, shared_bytes, blocks_per_sm, fits_l2, gpu_shared, throttled,
+       traced_trials, traced_kernel_ns, traced_total_ns, copied_htod_bytes, copied_dtoh_bytes,
+       migrated_htod_bytes, migrated_dtoh_bytes, gpu_fault_groups, gpu_fault_ns, cpu_faults,
+       thrashes, throttles, remote_maps,
+       d.name AS gpu, d.uuid AS gpu_uuid, d.host, d.job, block_z, grid_z
+FROM point p LEFT JOIN device d ON d.id = p.device_id;

@@ -55,12 +55,12 @@ int64_t activity_threads(const struct activity *activity)
 
 int64_t point_blocks(const struct point *point)
 {
-    return volume(point->grid_x, point->grid_y, 1);
+    return volume(point->grid_x, point->grid_y, point->grid_z);
 }
 
 int64_t point_threads(const struct point *point)
 {
-    return volume(point->block_x, point->block_y, 1);
+    return volume(point->block_x, point->block_y, point->block_z);
 }
 
 int64_t event_duration(const struct event *event)

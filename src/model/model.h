@@ -156,11 +156,11 @@ struct point {
     int64_t n;             /* elements of one array */
     int64_t height, width; /* matrices: n = height * width */
     int64_t per_thread, stride, shift; /* shift: elements from an aligned start */
-    int64_t block_x, block_y;
+    int64_t block_x, block_y, block_z;
     const char *grid_rule; /* as asked: 4096, auto, 2sm+1, 1wave */
 
     /* The outcome. */
-    int64_t grid_x, grid_y;
+    int64_t grid_x, grid_y, grid_z;
     enum point_status status;
     const char *reason;
     const char *measured_at; /* UTC, ISO 8601 */
