@@ -11,20 +11,23 @@
 #include "base/demangle.h"
 #include "base/text.h"
 #include "cupti/counters/marks.h"
+#include "cupti/counters/worth.h"
 #include "cupti/sink.h"
 #include "gpu/metrics_filter.h"
 
 enum {
-    KEY_NUMBERS = 7 /* the device, the grid and the block */
+    KEY_NUMBERS = 7, /* the device, the grid and the block */
+    /* At this launch of a kernel that has no time yet, the GPU is waited for to get one. A program
+     * can queue all of its work before the first record arrives. */
+    LAUNCH_TO_WAIT_AT = 3
 };
 
-/* The launches of a kernel with one shape on one device or, where the key is all zeros, with any.
- */
+/* The launches of a kernel with one shape on one device. A key of zeros stands for any shape. */
 struct tally {
     const char *name;
     int64_t key[KEY_NUMBERS];
     int64_t seen, counted;
-    bool selected; /* by the name alone */
+    bool selected; /* by the filter's name, or for a shape by its list */
     bool prints;   /* its code can call printf */
     bool spared;   /* its first launch was left alone, and no other has come */
 };
@@ -33,11 +36,12 @@ static struct metric_filter filter;
 static const char *filter_text; /* NULL if there is no filter */
 static int64_t limit;           /* of counted launches for each shape */
 static bool spare_first_if_managed;
+static bool by_worth; /* only the kernels that hold the time are counted */
 static atomic_bool has_managed;
 
 static pthread_mutex_t tally_lock = PTHREAD_MUTEX_INITIALIZER;
 static void *tallies; /* the root of a tsearch tree */
-static bool any_seen, any_matched;
+static bool any_seen, any_matched, any_too_small;
 static int64_t spared_count;
 
 bool choice_start(const struct capture *capture, bool diagnose, struct error *err)
@@ -47,12 +51,9 @@ bool choice_start(const struct capture *capture, bool diagnose, struct error *er
     limit = !by_default ? capture->metric_launches : diagnose ? 1 : INT64_MAX;
     spare_first_if_managed = by_default && diagnose;
     filter_text = capture->kernels;
+    by_worth = by_default && diagnose && !filter_text;
+    worth_start();
     return !filter_text || metric_filter_parse(&filter, filter_text, err);
-}
-
-bool choice_counts_all(void)
-{
-    return limit == INT64_MAX && !filter_text;
 }
 
 void choice_saw_managed(void)
@@ -139,15 +140,36 @@ static bool kernel_matches(const char *name)
     return kernel->selected && metric_filter_number(&filter, FILTER_INVOCATION, kernel->seen);
 }
 
+static bool shape_matches(struct tally *shape, const struct counter *row)
+{
+    if (shape->seen == 0) {
+        char *plain = filter.listed_count ? demangled(row->kernel) : NULL;
+
+        shape->selected =
+            metric_filter_launch(&filter, LAUNCH_HASH(plain ? plain : row->kernel, row));
+        free(plain);
+        shape->seen += !shape->selected;
+    }
+    return shape->selected;
+}
+
+static bool may_be_worth_it(const struct tally *shape, const struct counter *row)
+{
+    enum worth worth = by_worth ? worth_of(row) : WORTH_YES;
+
+    any_too_small |= worth != WORTH_YES;
+    return worth == WORTH_YES || (worth == WORTH_UNKNOWN && shape->seen == LAUNCH_TO_WAIT_AT);
+}
+
 /* A replay would hide the page faults of a first launch, which are the better evidence. */
-static bool take_turn(struct tally *shape)
+static bool take_turn(struct tally *shape, const struct counter *row)
 {
     bool spare = shape->seen++ == 0 && spare_first_if_managed && has_managed &&
                  !filter.given[FILTER_INVOCATION];
 
     spared_count += (int)spare - (int)shape->spared;
     shape->spared = spare;
-    if (spare || shape->counted >= limit)
+    if (spare || shape->counted >= limit || !may_be_worth_it(shape, row))
         return false;
     shape->counted++;
     return true;
@@ -160,7 +182,8 @@ bool choice_wants(const struct launch *launch)
     pthread_mutex_lock(&tally_lock);
     bool matched = kernel_matches(launch->row.kernel) && placed;
     struct tally *shape = matched ? tally_of_shape(&launch->row) : NULL;
-    bool wanted = shape && take_turn(shape);
+    matched = shape && shape_matches(shape, &launch->row);
+    bool wanted = matched && take_turn(shape, &launch->row);
     any_seen = true;
     any_matched |= matched;
     pthread_mutex_unlock(&tally_lock);
@@ -199,6 +222,10 @@ bool choice_still_wants(const struct launch *launch)
     }
     bool wanted = kernel && kernel->selected;
     pthread_mutex_unlock(&tally_lock);
+    if (wanted && by_worth && worth_of(&launch->row) != WORTH_YES) {
+        choice_give_back(launch);
+        return false;
+    }
     return wanted;
 }
 
@@ -217,6 +244,9 @@ void choice_finish(void)
     if (filter_text && any_seen && !any_matched)
         sink_note(NOTE_WARNING, "--kernels '%s' matched no launch, so nothing was counted",
                   filter_text);
+    if (any_too_small)
+        sink_note(NOTE_INFO, "the program has many kernels, so only the first ones and those that "
+                             "take the most time were counted; --metric-launches 1 counts all");
     if (spared_count > 0)
         sink_note(NOTE_INFO, "kernels that ran only once have no counters, since a replay would "
                              "hide their page faults; --metric-launches 1 counts them instead");

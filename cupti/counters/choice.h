@@ -21,12 +21,11 @@ bool choice_start(const struct capture *capture, bool diagnose, struct error *er
 void choice_saw_managed(void);
 /* Says that a kernel can call printf. That is known only once its module is loaded. */
 void choice_saw_printing(const char *kernel);
-/* Whether no launch is passed over by choice. */
-bool choice_counts_all(void);
 
 /* Takes each launch once, and says whether to count it. */
 bool choice_wants(const struct launch *launch);
-/* Asks again about a launch that was wanted, now that its module is loaded. */
+/* Asks again about a launch that was wanted, now that its module is loaded and the earlier
+ * launches have their times. */
 bool choice_still_wants(const struct launch *launch);
 /* Says that a launch that was wanted could not be counted, so that a later one takes its place. */
 void choice_give_back(const struct launch *launch);

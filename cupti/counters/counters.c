@@ -10,14 +10,19 @@
 #include "cupti/counters/choice.h"
 #include "cupti/counters/gate.h"
 #include "cupti/counters/marks.h"
+#include "cupti/counters/replay.h"
 #include "cupti/counters/session.h"
-#include "cupti/cubin.h"
+#include "cupti/counters/worth.h"
 #include "cupti/driver.h"
 #include "cupti/sink.h"
+#include "cupti/trace/flusher.h"
 #include "cupti/trace/timeline.h"
 #include "gpu/metrics.h"
 
 #define DRIVER_ID(name) CUPTI_DRIVER_TRACE_CBID_##name
+
+/* The hardware is kept for this long after a counted launch, as taking it again is slow. */
+#define KEEP_HARDWARE_NS INT64_C(1000000000)
 
 /* What the end of a driver call must undo. */
 enum hold {
@@ -36,7 +41,8 @@ static const char *const gated_calls[] = {
 
 static struct metric_list metrics;
 static atomic_bool active, exiting, query, graph_noted;
-static atomic_int captures; /* streams that are being captured into graphs */
+static _Atomic int64_t release_at_ns; /* 0 while the hardware is not kept */
+static atomic_int captures;           /* streams that are being captured into graphs */
 
 static _Thread_local int depth; /* of driver calls: CUPTI and the driver make some of their own */
 static _Thread_local enum hold hold; /* of the outermost */
@@ -64,6 +70,7 @@ void counters_start(const struct capture *capture, CUpti_SubscriberHandle subscr
         sink_signal(SIGNAL_COUNTERS, STATE_UNSUPPORTED, err.text);
         return;
     }
+    replay_start(capture, !metrics.diagnose || capture->metric_launches > 0);
     query = capture->query_metrics;
     active = enable_callbacks(subscriber);
     sink_signal(SIGNAL_COUNTERS, active ? STATE_COLLECTED : STATE_UNSUPPORTED,
@@ -129,6 +136,8 @@ static void write_delay(void)
     overhead.process = sink_process();
     counted.delay.end_ns = realtime_ns();
     sink_event(&overhead, &counted.delay);
+    worth_spend(counted.delay.end_ns - counted.delay.start_ns);
+    replay_announce_end();
 }
 
 static bool too_busy(void)
@@ -190,8 +199,10 @@ static bool begin_session(uint32_t correlation)
     if (!gate_drain(launch->context))
         return too_busy();
     load_kernel(launch->function);
-    if (!choice_still_wants(launch))
+    flusher_collect();
+    if (!choice_still_wants(launch) || !replay_is_bearable())
         return false;
+    replay_announce(launch->row.kernel);
     counted.delay = event_blank();
     counted.delay.correlation = correlation;
     counted.delay.start_ns = realtime_ns();
@@ -222,8 +233,7 @@ static bool begin_count(CUpti_CallbackId id, const CUpti_CallbackData *call)
 static void end_count(bool launched)
 {
     session_stop(launched);
-    if (!choice_counts_all())
-        session_release();
+    release_at_ns = monotonic_ns() + KEEP_HARDWARE_NS;
     write_delay();
     session_write(&counted.launch.row);
     open_gate();
@@ -245,6 +255,10 @@ static enum hold before_call(CUpti_CallbackId id, const CUpti_CallbackData *call
     if (begin_count(id, call))
         return HOLD_COUNTED;
     gate_enter();
+    if (release_at_ns > 0 && monotonic_ns() > release_at_ns) {
+        release_at_ns = 0;
+        session_release();
+    }
     return HOLD_INSIDE;
 }
 
@@ -252,7 +266,7 @@ static enum hold before_call(CUpti_CallbackId id, const CUpti_CallbackData *call
 static void follow(const char *function, CUresult result)
 {
     if (text_starts(function, "cuStreamEndCapture")) {
-        /* A capture that was spoilt ends too. */
+        /* A capture that has failed ends too. */
         if (captures > 0 &&
             (result == CUDA_SUCCESS || result == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED ||
              result == CUDA_ERROR_STREAM_CAPTURE_UNJOINED))
@@ -272,12 +286,14 @@ static void follow(const char *function, CUresult result)
     }
 }
 
-static void after_call(const CUpti_CallbackData *call)
+static void after_call(CUpti_CallbackId id, const CUpti_CallbackData *call)
 {
     const CUresult *returned = call->functionReturnValue;
     CUresult result = returned ? *returned : CUDA_SUCCESS;
 
     follow(call->functionName, result);
+    if (result == CUDA_SUCCESS)
+        replay_follow(id, call->functionParams);
     if (hold == HOLD_COUNTED)
         end_count(result == CUDA_SUCCESS);
     else if (hold == HOLD_INSIDE)
@@ -291,19 +307,14 @@ static void on_driver_call(CUpti_CallbackId id, const CUpti_CallbackData *call)
             hold = before_call(id, call);
     } else if (depth > 0) { /* else the call began before counters_start */
         if (depth == 1)
-            after_call(call);
+            after_call(id, call);
         depth--;
     }
 }
 
-static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *resource)
+static void on_resource(CUpti_CallbackId id)
 {
-    if (id == CUPTI_CBID_RESOURCE_MODULE_LOADED) {
-        const CUpti_ModuleResourceData *module = resource->resourceDescriptor;
-
-        cubin_find_printing(module->pCubin, module->cubinSize, choice_saw_printing);
-    } else if (id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING && !exiting &&
-               !counted.holds_gate) {
+    if (id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING && !exiting && !counted.holds_gate) {
         /* Inside a gated call, this thread must not wait at the gate again. */
         if (depth == 0)
             gate_enter();
@@ -320,7 +331,19 @@ void counters_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, const v
     if (domain == CUPTI_CB_DOMAIN_DRIVER_API)
         on_driver_call(id, data);
     else if (domain == CUPTI_CB_DOMAIN_RESOURCE)
-        on_resource(id, data);
+        on_resource(id);
+}
+
+void counters_saw_printing(const char *kernel)
+{
+    if (active)
+        choice_saw_printing(kernel);
+}
+
+void counters_saw_kernel(const struct activity *kernel, const struct event *event)
+{
+    if (active && known(event->start_ns) && known(event->end_ns))
+        worth_saw_time(kernel, event->end_ns - event->start_ns);
 }
 
 void counters_finish(void)

@@ -16,6 +16,7 @@
 #include <cupti_callbacks.h>
 
 #include "model/capture.h"
+#include "model/model.h"
 
 /* Call once, after sink_open and cuptiSubscribe. It keeps `capture`. If counters were asked for, it
  * enables the callbacks of the whole driver API; if not, it and the rest do nothing. */
@@ -24,6 +25,11 @@ void counters_start(const struct capture *capture, CUpti_SubscriberHandle subscr
 /* Takes every callback of the subscriber, on any thread. Nothing is counted while the trace is
  * paused. */
 void counters_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data);
+
+/* These take a kernel that can call printf, and each launch that CUPTI reports. The names are
+ * mangled. The second may be called with any lock held. */
+void counters_saw_printing(const char *kernel);
+void counters_saw_kernel(const struct activity *kernel, const struct event *event);
 
 /* Whether the API call with this correlation id was held up for counting, and whether the kernel
  * that it launched was then replayed. The answers are final before CUPTI delivers their records.

@@ -98,6 +98,12 @@ static void enable_activities(void)
         switch_activities(false);
 }
 
+static void saw_printing(const char *kernel)
+{
+    flusher_saw_printing(kernel);
+    counters_saw_printing(kernel);
+}
+
 static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *resource)
 {
     static atomic_bool initialised;
@@ -113,7 +119,7 @@ static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *resource)
         flusher_wake();
     } else if (id == CUPTI_CBID_RESOURCE_MODULE_LOADED) {
         const CUpti_ModuleResourceData *module = resource->resourceDescriptor;
-        cubin_find_printing(module->pCubin, module->cubinSize, flusher_saw_printing);
+        cubin_find_printing(module->pCubin, module->cubinSize, saw_printing);
     }
 }
 

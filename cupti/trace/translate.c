@@ -93,6 +93,7 @@ static bool kernel(const kernel_record *record, struct activity *what, struct ev
     } else if (!known(event->end_ns)) {
         saw_untimed_kernel = true;
     }
+    counters_saw_kernel(what, event);
     return true;
 }
 

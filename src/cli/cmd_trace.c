@@ -10,6 +10,7 @@
 #include "reports/tables/summary.h"
 #include "trace/log_file.h"
 #include "trace/nvprof_flags.h"
+#include "trace/progress.h"
 #include "trace/query.h"
 #include "trace/recording.h"
 
@@ -91,9 +92,11 @@ static bool run_and_store(struct invocation *call, struct trace_request *request
     /* A full disk or a closed pipe must not cost the trace or the program's status. */
     signal(SIGXFSZ, SIG_IGN);
     signal(SIGPIPE, SIG_IGN);
+    struct counting_progress *progress = counting_progress_start(&request->capture, arena);
     bool ran = invocation_store(call, STORE_WRITE, err) &&
                log_file_open(log, arena, request->log_file, child.pid, precious, err) &&
                child_run(&child, err);
+    counting_progress_stop(progress);
     if (ran) {
         struct recording recording =
             recording_of(request, &child, call->command_line, started_at, arena);

@@ -17,6 +17,16 @@
 /* The name of the overhead that spans the replay of a launch. */
 #define COUNTERS_OVERHEAD "Counter collection"
 
+/* The file in a capture's folder that says how counting goes. A line starts with its mark. */
+#define PROGRESS_FILE "counters.progress"
+#define PROGRESS_LINE_SIZE 1024 /* with the newline and the NUL */
+
+enum progress_mark {
+    PROGRESS_BEGIN = '>', /* the name of the kernel follows */
+    PROGRESS_END = '<',
+    PROGRESS_WARNING = '!'
+};
+
 #define METRIC_NAME_SIZE 128 /* with the NUL */
 #define METRIC_LIST_MAX 512
 

@@ -2,10 +2,14 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+
+#include "base/text.h"
 
 #define FORMS "it takes NAME or CONTEXT:STREAM:NAME:INVOCATION, such as 'add' or '::add:2'"
 #define NUMBER_PATTERN_CHARACTERS "0123456789.*+?|()[]{},^$-"
+#define LIST_MARK "#" /* before each hash of a list; no kernel's name starts with it */
 
 static bool is_number_pattern(const char *text)
 {
@@ -41,11 +45,42 @@ static bool compile(struct metric_filter *filter, enum filter_part part, const c
     int status = regcomp(&filter->patterns[part], whole, REG_EXTENDED | REG_NOSUB);
     if (status != 0) {
         regerror(status, &filter->patterns[part], cause, sizeof cause);
-        return FAIL(err, ERROR_INPUT, "--kernels: '%s' is no regular expression (%s); " FORMS, text,
-                    cause);
+        return FAIL(err, ERROR_INPUT, "--kernels: '%s' is not a regular expression (%s); " FORMS,
+                    text, cause);
     }
     filter->given[part] = true;
     return true;
+}
+
+const char *metric_filter_of(struct arena *arena, const struct activity *kernels, size_t count)
+{
+    struct buffer text = {0};
+
+    for (size_t i = 0; i < count && i < FILTER_MOST_LISTED; i++)
+        buffer_printf(&text, LIST_MARK "%" PRIx64, LAUNCH_HASH(kernels[i].name, &kernels[i]));
+    return buffer_keep(&text, arena);
+}
+
+static bool parse_list(struct metric_filter *filter, const char *text, struct error *err)
+{
+    const char *rest = text;
+
+    while (text_starts(rest, LIST_MARK) && filter->listed_count < FILTER_MOST_LISTED) {
+        char *end;
+
+        filter->listed[filter->listed_count++] = strtoull(rest + strlen(LIST_MARK), &end, 16);
+        rest = end;
+    }
+    return !*rest || FAIL(err, ERROR_INPUT, "--kernels: '%s' names no kernel; " FORMS, text);
+}
+
+bool metric_filter_launch(const struct metric_filter *filter, uint64_t hash)
+{
+    for (size_t i = 0; i < filter->listed_count; i++) {
+        if (filter->listed[i] == hash)
+            return true;
+    }
+    return filter->listed_count == 0;
 }
 
 bool metric_filter_parse(struct metric_filter *filter, const char *text, struct error *err)
@@ -57,6 +92,8 @@ bool metric_filter_parse(struct metric_filter *filter, const char *text, struct 
     if (strlen(text) >= sizeof copy)
         return FAIL(err, ERROR_INPUT, "--kernels takes at most %d characters",
                     FILTER_TEXT_SIZE - 1);
+    if (text_starts(text, LIST_MARK))
+        return parse_list(filter, text, err);
     memcpy(copy, text, strlen(text) + 1);
     split(copy, parts);
     memcpy(filter->name, parts[FILTER_NAME], strlen(parts[FILTER_NAME]) + 1);

@@ -8,9 +8,19 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "base/error.h"
+#include "base/index.h"
+#include "base/memory.h"
+#include "model/model.h"
 
 #define FILTER_TEXT_SIZE 4096
+#define FILTER_MOST_LISTED 128
+
+/* Of a kernel's name and its shape. `row` points to a struct activity or a struct counter. */
+#define LAUNCH_HASH(name, row)                                                                \
+    hash_bytes(hash_text(0, (name)),                                                          \
+               (const int64_t[]){(row)->grid_x, (row)->grid_y, (row)->grid_z, (row)->block_x, \
+                                 (row)->block_y, (row)->block_z},                             \
+               6 * sizeof(int64_t))
 
 enum filter_part {
     FILTER_CONTEXT,
@@ -25,6 +35,8 @@ struct metric_filter {
     bool given[FILTER_PARTS];
     regex_t patterns[FILTER_PARTS];
     char name[FILTER_TEXT_SIZE];
+    uint64_t listed[FILTER_MOST_LISTED]; /* by metric_filter_of */
+    size_t listed_count;
 };
 
 /* On failure there is nothing to free. */
@@ -33,6 +45,12 @@ void metric_filter_free(struct metric_filter *filter);
 /* Only says whether the text would parse. */
 bool metric_filter_check(const char *text, struct error *err);
 
+/* The text of a filter that matches these kernels of a stored run, each with its own shape, and no
+ * others. It takes the first FILTER_MOST_LISTED; `count` must not be 0. */
+const char *metric_filter_of(struct arena *arena, const struct activity *kernels, size_t count);
+
+/* `hash` is the LAUNCH_HASH with the demangled name. */
+bool metric_filter_launch(const struct metric_filter *filter, uint64_t hash);
 bool metric_filter_name(const struct metric_filter *filter, const char *name);
 bool metric_filter_number(const struct metric_filter *filter, enum filter_part part,
                           int64_t number);

@@ -166,6 +166,23 @@ static bool selects(const char *text, int stream, const char *name, int invocati
     return selected;
 }
 
+static void a_list_of_launches_matches_names_with_their_shapes(void **state)
+{
+    struct activity rows[3] = {{.name = "a::b<int>(int)", .grid_x = 4},
+                               {.name = "c", .grid_x = 4},
+                               {.name = "c", .grid_x = 5}};
+    struct arena arena = {0};
+    struct metric_filter filter;
+
+    (void)state;
+    require(metric_filter_parse(&filter, metric_filter_of(&arena, rows, 2), &err));
+    for (size_t i = 0; i < COUNT_OF(rows); i++)
+        assert_int_equal(metric_filter_launch(&filter, LAUNCH_HASH(rows[i].name, &rows[i])), i < 2);
+    metric_filter_free(&filter);
+    assert_false(metric_filter_check("#12g", &err));
+    arena_free(&arena);
+}
+
 static void filters_read_as_in_nvprof(void **state)
 {
     (void)state;
@@ -181,7 +198,7 @@ static void filters_read_as_in_nvprof(void **state)
     assert_false(selects("1:8:add:", 7, "add", 9));
     assert_false(selects("2::add:", 7, "add", 9));
     assert_false(metric_filter_check("add(", &err));
-    assert_contains(err.text, "no regular expression");
+    assert_contains(err.text, "not a regular expression");
     assert_false(metric_filter_check("1:main:add:2", &err));
     assert_contains(err.text, "'main' can match no number");
 }
@@ -218,6 +235,7 @@ int main(void)
         cmocka_unit_test(bad_lists_say_the_way_out),
         cmocka_unit_test(formulas_follow_precedence_and_alternatives),
         cmocka_unit_test(l2_metrics_follow_nvidias_mapping),
+        cmocka_unit_test(a_list_of_launches_matches_names_with_their_shapes),
         cmocka_unit_test(filters_read_as_in_nvprof),
         cmocka_unit_test(random_text_is_read_or_refused),
     };

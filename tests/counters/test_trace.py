@@ -33,6 +33,16 @@ class Counting(scripted.Case):
         self.assertEqual(self.rows("grid_x, device, launches"), [(1, 0, 1), (2, 0, 1), (2, 1, 1)])
         self.assertEqual(self.totals("kernel", "total_ns"), {"a": (6, 1500)})
 
+    def test_of_many_kernels_only_those_that_hold_the_time_are_counted(self):
+        first = ";".join(f"kernel first{number} 0 5" for number in range(32))
+        script = first + "; repeat 9 kernel main 0 90000; repeat 9 kernel small 0 50"
+        done = self.count(script, metrics="diagnose")
+        counted = {name for name, *_ in self.rows()}
+        self.assertEqual({name for name in counted if "first" not in name}, {"main"})
+        self.assert_says(done, "--metric-launches 1 counts all")
+        self.count(script, "--metric-launches", 1, metrics="diagnose")
+        self.assertEqual(len(self.rows()), 34)
+
     def test_the_number_of_launches_can_be_set(self):
         self.count("repeat 5 kernel a 0 500", "--metric-launches", 2)
         self.assertEqual(self.rows(), [("a", 1, 2)])

@@ -1,0 +1,106 @@
+#include "cupti/counters/worth.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+#include "base/index.h"
+#include "base/system.h"
+#include "gpu/metrics_filter.h"
+
+/* Kernels are counted on first sight until either of these is used up. */
+#define FIRST_SIGHT_KERNELS 32
+#define FIRST_SIGHT_NS 1e9
+/* Later ones need this share of the kernel time so far... */
+#define LEAST_SHARE 0.02
+/* ...and counting must not have cost more than this, plus this share of the program's own time. */
+#define BUDGET_NS 2e9
+#define BUDGET_SHARE 0.25
+/* A kernel with this share is counted whatever has been spent. */
+#define MAIN_SHARE 0.15
+
+/* The launches of one kernel with one shape on one device. */
+struct timed {
+    uint64_t hash;
+    double ns;
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct index by_hash;
+static struct timed *timed;
+static size_t room;
+static double kernel_ns, spent_ns;
+static int64_t started_ns, counted;
+
+void worth_start(void)
+{
+    started_ns = monotonic_ns();
+}
+
+static struct timed *find(uint64_t hash)
+{
+    FOR_CANDIDATES (item, &by_hash, hash) {
+        if (timed[item].hash == hash)
+            return &timed[item];
+    }
+    return NULL;
+}
+
+/* NULL if memory ran out. */
+static struct timed *add(uint64_t hash)
+{
+    size_t item = by_hash.count;
+
+    if (item == room) {
+        struct timed *grown = realloc(timed, (2 * room + 1) * sizeof *grown);
+        if (!grown)
+            return NULL;
+        timed = grown;
+        room = 2 * room + 1;
+    }
+    timed[item] = (struct timed){.hash = hash};
+    return index_add(&by_hash, hash, item) ? &timed[item] : NULL;
+}
+
+void worth_saw_time(const struct activity *kernel, int64_t ns)
+{
+    uint64_t hash = hash_word(LAUNCH_HASH(kernel->name, kernel), (uint64_t)kernel->device);
+
+    pthread_mutex_lock(&lock);
+    struct timed *own = find(hash);
+    own = own ? own : add(hash);
+    if (own)
+        own->ns += (double)ns;
+    kernel_ns += (double)ns;
+    pthread_mutex_unlock(&lock);
+}
+
+void worth_spend(int64_t ns)
+{
+    pthread_mutex_lock(&lock);
+    /* The first pays for starting the profiler, which no choice can save. */
+    if (counted++ > 0)
+        spent_ns += (double)ns;
+    pthread_mutex_unlock(&lock);
+}
+
+static enum worth judge(const struct timed *own)
+{
+    double own_time_ns = (double)(monotonic_ns() - started_ns) - spent_ns;
+    bool affordable = spent_ns < BUDGET_NS + BUDGET_SHARE * own_time_ns;
+
+    if (counted < FIRST_SIGHT_KERNELS && spent_ns < FIRST_SIGHT_NS)
+        return WORTH_YES;
+    if (!own)
+        return WORTH_UNKNOWN;
+    return own->ns >= kernel_ns * (affordable ? LEAST_SHARE : MAIN_SHARE) ? WORTH_YES : WORTH_NO;
+}
+
+enum worth worth_of(const struct counter *launch)
+{
+    uint64_t hash = hash_word(LAUNCH_HASH(launch->kernel, launch), (uint64_t)launch->device);
+
+    pthread_mutex_lock(&lock);
+    enum worth worth = judge(find(hash));
+    pthread_mutex_unlock(&lock);
+    return worth;
+}
