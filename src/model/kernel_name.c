@@ -11,8 +11,15 @@
 static const struct {
     const char *text, *key;
 } respellings[] = {
-    {"(anonymous namespace)::", ""}, {"<unnamed>::", ""}, {"(bool)", ""},          {"(int)", ""},
-    {"(unsigned int)", ""},          {"(long)", ""},      {"(unsigned long)", ""}, {"(void)", "()"},
+    {"(anonymous namespace)::", ""},
+    {"<unnamed>::", ""},
+    {"unnamed>::", ""},
+    {"(bool)", ""},
+    {"(int)", ""},
+    {"(unsigned int)", ""},
+    {"(long)", ""},
+    {"(unsigned long)", ""},
+    {"(void)", "()"},
 };
 
 static bool in_word(char c)
@@ -39,7 +46,7 @@ static void add_word(struct buffer *key, const char *word, size_t length)
 /* The length of the text at `at` that was respelled, or 0. */
 static size_t respell(struct buffer *key, const char *at)
 {
-    for (size_t i = 0; (*at == '(' || *at == '<') && i < COUNT_OF(respellings); i++) {
+    for (size_t i = 0; strchr("(<u", *at) && i < COUNT_OF(respellings); i++) {
         size_t length = strlen(respellings[i].text);
         /* Before anything but a value, "(int)" is a list of parameters. */
         bool is_cast = text_ends(respellings[i].text, ")") && !*respellings[i].key;
@@ -62,14 +69,18 @@ const char *kernel_key(struct arena *arena, const char *name)
     if (text_starts(at, "void "))
         at += strlen("void ");
     while (*at) {
-        size_t length = 0;
+        size_t length = respell(&key, at);
+        if (length) {
+            at += length;
+            continue;
+        }
         while (in_word(at[length]))
             length++;
         if (is_word(at, length, "const")) {
             pending |= 1;
         } else if (length) {
             add_word(&key, at, length);
-        } else if (!(length = respell(&key, at))) {
+        } else {
             length = 1;
             if ((pending & 1) && strchr("*&,>)", *at)) {
                 buffer_add(&key, "const");

@@ -15,6 +15,7 @@ static void spellings_of_one_kernel_have_one_key(void **state)
         {"f(std::pair<int, int> const&)", "f(const std::pair<int, int> &)"},
         {"void f<4, true, 3ul>(int)", "void f<(int)4, (bool)1, (unsigned long)3>(int)"},
         {"(anonymous namespace)::f()", "<unnamed>::f(void)"},
+        {"unnamed>::f(unsigned int)", "f(unsigned int)"},
         {NULL, ""},
     };
     struct arena arena = {0};
@@ -36,6 +37,7 @@ static void what_a_tool_left_out_is_no_difference(void **state)
     assert_true(same_kernel("void f<int, ns::Op<fl…", "void f<int, ns::Op<float> >(int)"));
     assert_false(same_kernel("void f<int, ns::Op<do...", "void f<int, ns::Op<float> >(int)"));
     assert_false(same_kernel("add<int>", "add<float>"));
+    assert_false(same_kernel("f<Op<fl…", "f<Op<fl… #2"));
     assert_false(same_kernel("a::add", "b::add"));
     assert_false(same_kernel("add", "add2"));
     assert_false(same_kernel("add", NULL));
@@ -80,6 +82,7 @@ static void long_names_keep_what_differs(void **state)
     for (size_t i = 0; i < COUNT_OF(torch); i++)
         assert_contains(in_prose[i], kept[i]);
     assert_string_equal(in_prose[4], "ns::scale");
+    assert_string_equal(kernel_short_name(&arena, "void at::<unnamed>::f<int>(int)"), "at::f");
     arena_free(&arena);
 }
 
