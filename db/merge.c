@@ -15,7 +15,7 @@ struct transfer {
     struct store *store;
     struct profile *from;
     int64_t run_id;
-    int64_t *devices, *points, *activities;
+    int64_t *devices, *points, *sites, *activities;
     struct merge_counts counts;
 };
 
@@ -200,6 +200,24 @@ static int64_t new_point_id(const struct transfer *t, int64_t id)
     return found ? t->points[found - points] : UNKNOWN;
 }
 
+static int64_t new_site_id(const struct transfer *t, int64_t id)
+{
+    const struct site *site = profile_site(t->from, id);
+    return site ? t->sites[site - t->from->sites.items] : UNKNOWN;
+}
+
+/* A caller comes before the sites that name it. */
+static void copy_sites(struct transfer *t)
+{
+    FOR_EACH (site, t->from->sites) {
+        struct site row = *site;
+        row.id = UNKNOWN;
+        row.run_id = t->run_id;
+        row.caller_id = new_site_id(t, site->caller_id);
+        t->sites[site - t->from->sites.items] = store_insert(t->store, &site_type, &row);
+    }
+}
+
 /* An activity outside any point is known by when it began. */
 static bool is_held(const struct transfer *t, const struct activity *activity)
 {
@@ -236,6 +254,7 @@ static void copy_activities(struct transfer *t, bool run_is_new)
         row.id = UNKNOWN;
         row.run_id = t->run_id;
         row.point_id = new_point_id(t, row.point_id);
+        row.site_id = new_site_id(t, row.site_id);
         if (wanted[i])
             t->activities[i] = store_insert(t->store, &activity_type, &row);
     }
@@ -268,6 +287,7 @@ static void copy_run(struct transfer *t, bool run_is_new)
     struct profile *from = t->from;
     t->devices = new_map(&from->arena, from->devices.count);
     t->points = new_map(&from->arena, from->points.count);
+    t->sites = new_map(&from->arena, from->sites.count);
     t->activities = new_map(&from->arena, from->activities.count);
 
     struct ingest *ingest = ingest_begin(t->store, t->run_id);
@@ -289,6 +309,8 @@ static void copy_run(struct transfer *t, bool run_is_new)
                                   t->run_id, property->name)))
             ingest_property(ingest, property->name, property->value);
     ingest_end(ingest);
+    if (run_is_new)
+        copy_sites(t);
     copy_activities(t, run_is_new);
     copy_counters(t, run_is_new);
 }

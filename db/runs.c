@@ -54,6 +54,7 @@ void run_delete(struct store *store, int64_t run_id)
         "DELETE FROM measure WHERE point_id IN (SELECT id FROM point WHERE run_id = ?1)",
         "DELETE FROM counter WHERE run_id = ?1",
         "DELETE FROM activity WHERE run_id = ?1",
+        "DELETE FROM site WHERE run_id = ?1",
         "DELETE FROM point WHERE run_id = ?1",
         "DELETE FROM property WHERE run_id = ?1",
         "DELETE FROM note WHERE run_id = ?1",

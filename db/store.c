@@ -1,6 +1,7 @@
 /* Opening and migrating the database, and its transactions and failures. */
 #include <endian.h>
 #include <errno.h>
+#include <inttypes.h>
 #include <libgen.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -8,14 +9,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/interrupt.h"
 #include "base/system.h"
 #include "db/store_private.h"
 
-/* Long enough to outlast another writer's largest import. */
-#define LOCK_WAIT_MINUTES 15
-#define LOCK_WAIT_NS (LOCK_WAIT_MINUTES * INT64_C(60000000000))
-#define LONGEST_LOCK_PAUSE_US 20000
-
+/* How many of SQLite's instructions run between two checks for Ctrl-C. */
+#define STEPS_BETWEEN_CHECKS 10000
 #define APPLICATION_ID_AT 68 /* in an SQLite file */
 
 #define STRING(value) #value
@@ -40,7 +39,25 @@ void store_fail(struct store *store, int code)
     struct error *err = &store->failure;
     const char *name = store->path ? store->path : "the temporary database";
     int cause = sqlite3_system_errno(store->db);
+    int detail = sqlite3_extended_errcode(store->db);
+    if (code == SQLITE_IOERR_LOCK || detail == SQLITE_IOERR_LOCK || detail == SQLITE_IOERR_RDLOCK) {
+        error_set(err, ERROR_INPUT,
+                  "cannot lock %s: its file system has no working file locks.\nName a database on "
+                  "a local disk with --db, and copy or merge it afterwards.",
+                  name);
+        return;
+    }
+    if (detail == SQLITE_READONLY_ROLLBACK) {
+        error_set(err, ERROR_INPUT,
+                  "%s has an unfinished change, which cannot be undone because the file is "
+                  "read-only.\nCopy it and %s-journal to a writable folder, and use the copy.",
+                  name, name);
+        return;
+    }
     switch (code & 0xff) {
+    case SQLITE_INTERRUPT:
+        error_set(err, ERROR_FAILED, "interrupted. The unfinished change to %s was undone.", name);
+        break;
     case SQLITE_NOTADB:
         error_set(
             err, ERROR_INPUT,
@@ -72,12 +89,6 @@ void store_fail(struct store *store, int code)
                                       : "the disk failed, or a quota or size limit was reached",
                   store->path ? "--db" : "TMPDIR");
         break;
-    case SQLITE_BUSY:
-        error_set(
-            err, ERROR_FAILED,
-            "%s is locked by another program.\nClose that, or name another database with --db.",
-            name);
-        break;
     default:
         error_set(err, ERROR_FAILED, "%s: %s", name, sqlite3_errmsg(store->db));
     }
@@ -95,16 +106,10 @@ const char *store_cause(struct error *err)
     return err->text;
 }
 
-/* Random pauses keep many writers from retrying in step. */
-static int wait_for_lock(void *context, int attempts)
+static int must_stop(void *context)
 {
-    struct store *store = context;
-    if (attempts == 0)
-        store->waiting_since = monotonic_ns();
-    unsigned chance;
-    sqlite3_randomness(sizeof chance, &chance);
-    usleep(chance % LONGEST_LOCK_PAUSE_US);
-    return monotonic_ns() - store->waiting_since < LOCK_WAIT_NS;
+    const struct store *store = context;
+    return store->writing && interrupt_deferred();
 }
 
 static void run_script(struct store *store, const char *sql)
@@ -124,7 +129,8 @@ static struct store *connect(const char *path, const char *file, int flags)
         store_fail(store, code);
         return store;
     }
-    sqlite3_busy_handler(store->db, wait_for_lock, store);
+    sqlite3_busy_handler(store->db, store_on_busy, store);
+    sqlite3_progress_handler(store->db, STEPS_BETWEEN_CHECKS, must_stop, store);
     /* Databases are passed around, so none is trusted to bring code of its own. */
     sqlite3_db_config(store->db, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
     sqlite3_db_config(store->db, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
@@ -187,6 +193,8 @@ static void switch_to_copy(struct store *store)
         store->db = copy->db;
         copy->db = original;
         sqlite3_busy_handler(store->db, NULL, NULL);
+        sqlite3_progress_handler(store->db, 0, NULL, NULL);
+        store->is_copy = true;
     }
     store_close(copy);
 }
@@ -274,6 +282,8 @@ void store_close(struct store *store)
 {
     if (!store)
         return;
+    if (store->writing)
+        store_rollback(store);
     for (size_t i = 0; i < store->cached_count; i++)
         sqlite3_finalize(store->cached[i].statement);
     sqlite3_close_v2(store->db);
@@ -287,25 +297,48 @@ const char *store_path(const struct store *store)
     return store->path;
 }
 
+void store_watch_run(struct store *store, int64_t run_id)
+{
+    store->run_id = run_id;
+}
+
 void store_begin(struct store *store)
 {
+    if (store->path && !store->is_copy) {
+        interrupt_defer();
+        store_wait_for_turn(store);
+        store->writing = true;
+    }
     run_script(store, "BEGIN IMMEDIATE");
+    if (store->run_id &&
+        store_run(store, "SELECT count(*) FROM run WHERE id = ?1", store->run_id) == 0)
+        error_set(&store->failure, ERROR_FAILED,
+                  "run %" PRId64 " was deleted from %s while it was being measured.", store->run_id,
+                  store->path);
 }
 
 void store_rollback(struct store *store)
 {
+    bool was_writing = store->writing;
+    store->writing = false;
     if (!sqlite3_get_autocommit(store->db))
         sqlite3_exec(store->db, "ROLLBACK", NULL, NULL, NULL);
+    /* After a failed write, SQLite leaves the journal for the next reader to apply. */
+    if (was_writing && (store->failure_code == SQLITE_FULL || store->failure_code == SQLITE_IOERR))
+        sqlite3_exec(store->db, "PRAGMA schema_version", NULL, NULL, NULL);
+    if (was_writing)
+        interrupt_resume();
     store_forget_failure(store);
 }
 
 bool store_commit(struct store *store, struct error *err)
 {
+    if (must_stop(store))
+        store_fail(store, SQLITE_INTERRUPT);
     run_script(store, "COMMIT");
-    if (store_ok(store, err))
-        return true;
-    store_rollback(store);
-    return false;
+    bool ok = store_ok(store, err);
+    store_rollback(store); /* after a commit, there is nothing left to undo */
+    return ok;
 }
 
 bool store_check(struct store *store)
@@ -313,6 +346,11 @@ bool store_check(struct store *store)
     if (store_run(store, "SELECT quick_check = 'ok' FROM pragma_quick_check(1)", 0) != 1)
         store_fail(store, SQLITE_CORRUPT);
     return !store->failure.kind;
+}
+
+bool store_failed(const struct store *store)
+{
+    return store->failure.kind;
 }
 
 bool store_ok(const struct store *store, struct error *err)

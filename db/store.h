@@ -34,14 +34,22 @@ int store_format(void);
 /* NULL for a temporary store. */
 const char *store_path(const struct store *store);
 
-/* Takes the write lock, waiting for other writers. Transactions do not nest. */
+/* Who shows the message that a store is waiting for another process. At first nobody does. */
+void store_announce_waits(void (*announce)(const char *format, ...));
+
+/* Takes the write lock, waiting for other processes. Transactions do not nest. Until this one ends,
+ * a signal that would end the process fails the store: see interrupt_defer. */
 void store_begin(struct store *store);
+/* For a run that grows over many transactions: store_begin fails once the run has been deleted.
+ * 0 ends the watch. */
+void store_watch_run(struct store *store, int64_t run_id);
 /* True once the transaction is on disk. Otherwise rolls it back, reports the first failure and
  * forgets it. */
 bool store_commit(struct store *store, struct error *err);
 void store_rollback(struct store *store);
 /* Reads the whole file, and fails the store if it is damaged. */
 bool store_check(struct store *store);
+bool store_failed(const struct store *store);
 /* False, with err set, if something has failed. */
 bool store_ok(const struct store *store, struct error *err);
 /* The first line of an error from a store: the cause, without the advice about --db. It cuts the

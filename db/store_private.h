@@ -16,12 +16,23 @@ struct cached_statement {
     sqlite3_stmt *statement;
 };
 
+/* The current wait for another process's lock. */
+struct wait {
+    int64_t since_ns;
+    bool announced;
+    bool abandoned;        /* at Ctrl-C or the time limit; later waits end at once */
+    int64_t turn_until_ns; /* while store_wait_for_turn tries for the lock, else 0 */
+};
+
 struct store {
     sqlite3 *db;
     char *path;
     struct error failure; /* the first; ERROR_NONE while all is well */
     int failure_code;     /* SQLite's, where it was the cause */
-    int64_t waiting_since;
+    bool is_copy;         /* a temporary copy of the file at `path` */
+    bool writing;         /* between store_begin and the end of its transaction */
+    int64_t run_id;       /* see store_watch_run; 0 for none */
+    struct wait wait;
     struct cached_statement *cached;
     size_t cached_count;
 };
@@ -29,5 +40,10 @@ struct store {
 /* Records an SQLite result code as the store's failure, unless it has one. */
 void store_fail(struct store *store, int code);
 void store_forget_failure(struct store *store);
+
+/* SQLite's busy handler; `context` is the store. */
+int store_on_busy(void *context, int attempts);
+/* Returns once no other process reads or writes the file, or the store has failed. */
+void store_wait_for_turn(struct store *store);
 
 #endif

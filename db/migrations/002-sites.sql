@@ -41,3 +41,18 @@ SELECT p.id AS point_id, p.run_id, position, section, workload, variant, type, m
        thrashes, throttles, remote_maps,
        d.name AS gpu, d.uuid AS gpu_uuid, d.host, d.job, block_z, grid_z
 FROM point p LEFT JOIN device d ON d.id = p.device_id;
+
+-- With format 1, a study whose run was deleted went on adding rows, which nothing could remove.
+DELETE FROM event WHERE id IN (
+    SELECT e.id
+    FROM (SELECT DISTINCT run_id FROM activity WHERE run_id NOT IN (SELECT id FROM run)) gone
+    CROSS JOIN event e ON e.id BETWEEN gone.run_id << 32 AND (gone.run_id << 32) + 0xffffffff);
+DELETE FROM activity WHERE run_id NOT IN (SELECT id FROM run);
+DELETE FROM counter WHERE run_id NOT IN (SELECT id FROM run);
+DELETE FROM point WHERE run_id NOT IN (SELECT id FROM run);
+DELETE FROM sample WHERE point_id NOT IN (SELECT id FROM point);
+DELETE FROM measure WHERE point_id NOT IN (SELECT id FROM point);
+DELETE FROM property WHERE run_id NOT IN (SELECT id FROM run);
+DELETE FROM note WHERE run_id NOT IN (SELECT id FROM run);
+DELETE FROM signal WHERE run_id NOT IN (SELECT id FROM run);
+DELETE FROM device WHERE run_id NOT IN (SELECT id FROM run);

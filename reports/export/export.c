@@ -15,7 +15,7 @@ extern const char *const store_migrations[];
 
 static const char *const tables[] = {"runs",       "devices",  "signals",  "notes",
                                      "points",     "samples",  "measures", "kernels",
-                                     "activities", "counters", "events"};
+                                     "activities", "counters", "sites",    "events"};
 
 const char *export_table_named(const char *name, struct error *err)
 {

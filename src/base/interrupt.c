@@ -5,7 +5,7 @@
 #include "base/memory.h"
 
 static const int requests[] = {SIGINT, SIGTERM, SIGHUP};
-static volatile sig_atomic_t requested;
+static volatile sig_atomic_t requested, deferred;
 
 static void on_request(int number)
 {
@@ -39,4 +39,53 @@ void interrupt_request(void)
 bool interrupted(void)
 {
     return requested;
+}
+
+bool interrupt_pending(void)
+{
+    sigset_t pending;
+    sigpending(&pending);
+    for (size_t i = 0; i < COUNT_OF(requests); i++)
+        if (sigismember(&pending, requests[i]) == 1)
+            return true;
+    return requested;
+}
+
+static void on_deferred(int number)
+{
+    deferred = number;
+    requested = 1;
+}
+
+static void replace_handler(void (*old)(int), void (*new)(int))
+{
+    struct sigaction action = {.sa_handler = new};
+    for (size_t i = 0; i < COUNT_OF(requests); i++) {
+        struct sigaction before;
+        if (sigaction(requests[i], NULL, &before) == 0 && before.sa_handler == old)
+            sigaction(requests[i], &action, NULL);
+    }
+}
+
+void interrupt_defer(void)
+{
+    replace_handler(SIG_DFL, on_deferred);
+}
+
+void interrupt_resume(void)
+{
+    replace_handler(on_deferred, SIG_DFL);
+}
+
+bool interrupt_deferred(void)
+{
+    return deferred;
+}
+
+void interrupt_deliver(void)
+{
+    if (deferred) {
+        signal(deferred, SIG_DFL);
+        raise(deferred);
+    }
 }

@@ -11,5 +11,15 @@ bool interrupt_is_request(int number);
 /* Stops as if one had come. */
 void interrupt_request(void);
 bool interrupted(void);
+/* Also true if one waits behind the signal mask. */
+bool interrupt_pending(void);
+
+/* For work that must be undone before the process ends. Between these calls, a signal that would
+ * end the process sets interrupt_deferred(), and makes a blocking call fail with EINTR. */
+void interrupt_defer(void);
+void interrupt_resume(void);
+bool interrupt_deferred(void);
+/* Ends the process by the deferred signal, if there was one. */
+void interrupt_deliver(void);
 
 #endif

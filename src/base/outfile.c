@@ -76,9 +76,7 @@ FILE *outfiles_open(struct outfiles *set, const char *path, struct error *err)
                   path, strerror(errno));
         return NULL;
     }
-    file->stream = fdopen(fd, "w");
-    if (!file->stream)
-        out_of_memory();
+    file->stream = stream_without_stalls(fd);
     return file->stream;
 }
 

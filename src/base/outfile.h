@@ -22,6 +22,11 @@ bool outfiles_commit(struct outfiles *set, struct error *err);
 /* Frees the set and leaves the paths as they were. */
 void outfiles_discard(struct outfiles *set);
 
+/* A stream on `fd`, which it owns, for output that is written while the database is being read. If
+ * the other end stops reading, as a pager does, the rest goes to a temporary file and is passed on
+ * by fclose. So the database is not kept locked. */
+FILE *stream_without_stalls(int fd);
+
 /* Whether both paths lead to one existing file. */
 bool same_file(const char *a, const char *b);
 

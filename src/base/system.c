@@ -1,8 +1,6 @@
 #include "base/system.h"
 
 #include <dirent.h>
-#include <errno.h>
-#include <ftw.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,8 +9,6 @@
 #include <unistd.h>
 
 #include "base/text.h"
-
-#define OPEN_FOLDERS 16
 
 const char umprof_version[] = UMPROF_VERSION;
 
@@ -70,33 +66,6 @@ const char *absolute_path(struct arena *arena, const char *path)
     if (*path == '/' || !getcwd(folder, sizeof folder))
         return arena_strdup(arena, path);
     return arena_printf(arena, "%s/%s", folder, path);
-}
-
-const char *scratch_create(struct arena *arena, struct error *err)
-{
-    const char *parent = getenv("TMPDIR");
-    if (!parent || !*parent)
-        parent = "/tmp";
-    char *folder = arena_printf(arena, "%s/umprof-XXXXXX", absolute_path(arena, parent));
-    if (mkdtemp(folder))
-        return folder;
-    error_set(err, ERROR_FAILED,
-              "cannot make a scratch folder in %s: %s. Set TMPDIR to a writable folder with room.",
-              parent, strerror(errno));
-    return NULL;
-}
-
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)
-{
-    (void)status, (void)type, (void)walk;
-    remove(path);
-    return 0;
-}
-
-void scratch_remove(const char *folder)
-{
-    if (folder)
-        nftw(folder, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
 }
 
 struct paths folder_list(struct arena *arena, const char *folder, const char *suffix)

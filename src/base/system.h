@@ -28,8 +28,14 @@ const char *installed_path(struct arena *arena, const char *relative);
 /* `path` from the root, with links left as they are. It need not exist. */
 const char *absolute_path(struct arena *arena, const char *path);
 
-/* Makes a private folder under TMPDIR or /tmp. NULL on failure. */
+/* Makes a private folder under TMPDIR or /tmp. NULL on failure. It outlasts a process that is
+ * killed, which suits data that the user may want. */
 const char *scratch_create(struct arena *arena, struct error *err);
+/* The same for data of no lasting use: if this process is killed, the next one on this machine that
+ * makes a scratch folder removes it. */
+const char *scratch_create_disposable(struct arena *arena, struct error *err);
+/* TMPDIR, else /tmp. */
+const char *scratch_parent(void);
 /* Removes a folder and all in it, following no links. */
 void scratch_remove(const char *folder);
 

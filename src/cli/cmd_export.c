@@ -3,7 +3,8 @@
 
 static const struct option_spec options[] = {
     {"table", "NAME",
-     "What to write: points, samples, events, kernels, activities, counters, measures, runs, "
+     "What to write: points, samples, events, kernels, activities, counters, sites, measures, "
+     "runs, "
      "devices, signals or notes. CSV's default is the runs' main table, and JSON's is all.",
      't'},
     {"perfetto", NULL, "Write the events as a trace for ui.perfetto.dev.", 0},

@@ -1,6 +1,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/interrupt.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "import/import.h"
@@ -23,7 +24,7 @@ struct progress {
     bool store_failed;
     struct table *table;
     struct buffer ids; /* " 1 2 3" */
-    size_t runs, refused;
+    size_t runs;
 };
 
 static struct store *open_store(void *context, struct error *err)
@@ -87,21 +88,31 @@ static bool import_one(struct invocation *call, struct progress *progress, const
     return store_ok(call->store, err);
 }
 
-/* A file that is refused does not stop the others. A database that fails does. */
+/* A file that is refused, or that finds no room, does not stop the others. */
 static bool import_all(struct invocation *call, struct progress *progress, struct error *err)
 {
-    size_t count = call->arguments.operands.count;
+    size_t count = call->arguments.operands.count, missing = 0;
+    if (count == 1)
+        return import_one(call, progress, call->arguments.operands.items[0], err);
+    enum error_kind kind = ERROR_INPUT;
+    struct buffer names = {0};
     FOR_EACH (path, call->arguments.operands) {
-        if (import_one(call, progress, *path, err))
-            continue;
-        if (count == 1 || err->kind != ERROR_INPUT || progress->store_failed)
-            return false;
-        say("%s", err->text);
-        progress->refused++;
+        if (!progress->store_failed && !interrupt_deferred()) {
+            if (import_one(call, progress, *path, err))
+                continue;
+            say("%s", err->text);
+            kind = err->kind == ERROR_INPUT ? kind : err->kind;
+        }
+        missing++;
+        buffer_add(&names, " ");
+        buffer_add_shell_word(&names, *path);
     }
-    return progress->refused == 0 ||
-           FAIL(err, ERROR_INPUT, "%zu of %zu files could not be imported.", progress->refused,
-                count);
+    if (missing) {
+        say("not stored:%s", buffer_text(&names));
+        error_set(err, kind, "%zu of %zu files could not be imported.", missing, count);
+    }
+    buffer_free(&names);
+    return !missing;
 }
 
 static bool run(struct invocation *call, struct error *err)

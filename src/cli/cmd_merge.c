@@ -88,7 +88,7 @@ static bool run(struct invocation *call, struct error *err)
     store_begin(call->store);
     FOR_EACH (path, sources) {
         struct error problem;
-        if (!merge_database(&merge, *path, &problem)) {
+        if (!merge_database(&merge, *path, &problem) && store_ok(call->store, err)) {
             say("not merged: %s", store_cause(&problem));
             *LIST_PUSH(&call->arena, refused) = *path;
         }

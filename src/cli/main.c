@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <string.h>
 
+#include "base/interrupt.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/help.h"
@@ -50,6 +51,7 @@ int main(int argc, char **argv)
     struct invocation call = {0};
     struct error err = {.kind = ERROR_FAILED};
     survive_size_limits();
+    store_announce_waits(say);
     bool ok = dispatch(argc, argv, &call, &err);
     /* A read that failed part of the way must not pass for a whole result. */
     if (ok && call.store && !store_ok(call.store, &err))
@@ -65,5 +67,6 @@ int main(int argc, char **argv)
         say("%s", err.text);
     int status = ok ? call.exit_status : (int)err.kind;
     invocation_free(&call);
+    interrupt_deliver();
     return status;
 }

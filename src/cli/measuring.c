@@ -141,6 +141,11 @@ static bool measure(struct invocation *call, const struct plan *plan,
     bool finished = study_measure(call->store, plan, gpus, options, &result, err);
     if (!known(result.run_id))
         return false;
+    if (store_run(call->store, "SELECT count(*) FROM run WHERE id = ?1", result.run_id) == 0)
+        return FAIL(err, ERROR_FAILED,
+                    "run %" PRId64 " was deleted while it was being measured, so the study has "
+                    "stopped and none of its points are stored.",
+                    result.run_id);
     if (options->resume && result.found)
         say("run %" PRId64 " had %zu of these points already; %zu more were measured",
             result.run_id, result.found, result.stored - result.found);

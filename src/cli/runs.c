@@ -7,6 +7,11 @@
 #include "import/import.h"
 
 #define JOB_PREFIX "job:"
+/* Slurm calls a step of job 4711 "4711.0", and a task of an array "4711_3". */
+#define RUNS_OF_JOB                                                                             \
+    "SELECT id FROM run WHERE substr('" JOB_PREFIX                                              \
+    "' || job || '.', 1, length(?1) + 1) IN (?1 || '.', ?1 || '_') ORDER BY length(job), job, " \
+    "rank, id"
 #define SHORTEST_UUID_PREFIX 4
 
 /* Returns how many ids the query, with ?1 standing for `text`, added. */
@@ -39,9 +44,7 @@ bool invocation_find_runs(struct invocation *call, const char *reference, struct
     if (add_ids(call, store, "SELECT id FROM run WHERE CAST(id AS TEXT) = ?1", reference, ids) ||
         add_ids(call, store, "SELECT id FROM run WHERE label = ?1 ORDER BY id DESC LIMIT 1",
                 reference, ids) ||
-        add_ids(call, store,
-                "SELECT id FROM run WHERE '" JOB_PREFIX "' || job = ?1 ORDER BY rank, id",
-                reference, ids))
+        add_ids(call, store, RUNS_OF_JOB, reference, ids))
         return true;
     size_t matches =
         strlen(reference) < SHORTEST_UUID_PREFIX

@@ -202,7 +202,7 @@ bool survey_take(struct batch *batch, struct survey *survey, struct error *err)
     /* The queue comes first: a task that ends in between then looks running, never stopped. */
     if (!slurm_queue(script_job_name(batch), arena, &survey->queue, err))
         survey->queue_error = arena_strdup(arena, err->text);
-    const char *scratch = scratch_create(arena, err);
+    const char *scratch = scratch_create_disposable(arena, err);
     const int *shard_of = plan_split(batch->plan, batch->shard_count, arena);
     bool ok = scratch != NULL;
     for (size_t replica = 0; replica < batch->replicas.count; replica++) {

@@ -34,7 +34,7 @@ static void check_build(struct checks *checks)
 static void check_scratch(struct checks *checks)
 {
     struct error why;
-    const char *folder = scratch_create(checks->arena, &why);
+    const char *folder = scratch_create_disposable(checks->arena, &why);
     if (!folder) {
         check_add(checks, "scratch folder", CHECK_FAILED, "%s", why.text);
         return;

@@ -93,6 +93,8 @@ bool sink_close(struct sink *sink, bool keep, struct error *err)
     if (sink->draft.ingest)
         ingest_end(sink->draft.ingest);
     if (!sink_ok(sink)) {
+        if (!sink->error.kind)
+            store_ok(sink->store, &sink->error);
         *err = sink->error;
         keep = false;
     }
@@ -107,7 +109,7 @@ bool sink_close(struct sink *sink, bool keep, struct error *err)
 
 bool sink_ok(const struct sink *sink)
 {
-    return sink->error.kind == ERROR_NONE;
+    return sink->error.kind == ERROR_NONE && !(sink->store && store_failed(sink->store));
 }
 
 size_t sink_run_count(const struct sink *sink)
@@ -149,7 +151,11 @@ static bool begin_run(struct sink *sink)
         store_begin(sink->store);
     }
     store_run(sink->store, "SAVEPOINT imported_run", 0);
-    run_create(sink->store, &sink->draft.run);
+    /* Until the run is whole, not even a copy of the file may call it complete. */
+    struct run begun = sink->draft.run;
+    begun.status = RUN_RUNNING;
+    run_create(sink->store, &begun);
+    sink->draft.run.id = begun.id;
     sink->draft.ingest = ingest_begin(sink->store, sink->draft.run.id);
     return store_ok(sink->store, &sink->error);
 }

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/interrupt.h"
 #include "base/system.h"
 #include "import/limits.h"
 
@@ -24,9 +25,11 @@ static bool read_some(struct source *source, void *buffer, size_t capacity, size
                       struct error *err)
 {
     ssize_t got;
-    do
+    do {
+        if (interrupt_deferred())
+            return FAIL(err, ERROR_FAILED, "interrupted. Nothing of it was stored.");
         got = read(source->descriptor, buffer, capacity);
-    while (got < 0 && errno == EINTR);
+    } while (got < 0 && errno == EINTR);
     if (got < 0)
         return FAIL(err, ERROR_INPUT, "cannot read it: %s.", strerror(errno));
     *length = (size_t)got;
@@ -120,7 +123,7 @@ const char *source_file(struct source *source, struct error *err)
 {
     if (source->reopens)
         return source->path;
-    source->scratch = scratch_create(source->arena, err);
+    source->scratch = scratch_create_disposable(source->arena, err);
     if (!source->scratch)
         return NULL;
     const char *path = arena_printf(source->arena, "%s/input", source->scratch);

@@ -258,10 +258,12 @@ bool study_measure(struct store *store, const struct plan *plan, struct gpus gpu
     bool ok = begin_run(&supervisor, options, err);
     if (ok) {
         result->run_id = supervisor.run_id;
+        store_watch_run(store, supervisor.run_id);
         result->found = count_stored(&supervisor);
         ok = run_passes(&supervisor, options, err);
         struct error later;
         ok = end_run(&supervisor, ok, monotonic_ns() - start, ok ? err : &later) && ok;
+        store_watch_run(store, 0);
         result->stored = count_stored(&supervisor);
     }
     arena_free(&supervisor.arena);

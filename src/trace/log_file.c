@@ -65,11 +65,7 @@ bool log_file_open(struct log_file *log, struct arena *arena, const char *patter
         /* A stream of its own, as a long trace must not go out unbuffered. */
         int fd =
             fcntl(text_equal(pattern, "%1") ? STDOUT_FILENO : STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
-        log->stream = fd >= 0 ? fdopen(fd, "w") : NULL;
-        if (!log->stream && fd >= 0)
-            close(fd);
-        if (!log->stream)
-            log->stream = fopen("/dev/null", "we");
+        log->stream = fd >= 0 ? stream_without_stalls(fd) : fopen("/dev/null", "we");
         return log->stream ||
                FAIL(err, ERROR_FAILED, "cannot write the summary: %s", strerror(errno));
     }

@@ -86,7 +86,7 @@ static void add_modern_names(struct listing *listing)
     struct arena *arena = doc_arena(listing->doc);
     struct error err;
     const char *library = capture_library(arena, &err);
-    const char *folder = library ? scratch_create(arena, &err) : NULL;
+    const char *folder = library ? scratch_create_disposable(arena, &err) : NULL;
     if (!folder)
         return;
     run_probe(arena, folder, library);

@@ -59,6 +59,16 @@ class Runs(harness.Case):
     def top_kernels(self, *references):
         return [run["kernels"][0]["name"] for run in self.json("show", *references)["runs"]]
 
+    def test_a_job_includes_its_steps_and_tasks(self):
+        for jobs, reference, expected in ((("4711.10", "4711.2", "47110.0"), "job:4711", ["two(int)", "one(int)"]),
+                                          (("4711.1", "4711.10", "4711"), "job:4711.1", ["one(int)"]),
+                                          (("4711_3.0", "471", "4711"), "job:4711", ["three(int)", "one(int)"])):
+            for run, job in enumerate(jobs, 1):
+                self.sql("UPDATE run SET job = ? WHERE id = ?", job, run)
+            self.assertEqual(self.top_kernels(reference), expected)
+        for reference in ("job:47", "job:", "job:%", "job"):
+            self.umprof("show", reference, status=2)
+
     def test_every_way_to_name_a_run(self):
         label = "it's <b>\"中文\"</b>; DROP TABLE run"
         self.umprof("label", "2", label)

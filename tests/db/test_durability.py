@@ -119,8 +119,17 @@ class Durability(harness.Case):
     def test_a_size_limit(self):
         def limit():
             resource.setrlimit(resource.RLIMIT_FSIZE, (500_000, 500_000))
-        self.fill_until_refused(lambda log: subprocess.run(
-            [self.program, "import", log], cwd=self.dir, env=self.env, preexec_fn=limit, capture_output=True, text=True))
+        def run_import(*logs):
+            return subprocess.run([self.program, "import", *logs], cwd=self.dir, env=self.env, preexec_fn=limit,
+                                  capture_output=True, text=True)
+        self.fill_until_refused(run_import)
+        stored = self.sql("SELECT source FROM run")
+        done = run_import(self.log(300), self.log(0), self.log(301))
+        self.assertEqual(done.returncode, 1)
+        self.assertIn(f"not stored: {self.log(300)} {self.log(301)}\n", done.stderr)
+        self.assertIn("already stored", done.stdout)
+        self.assertFalse((self.dir / "umprof.db-journal").exists())
+        self.assertEqual(self.sql("SELECT source FROM run"), stored)
 
     def test_a_full_disk(self):
         disk = self.dir / "disk"

@@ -37,6 +37,13 @@ class FirstFormat(harness.Case):
             self.assertCountEqual([tuple(row[c] for c in columns) for row in views[name]],
                                   [tuple(row[c] for c in columns) for row in rows], name)
 
+    def test_rows_of_a_study_that_was_deleted_while_it_ran_are_removed(self):
+        self.sql("DELETE FROM run WHERE id = 5")
+        events = self.sql("SELECT count(*) FROM events")
+        self.umprof("label", 1, "kept")
+        self.assertEqual(self.sql("PRAGMA foreign_key_check"), [])
+        self.assertEqual(self.sql("SELECT count(*) FROM event"), events)
+
     def test_commands_that_read_leave_it_unchanged(self):
         exported = self.json("export", *RUNS)
         self.assertEqual({name: len(exported[name]) for name in self.released},

@@ -103,7 +103,7 @@ struct worker *worker_start(const struct capture *capture, char **env, struct er
         return NULL;
     struct worker *worker = xcalloc(1, sizeof *worker);
     worker->channel = -1;
-    worker->folder = scratch_create(&worker->arena, err);
+    worker->folder = scratch_create_disposable(&worker->arena, err);
     if (worker->folder && spawn(worker, capture, env, err))
         return worker;
     worker_free(worker);
