@@ -2,6 +2,8 @@
 
 #include <stdint.h>
 #include <string.h>
+#include <sys/types.h>
+#include <utf8proc.h>
 
 #include "base/memory.h"
 
@@ -21,19 +23,6 @@ struct range {
     int32_t first, last;
 };
 
-static const struct range zero_width[] = {
-    {0x0300, 0x036f}, {0x0483, 0x0489}, {0x0591, 0x05bd}, {0x064b, 0x065f},   {0x1160, 0x11ff},
-    {0x1ab0, 0x1aff}, {0x1dc0, 0x1dff}, {0x200b, 0x200f}, {0x20d0, 0x20ff},   {0x3099, 0x309a},
-    {0xfe00, 0xfe0f}, {0xfe20, 0xfe2f}, {0xfeff, 0xfeff}, {0xe0100, 0xe01ef},
-};
-
-static const struct range double_width[] = {
-    {0x1100, 0x115f},   {0x2705, 0x2705},   {0x274c, 0x274c},   {0x2e80, 0x303e},
-    {0x3041, 0x4dbf},   {0x4e00, 0xa4cf},   {0xac00, 0xd7a3},   {0xf900, 0xfaff},
-    {0xfe30, 0xfe6f},   {0xff01, 0xff60},   {0xffe0, 0xffe6},   {0x1f300, 0x1f64f},
-    {0x1f680, 0x1f6ff}, {0x1f900, 0x1faff}, {0x20000, 0x3fffd},
-};
-
 /* Controls, line separators, direction overrides, and the two characters that XML forbids. */
 static const struct range harmful[] = {
     {0x00, 0x1f}, {0x7f, 0x9f}, {0x2028, 0x202e}, {0x2066, 0x2069}, {0xfffe, 0xffff},
@@ -50,31 +39,16 @@ static bool among(const struct range *ranges, size_t count, int32_t code)
 
 static struct glyph decode(const char *text)
 {
-    static const int32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
-    static const struct glyph invalid = {NOT_UTF8, 1};
-    const unsigned char *bytes = (const unsigned char *)text;
-    if (bytes[0] < 0x80)
-        return (struct glyph){bytes[0], 1};
-    if (bytes[0] < 0xc0 || bytes[0] > 0xf4)
-        return invalid;
-
-    size_t length = bytes[0] < 0xe0 ? 2 : bytes[0] < 0xf0 ? 3 : 4;
-    int32_t code = bytes[0] & (0x7f >> length);
-    for (size_t i = 1; i < length; i++) {
-        if ((bytes[i] & 0xc0) != 0x80)
-            return invalid;
-        code = code << 6 | (bytes[i] & 0x3f);
-    }
-    if (code < least[length] || code > 0x10ffff || (code >= 0xd800 && code <= 0xdfff))
-        return invalid;
-    return (struct glyph){code, length};
+    int32_t code = (unsigned char)*text;
+    if (code < 0x80)
+        return (struct glyph){code, 1};
+    ssize_t length = utf8proc_iterate((const uint8_t *)text, (ssize_t)strnlen(text, 4), &code);
+    return length > 0 ? (struct glyph){code, (size_t)length} : (struct glyph){NOT_UTF8, 1};
 }
 
 static size_t glyph_width(int32_t code)
 {
-    if (among(zero_width, COUNT_OF(zero_width), code))
-        return 0;
-    return among(double_width, COUNT_OF(double_width), code) ? 2 : 1;
+    return code < 0x80 ? 1 : (size_t)utf8proc_charwidth(code);
 }
 
 static bool is_printable_ascii(char c)

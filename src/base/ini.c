@@ -1,82 +1,33 @@
 #include "base/ini.h"
 
 #include <ctype.h>
-#include <stdint.h>
 #include <string.h>
 
-#include "base/text.h"
+#include "base/encoding.h"
 
-enum {
-    NO_BREAK_SPACE = 0xa0,
-    ZERO_WIDTH_SPACE = 0x200b,
-    NARROW_NO_BREAK_SPACE = 0x202f,
-    IDEOGRAPHIC_SPACE = 0x3000,
-    BYTE_ORDER_MARK = 0xfeff,
-    END_OF_DOS_FILE = 0x1a,
-    HIGH_SURROGATE = 0xd800,
-    LOW_SURROGATE = 0xdc00,
-    SURROGATE_COUNT = 0x400,
-    FIRST_ASTRAL = 0x10000,
-    REPLACEMENT = 0xfffd,
+/* Characters that editors add: marks that are dropped, and spaces that become plain ones. */
+static const struct {
+    const char *from, *to;
+} stray_characters[] = {
+    {"\ufeff", ""}, {"\u200b", ""}, {"\x1a", ""}, {"\u00a0", " "}, {"\u202f", " "}, {"\u3000", " "},
 };
 
-/* Appends a character in UTF-8, with the spaces that editors slip in made plain. */
-static void add_character(struct buffer *text, uint32_t code)
+static void remove_strays(char *text)
 {
-    if (code == BYTE_ORDER_MARK || code == ZERO_WIDTH_SPACE || code == END_OF_DOS_FILE)
-        return;
-    if (code == NO_BREAK_SPACE || code == NARROW_NO_BREAK_SPACE || code == IDEOGRAPHIC_SPACE)
-        code = ' ';
-    static const unsigned char lead[] = {0, 0xc0, 0xe0, 0xf0};
-    int tail = (code >= 0x80) + (code >= 0x800) + (code >= FIRST_ASTRAL);
-    char bytes[4] = {(char)(lead[tail] | code >> (6 * tail))};
-    for (int i = 1; i <= tail; i++)
-        bytes[i] = (char)(0x80 | ((code >> (6 * (tail - i))) & 0x3f));
-    buffer_append(text, bytes, (size_t)tail + 1);
-}
-
-static void decode_utf16(const unsigned char *bytes, size_t length, bool big, struct buffer *text)
-{
-    uint32_t high = 0;
-    for (size_t i = 0; i + 1 < length; i += 2) {
-        uint32_t unit = (uint32_t)bytes[i + !big] << 8 | bytes[i + big];
-        bool is_high = unit - HIGH_SURROGATE < SURROGATE_COUNT;
-        bool is_low = unit - LOW_SURROGATE < SURROGATE_COUNT;
-        if (is_low && high)
-            add_character(text, FIRST_ASTRAL + (high - HIGH_SURROGATE) * SURROGATE_COUNT +
-                                    (unit - LOW_SURROGATE));
-        else if (!is_high)
-            add_character(text, is_low ? REPLACEMENT : unit);
-        high = is_high ? unit : 0;
+    char *out = text;
+    while (*text) {
+        size_t i = 0;
+        while (i < COUNT_OF(stray_characters) &&
+               (*text != *stray_characters[i].from || !text_starts(text, stray_characters[i].from)))
+            i++;
+        if (i == COUNT_OF(stray_characters)) {
+            *out++ = *text++;
+            continue;
+        }
+        text += strlen(stray_characters[i].from);
+        out = mempcpy(out, stray_characters[i].to, strlen(stray_characters[i].to));
     }
-}
-
-/* A byte that starts no UTF-8 sequence is read as Latin-1. */
-static void decode_utf8(const unsigned char *bytes, size_t length, struct buffer *text)
-{
-    for (size_t i = 0; i < length;) {
-        size_t tail = bytes[i] > 0xf4
-                          ? 0u
-                          : (size_t)((bytes[i] >= 0xc2) + (bytes[i] >= 0xe0) + (bytes[i] >= 0xf0));
-        uint32_t code = bytes[i] & (0x3fu >> tail);
-        size_t taken = 1;
-        for (; taken <= tail && i + taken < length && (bytes[i + taken] & 0xc0) == 0x80; taken++)
-            code = code << 6 | (bytes[i + taken] & 0x3fu);
-        bool whole = tail && taken > tail;
-        add_character(text, whole ? code : bytes[i]);
-        i += whole ? taken : 1;
-    }
-}
-
-static void decode(const unsigned char *bytes, size_t length, struct buffer *text)
-{
-    bool little =
-        length >= 2 && ((bytes[0] == 0xff && bytes[1] == 0xfe) || (bytes[0] && !bytes[1]));
-    bool big = length >= 2 && ((bytes[0] == 0xfe && bytes[1] == 0xff) || (!bytes[0] && bytes[1]));
-    if (little || big)
-        decode_utf16(bytes, length, big, text);
-    else
-        decode_utf8(bytes, length, text);
+    *out = '\0';
 }
 
 static bool starts_comment(char c)
@@ -226,13 +177,19 @@ bool ini_parse(const char *source, const char *bytes, size_t length, struct aren
         return FAIL(err, ERROR_INPUT, "%s: larger than the %d MiB that such a file may have",
                     source, INI_MAX_BYTES >> 20);
     struct buffer decoded = {0};
-    decode((const unsigned char *)bytes, length, &decoded);
+    struct decoder decoder;
+    if (!decoder_open(&decoder, bytes, length, err))
+        return FAIL(err, ERROR_INPUT, "%s: %s", source, err->text);
+    decoder_add(&decoder, bytes, length, &decoded);
+    decoder_add(&decoder, "", 0, &decoded);
+    decoder_close(&decoder);
     char *text = arena_strdup(arena, buffer_text(&decoded));
     bool binary = strlen(text) != decoded.length;
     buffer_free(&decoded);
     if (binary)
         return FAIL(err, ERROR_INPUT, "%s: not a text file", source);
 
+    remove_strays(text);
     *ini = (struct ini){0};
     *LIST_PUSH(arena, ini->sections) = (struct ini_section){.name = "", .line = 1};
     struct reader reader = {.source = source, .arena = arena, .ini = ini};

@@ -2,6 +2,7 @@
 #ifndef UMPROF_IMPORT_TEXT_LINES_H
 #define UMPROF_IMPORT_TEXT_LINES_H
 
+#include "base/encoding.h"
 #include "import/source.h"
 
 struct line {
@@ -13,12 +14,9 @@ struct line {
 
 struct lines {
     struct source *source;
-    size_t unit; /* bytes in a code unit: 1, 2 or 4 */
-    bool big_endian;
-    unsigned char *raw; /* UTF-16 or UTF-32 that awaits decoding */
-    size_t raw_length;
-    char *data; /* the lines from `start` to `end` are yet to be returned */
-    size_t start, end, capacity;
+    struct decoder decoder;
+    struct buffer text; /* the lines from `start` on are yet to be returned */
+    size_t start;
     bool drained, uses_line_feeds;
     int64_t number;
     struct error error;
@@ -27,7 +25,8 @@ struct lines {
 /* Whether the source's first bytes could be text. */
 bool looks_like_text(const struct source *source);
 
-void lines_open(struct lines *lines, struct source *source);
+/* Call lines_close only after success. */
+bool lines_open(struct lines *lines, struct source *source, struct error *err);
 /* False at the end, and on failure. */
 bool lines_next(struct lines *lines, struct line *line);
 /* False, with err set, if reading failed. */

@@ -425,11 +425,12 @@ bool read_log(struct source *source, struct sink *sink, struct error *err)
     if (!looks_like_text(source))
         return FAIL(err, ERROR_INPUT,
                     "it is neither text nor a database, so it holds no profile that umprof reads.");
+    struct lines lines;
+    if (!lines_open(&lines, source, err))
+        return false;
     struct reader *reader = xcalloc(1, sizeof *reader);
     reader->log.sink = sink;
     reader->log.process = UNKNOWN;
-    struct lines lines;
-    lines_open(&lines, source);
     bool ok = read_lines(reader, &lines, err);
     ok = lines_close(&lines, err) && ok;
     if (ok) {

@@ -5,6 +5,8 @@
 #include <stdint.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/types.h>
+#include <utf8proc.h>
 
 #include "base/memory.h"
 #include "base/text.h"
@@ -80,28 +82,13 @@ static size_t escape_length(const char *at)
     return 0;
 }
 
-/* Reads a character of two or three bytes. Any other byte is taken for Latin-1. */
-static size_t decode(const unsigned char *at, uint32_t *code)
-{
-    size_t length = at[0] >> 5 == 6 ? 2 : at[0] >> 4 == 14 ? 3 : at[0] >> 3 == 30 ? 4 : 1;
-    *code = at[0] & (0x7fu >> length);
-    for (size_t i = 1; i < length; i++) {
-        if (at[i] >> 6 != 2)
-            length = 1;
-        *code = *code << 6 | (at[i] & 0x3fu);
-    }
-    if (length == 1)
-        *code = at[0];
-    return length;
-}
-
-static bool is_space_code(uint32_t code)
+static bool is_space_code(int32_t code)
 {
     return code == 0xa0 || (code >= 0x2000 && code <= 0x200a) || code == 0x202f || code == 0x3000;
 }
 
 /* The ASCII character that stands for `code`, or DROP or KEEP. */
-static int plain_character(uint32_t code, char next)
+static int plain_character(int32_t code, char next)
 {
     if (is_space_code(code))
         return ' ';
@@ -114,7 +101,7 @@ static int plain_character(uint32_t code, char next)
     if ((code == 0xb5 || code == 0x3bc) && next == 's')
         return 'u';
     if (code > FULL_WIDTH_OFFSET + ' ' && code <= FULL_WIDTH_OFFSET + '~')
-        return (int)(code - FULL_WIDTH_OFFSET);
+        return code - FULL_WIDTH_OFFSET;
     return code == 0x2502 ? '|' : code == 0x2019 ? '\'' : KEEP;
 }
 
@@ -131,8 +118,9 @@ struct scrubber {
 
 static void scrub_wide(struct scrubber *s)
 {
-    uint32_t code;
-    size_t length = decode((const unsigned char *)s->in, &code);
+    int32_t code;
+    ssize_t taken = utf8proc_iterate((const uint8_t *)s->in, (ssize_t)strnlen(s->in, 4), &code);
+    size_t length = taken > 0 ? (size_t)taken : 1;
     int plain = plain_character(code, s->in[length]);
     if (plain == ' ' && s->plain_spaces && s->out > s->start && is_digit(s->out[-1]) &&
         is_digit_group(s->in + length))
