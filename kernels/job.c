@@ -115,19 +115,10 @@ static int64_t blocks_asked(const struct job *job, int64_t cover, int64_t sm_cou
 {
     const struct grid_rule *rule = &job->grid_rule;
     int64_t waves = workload_of(job)->auto_waves;
-    switch (rule->unit) {
-    case GRID_AUTO:
-        return waves ? at_most(cover, waves * wave) : cover;
-    case GRID_COVER:
-        return cover;
-    case GRID_SMS:
-        return llround(rule->count * (double)sm_count) + rule->extra;
-    case GRID_WAVES:
-        return llround(rule->count * (double)wave) + rule->extra;
-    case GRID_BLOCKS:
-        break;
-    }
-    return llround(rule->count);
+    if (rule->unit == GRID_AUTO && waves)
+        return at_most(cover, waves * wave);
+    int64_t blocks = grid_rule_blocks(rule, sm_count, wave);
+    return known(blocks) ? blocks : cover;
 }
 
 /* Every kernel loops where its grid does not cover the data, so any grid gives the right result. */

@@ -8,12 +8,9 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "model/grid_rule.h"
 #include "model/model.h"
 
-/* On every GPU so far. Larger blocks are valid requests: they show as failed launches. */
-#define MAX_BLOCK_THREADS 1024
-#define MAX_GRID_X INT64_C(2147483647)
-#define MAX_GRID_Y INT64_C(65535)
 #define MAX_ELEMENTS (INT64_C(1) << 40)
 
 /* One variant of a workload. Every one takes `n` and `block_x`. The other numbers are the defaults
@@ -49,22 +46,5 @@ bool catalog_complete(struct point *point, struct error *err);
 
 /* Roughly the bytes of a completed point's arrays: a guide to its cost. */
 int64_t catalog_data_bytes(const struct point *point);
-
-enum grid_unit {
-    GRID_BLOCKS = 1, /* 4096 */
-    GRID_AUTO,       /* auto: the workload's own choice */
-    GRID_COVER,      /* cover: so many blocks that no thread loops; for add, one element a thread */
-    GRID_SMS,        /* sm, 2sm+1: multiples of the SM count */
-    GRID_WAVES, /* wave, 0.5wave, 2waves-1: multiples of the blocks that the GPU holds at once */
-};
-
-struct grid_rule {
-    enum grid_unit unit;
-    double count;
-    int64_t extra; /* blocks added to a multiple */
-};
-
-/* Reads point.grid_rule. Fails with ERROR_INPUT. */
-bool grid_rule_parse(const char *text, struct grid_rule *rule, struct error *err);
 
 #endif

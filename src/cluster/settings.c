@@ -159,14 +159,6 @@ static const struct option_spec *find_option(const char *name, struct nearest *n
     return NULL;
 }
 
-static const char *unquoted(const char *text, struct arena *arena)
-{
-    size_t length = strlen(text);
-    bool quoted =
-        length >= 2 && strchr("\"'", *text) && strchr(text + 1, *text) == text + length - 1;
-    return quoted ? arena_strndup(arena, text + 1, length - 2) : arena_strdup(arena, text);
-}
-
 bool slurm_values_from_plan(const struct plan *plan, struct arena *arena, slurm_values *values,
                             struct error *err)
 {
@@ -179,7 +171,7 @@ bool slurm_values_from_plan(const struct plan *plan, struct arena *arena, slurm_
                         "options of sbatch go after `sbatch =`.",
                         plan->source, entry->line, entry->key, nearest.best);
         const char *text = text_equal(option->name, "setup") ? entry->whole : entry->value;
-        struct option_value value = {option->name, unquoted(text, arena)};
+        struct option_value value = {option->name, arena_strdup(arena, unquoted(text, arena))};
         struct slurm_settings trial = {0};
         if (!read_value(&value, arena, &trial, err))
             return FAIL(err, err->kind, "%s:%d: %s", plan->source, entry->line, err->text);

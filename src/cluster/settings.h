@@ -3,11 +3,8 @@
 #define UMPROF_CLUSTER_SETTINGS_H
 
 #include "base/options.h"
+#include "model/terms.h"
 #include "study/plan/plan.h"
-
-struct words {
-    LIST_OF(const char *);
-};
 
 /* What is not given is NULL, UNKNOWN or empty. */
 struct slurm_settings {

@@ -12,8 +12,12 @@
 #define PCIE3 15.75
 #define PCIE4 31.5
 #define PCIE5 63.0
-/* The host link depends on the machine: PCIe on x86, NVLink on POWER and Grace. */
+#define EIGHT_LANES 0.5
+/* One direction of NVLink-C2C, between a Grace CPU and its GPU. */
+#define C2C 450.0
+/* One name stands for several figures, as for a V100's link: PCIe on x86, NVLink on POWER. */
 #define VARIES NAN
+#define SMS_VARY 0
 
 struct known_gpu {
     const char *name;
@@ -21,7 +25,8 @@ struct known_gpu {
     double memory, link;
 };
 
-/* From NVIDIA's data sheets. The first match wins, so longer names come first. */
+/* Published figures. The first match wins, so longer names come first. Where a card was also sold
+ * with other memory under the same name (RTX 3060, 3060 Ti, 3080), these are the first model's. */
 static const struct known_gpu known_gpus[] = {
     {"K20m", 35, 13, 208, PCIE2},
     {"K20c", 35, 13, 208, PCIE2},
@@ -66,17 +71,48 @@ static const struct known_gpu known_gpus[] = {
     {"A100 80GB", 80, 108, 1935, PCIE4},
     {"A100-SXM4-40GB", 80, 108, 1555, PCIE4},
     {"A100-PCIE-40GB", 80, 108, 1555, PCIE4},
+    {"A30", 80, 56, 933, PCIE4},
+    {"A10G", 86, 80, 600, PCIE4},
     {"A10", 86, 72, 600, PCIE4},
     {"A40", 86, 84, 696, PCIE4},
     {"RTX A6000", 86, 84, 768, PCIE4},
+    {"RTX 3050", 86, SMS_VARY, VARIES, EIGHT_LANES *PCIE4},
+    {"RTX 3060 Ti", 86, 38, 448, PCIE4},
+    {"RTX 3060", 86, 28, 360, PCIE4},
+    {"RTX 3070 Ti", 86, 48, 608, PCIE4},
     {"RTX 3070", 86, 46, 448, PCIE4},
+    {"RTX 3080 Ti", 86, 80, 912, PCIE4},
+    {"RTX 3080", 86, 68, 760, PCIE4},
+    {"RTX 3090 Ti", 86, 84, 1008, PCIE4},
     {"RTX 3090", 86, 82, 936, PCIE4},
     {"L4", 89, 58, 300, PCIE4},
     {"L40S", 89, 142, 864, PCIE4},
+    {"L40", 89, 142, 864, PCIE4},
+    {"RTX 6000 Ada", 89, 142, 960, PCIE4},
+    {"RTX 4060 Ti", 89, 34, 288, EIGHT_LANES *PCIE4},
+    {"RTX 4060", 89, 24, 272, EIGHT_LANES *PCIE4},
+    {"RTX 4070 Ti SUPER", 89, 66, 672, PCIE4},
+    {"RTX 4070 Ti", 89, 60, 504, PCIE4},
+    {"RTX 4070 SUPER", 89, 56, 504, PCIE4},
+    {"RTX 4070", 89, 46, 504, PCIE4},
+    {"RTX 4080 SUPER", 89, 80, 736, PCIE4},
+    {"RTX 4080", 89, 76, 717, PCIE4},
+    {"RTX 4090 D", 89, 114, 1008, PCIE4},
     {"RTX 4090", 89, 128, 1008, PCIE4},
     {"H100 PCIe", 90, 114, 2000, PCIE5},
+    {"H100 NVL", 90, 132, 3900, PCIE5},
     {"H100 80GB HBM3", 90, 132, 3350, PCIE5},
     {"H200", 90, 132, 4800, PCIE5},
+    {"GH200 144G", 90, 132, 4900, C2C},
+    {"GH200", 90, 132, 4000, C2C},
+    {"B200", 100, 148, 7700, PCIE5},
+    {"GB200", 100, 152, 8000, C2C},
+    {"RTX 5050", 120, 20, 320, EIGHT_LANES *PCIE5},
+    {"RTX 5060 Ti", 120, 36, 448, EIGHT_LANES *PCIE5},
+    {"RTX 5060", 120, 30, 448, EIGHT_LANES *PCIE5},
+    {"RTX 5070 Ti", 120, 70, 896, PCIE5},
+    {"RTX 5070", 120, 48, 672, PCIE5},
+    {"RTX 5080", 120, 84, 960, PCIE5},
     {"RTX 5090", 120, 170, 1792, PCIE5},
 };
 
@@ -120,11 +156,20 @@ struct device device_with_limits(const struct device *device)
         filled.cc_major = gpu->cc / 10;
         filled.cc_minor = gpu->cc % 10;
     }
-    if (!known(filled.sm_count))
+    if (!known(filled.sm_count) && gpu->sm_count != SMS_VARY)
         filled.sm_count = gpu->sm_count;
     if (isnan(filled.peak_bandwidth))
         filled.peak_bandwidth = gpu->memory * GIGA;
-    if (isnan(filled.link_bandwidth))
+    /* An importer may have worked out the PCIe figure of a GPU whose data goes another way. */
+    if (isnan(filled.link_bandwidth) || gpu->link == C2C)
         filled.link_bandwidth = gpu->link * GIGA;
     return filled;
+}
+
+enum link_source link_source_of(const struct device *device)
+{
+    double link = device_with_limits(device).link_bandwidth;
+    if (isnan(link))
+        return LINK_UNKNOWN;
+    return device && link == device->link_bandwidth ? LINK_REPORTED : LINK_PUBLISHED;
 }

@@ -28,7 +28,8 @@ static const struct sm_limits known_sms[] = {
     {80, 2048, 32, 64 * KIB, 164 * KIB},  {86, 1536, 16, 64 * KIB, 100 * KIB},
     {87, 1536, 16, 64 * KIB, 164 * KIB},  {89, 1536, 24, 64 * KIB, 100 * KIB},
     {90, 2048, 32, 64 * KIB, 228 * KIB},  {100, 2048, 32, 64 * KIB, 228 * KIB},
-    {120, 1536, 24, 64 * KIB, 100 * KIB},
+    {103, 2048, 32, 64 * KIB, 228 * KIB}, {110, 1536, 24, 64 * KIB, 228 * KIB},
+    {120, 1536, 24, 64 * KIB, 100 * KIB}, {121, 1536, 24, 64 * KIB, 100 * KIB},
 };
 
 static bool positive(int64_t value)

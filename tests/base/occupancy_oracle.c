@@ -5,14 +5,29 @@
 #include "tests/support/unit.h"
 
 #include <cuda_occupancy.h>
+#include <cuda_runtime_api.h>
 
 static void agrees_with_the_toolkit(void **state)
 {
     (void)state;
     static const struct {
         int major, minor, threads, shared_kib;
-    } gpus[] = {{6, 1, 2048, 96},  {7, 0, 2048, 96},  {7, 5, 1024, 64}, {8, 0, 2048, 164},
-                {8, 6, 1536, 100}, {8, 9, 1536, 100}, {9, 0, 2048, 228}};
+    } gpus[] = {
+        {6, 1, 2048, 96},
+        {7, 0, 2048, 96},
+        {7, 5, 1024, 64},
+        {8, 0, 2048, 164},
+        {8, 6, 1536, 100},
+        {8, 9, 1536, 100},
+        {9, 0, 2048, 228},
+#if CUDART_VERSION >= 13000
+        {10, 0, 2048, 228},
+        {10, 3, 2048, 228},
+        {11, 0, 1536, 228},
+        {12, 0, 1536, 100},
+        {12, 1, 1536, 100},
+#endif
+    };
     struct random random = {1};
     for (size_t i = 0; i < 20000; i++) {
         size_t gpu = i % COUNT_OF(gpus);

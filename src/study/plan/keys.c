@@ -43,21 +43,28 @@ const struct option_spec plan_options[] = {
     [KEY_COUNT] = {0},
 };
 
-#define GRID_FORMS \
-    (FORM(TERM_NUMBER) | FORM(TERM_SMS) | FORM(TERM_WAVES) | FORM(TERM_AUTO) | FORM(TERM_COVER))
+#define WHOLE(least, examples)                                        \
+    &(const struct term_rules)                                        \
+    {                                                                 \
+        FORM(TERM_NUMBER), COMMAS_NOTICED, least, INT32_MAX, examples \
+    }
 
-static const struct term_rules number_rules[KEY_COUNT] = {
-    [KEY_N] = {FORM(TERM_NUMBER) | FORM(TERM_BYTES) | FORM(TERM_PAIR), true, 1, MAX_ELEMENTS,
-               "10000, 1M, 2^28, 64MiB or 1024x2048"},
-    [KEY_PER_THREAD] = {FORM(TERM_NUMBER), false, 1, INT32_MAX, "1, 2, 4 or 1..8"},
-    [KEY_STRIDE] = {FORM(TERM_NUMBER), false, 1, INT32_MAX, "1, 2 or 1..32:x2"},
-    [KEY_SHIFT] = {FORM(TERM_NUMBER), false, 0, INT32_MAX, "0, 1 or 0..32"},
-    [KEY_BLOCK] = {FORM(TERM_NUMBER) | FORM(TERM_PAIR), false, 1, INT32_MAX,
-                   "256, 32x8 or 32..1024:32"},
-    [KEY_GRID] = {GRID_FORMS, false, 1, MAX_GRID_X, "4096, auto, 2sm+1, 1wave or 1..4096:x2"},
-    [KEY_MIN_TRIALS] = {.least = 1, .most = STOPPING_MOST_TRIALS},
-    [KEY_MAX_TRIALS] = {.least = 1, .most = STOPPING_MOST_TRIALS},
-    [KEY_SEED] = {.least = 0, .most = INT64_MAX},
+static const struct term_rules size_rules = {FORM(TERM_NUMBER) | FORM(TERM_BYTES) | FORM(TERM_PAIR),
+                                             COMMAS_REFUSED, 1, MAX_ELEMENTS,
+                                             "10000, 1M, 2^28, 64MiB or 1024x2048"};
+static const struct term_rules trial_rules = {.least = 1, .most = STOPPING_MOST_TRIALS};
+static const struct term_rules seed_rules = {.least = 0, .most = INT64_MAX};
+
+static const struct term_rules *const number_rules[KEY_COUNT] = {
+    [KEY_N] = &size_rules,
+    [KEY_PER_THREAD] = WHOLE(1, "1, 2, 4 or 1..8"),
+    [KEY_STRIDE] = WHOLE(1, "1, 2 or 1..32:x2"),
+    [KEY_SHIFT] = WHOLE(0, "0, 1 or 0..32"),
+    [KEY_BLOCK] = &block_rules,
+    [KEY_GRID] = &grid_rules,
+    [KEY_MIN_TRIALS] = &trial_rules,
+    [KEY_MAX_TRIALS] = &trial_rules,
+    [KEY_SEED] = &seed_rules,
 };
 
 /* Each reader fills in the value with its canonical text. */
@@ -133,7 +140,7 @@ static const char *terms_text(struct terms terms, struct arena *arena)
 static bool read_terms(enum key key, const char *text, struct value *value, struct arena *arena,
                        struct error *err)
 {
-    if (!terms_parse(text, &number_rules[key], PLAN_MAX_POINTS, arena, &value->terms, err))
+    if (!terms_parse(text, number_rules[key], PLAN_MAX_POINTS, arena, &value->terms, err))
         return false;
     FOR_EACH (term, value->terms) {
         if (term->form != TERM_BYTES)
@@ -145,6 +152,7 @@ static bool read_terms(enum key key, const char *text, struct value *value, stru
         *term = (struct term){.form = TERM_NUMBER, .first = term->first / ELEMENT_BYTES};
     }
     value->text = terms_text(value->terms, arena);
+    value->notice = terms_notice(text, number_rules[key], arena);
     return true;
 }
 
@@ -195,7 +203,7 @@ static bool read_share(enum key key, const char *text, struct value *value, stru
 static bool read_integer(enum key key, const char *text, struct value *value, struct arena *arena,
                          struct error *err)
 {
-    const struct term_rules *rules = &number_rules[key];
+    const struct term_rules *rules = number_rules[key];
     if (!parse_integer(unquoted(text, arena), &value->number) || value->number < rules->least ||
         value->number > rules->most)
         return FAIL(err, ERROR_INPUT,
@@ -272,8 +280,8 @@ static bool read_launches(const char *text, struct value *grids, struct value *b
             return FAIL(err, ERROR_INPUT, "cannot read \"%.60s\"; write GRID/BLOCK, such as 1/128",
                         *word);
         struct terms grid, block;
-        if (!terms_parse(grid_text, &number_rules[KEY_GRID], PLAN_MAX_POINTS, arena, &grid, err) ||
-            !terms_parse(block_text, &number_rules[KEY_BLOCK], PLAN_MAX_POINTS, arena, &block, err))
+        if (!terms_parse(grid_text, &grid_rules, PLAN_MAX_POINTS, arena, &grid, err) ||
+            !terms_parse(block_text, &block_rules, PLAN_MAX_POINTS, arena, &block, err))
             return false;
         if (grids->terms.count + grid.count * block.count > PLAN_MAX_POINTS)
             return FAIL(err, ERROR_INPUT, "more than %s launches, the cap on a study's points",
@@ -303,12 +311,24 @@ const char *key_synonym(const char *name)
     static const struct {
         const char *name;
         enum key key;
-    } synonyms[] = {{"size", KEY_N},          {"sizes", KEY_N},
-                    {"shape", KEY_N},         {"elements", KEY_N},
-                    {"threads", KEY_BLOCK},   {"block-size", KEY_BLOCK},
-                    {"grid-size", KEY_GRID},  {"offset", KEY_SHIFT},
-                    {"workload", KEY_KERNEL}, {"unroll", KEY_PER_THREAD},
-                    {"name", KEY_TITLE},      {"events", KEY_METRICS}};
+    } synonyms[] = {{"size", KEY_N},
+                    {"sizes", KEY_N},
+                    {"shape", KEY_N},
+                    {"elements", KEY_N},
+                    {"threads", KEY_BLOCK},
+                    {"block-size", KEY_BLOCK},
+                    {"grid-size", KEY_GRID},
+                    {"offset", KEY_SHIFT},
+                    {"workload", KEY_KERNEL},
+                    {"unroll", KEY_PER_THREAD},
+                    {"blocks", KEY_GRID},
+                    {"num-blocks", KEY_GRID},
+                    {"nblocks", KEY_GRID},
+                    {"block-count", KEY_GRID},
+                    {"blocks-per-grid", KEY_GRID},
+                    {"threads-per-block", KEY_BLOCK},
+                    {"name", KEY_TITLE},
+                    {"events", KEY_METRICS}};
     for (size_t i = 0; i < COUNT_OF(synonyms); i++)
         if (text_equal(name, synonyms[i].name))
             return plan_options[synonyms[i].key].name;

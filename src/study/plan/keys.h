@@ -3,7 +3,7 @@
 #define UMPROF_STUDY_PLAN_KEYS_H
 
 #include "base/text.h"
-#include "study/plan/values.h"
+#include "model/terms.h"
 
 /* Indexes plan_options. The axes come first, in the order in which points nest. */
 enum key {
@@ -42,9 +42,10 @@ enum key {
 #define EVERY_VARIANT "all"
 
 struct value {
-    const char *where; /* starts a message: "a.ini:3: block" or "--block" */
-    int line;          /* 0 for a flag */
-    const char *text;  /* canonical */
+    const char *where;  /* starts a message: "a.ini:3: block" or "--block" */
+    int line;           /* 0 for a flag */
+    const char *text;   /* canonical */
+    const char *notice; /* how a doubtful list was read, or NULL */
     struct words words;
     struct terms terms;
     int64_t number;

@@ -125,7 +125,7 @@ static struct settings overlay(const struct levels *levels, const struct setting
     return merged;
 }
 
-/* An axis that changes nothing is a slip, unless --kernel has replaced the kernel it was for. */
+/* An axis that changes nothing is a mistake, unless --kernel has replaced the kernel it was for. */
 static bool check_taken(const struct settings *settings, bool excused, struct error *err)
 {
     for (enum key axis = 0; axis < AXIS_COUNT && !excused; axis++) {
@@ -175,10 +175,22 @@ static const char *stem_of(const char *path, struct arena *arena)
     return arena_strndup(arena, name, strlen(name) - suffix);
 }
 
+static void add_notices(struct plan *plan, const struct settings *settings)
+{
+    for (enum key key = 0; key < KEY_COUNT; key++)
+        if (settings->of[key] && settings->of[key]->notice)
+            *LIST_PUSH(&plan->arena, plan->notices) = arena_printf(
+                &plan->arena, "%s: %s", settings->of[key]->where, settings->of[key]->notice);
+}
+
 static bool build(struct plan *plan, struct levels *levels, struct error *err)
 {
     if (!levels->sections.count)
         LIST_PUSH(&plan->arena, levels->sections)->line = 1;
+    add_notices(plan, &levels->flags);
+    add_notices(plan, &levels->shared);
+    FOR_EACH (section, levels->sections)
+        add_notices(plan, &section->settings);
     struct settings whole = overlay(levels, &levels->shared);
     plan->seed = whole.of[KEY_SEED] ? whole.of[KEY_SEED]->number : DEFAULT_SEED;
     plan->description = whole.of[KEY_DESCRIPTION] ? whole.of[KEY_DESCRIPTION]->text : NULL;

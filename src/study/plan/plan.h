@@ -37,6 +37,7 @@ struct plan {
     const char *text;
     LIST(struct plan_point) points; /* by position; never empty */
     size_t comparison_count;
+    LIST(const char *) notices;   /* for the user: how doubtful values were read */
     LIST(struct ini_entry) slurm; /* the lines of [slurm], not interpreted */
 };
 

@@ -35,9 +35,8 @@ static int64_t typical_threads(const struct point *point)
     if (!point->grid_rule || !grid_rule_parse(point->grid_rule, &rule, &unused) ||
         rule.unit == GRID_AUTO || rule.unit == GRID_COVER)
         return point->n;
-    int unit = rule.unit == GRID_SMS ? TYPICAL_SMS : rule.unit == GRID_WAVES ? TYPICAL_WAVE : 1;
-    int64_t blocks = least(integer_of(rule.count * unit) + rule.extra, TYPICAL_WAVE);
-    return blocks < 1 ? 1 : blocks * point_threads(point);
+    return least(grid_rule_blocks(&rule, TYPICAL_SMS, TYPICAL_WAVE), TYPICAL_WAVE) *
+           point_threads(point);
 }
 
 int64_t point_cost_ns(const struct point *point, const struct effort *effort)

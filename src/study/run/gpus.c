@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "base/system.h"
-#include "study/plan/values.h"
+#include "model/terms.h"
 #include "study/run/worker.h"
 
 #define PROBE_TIMEOUT_NS INT64_C(60000000000)
@@ -49,7 +49,7 @@ bool gpus_find(struct arena *arena, struct gpus *gpus, struct error *err)
 
 bool gpus_choose(struct gpus *gpus, const char *choice, struct arena *arena, struct error *err)
 {
-    static const struct term_rules rules = {FORM(TERM_NUMBER), false, 0, MOST_GPUS,
+    static const struct term_rules rules = {FORM(TERM_NUMBER), COMMAS_SEPARATE, 0, MOST_GPUS,
                                             "0, or 0,2, or all"};
     if (choice && strcasecmp(choice, "all") == 0)
         return true;

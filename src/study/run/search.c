@@ -75,8 +75,7 @@ static double blocks_of(const struct point *point, double sm_count, double wave)
     if (!point->grid_rule || !grid_rule_parse(point->grid_rule, &rule, &unused) ||
         rule.unit == GRID_AUTO || rule.unit == GRID_COVER)
         return cover;
-    double unit = rule.unit == GRID_SMS ? sm_count : rule.unit == GRID_WAVES ? wave : 1;
-    return fmax(rule.count * unit + (double)rule.extra, 1);
+    return (double)grid_rule_blocks(&rule, (int64_t)sm_count, (int64_t)wave);
 }
 
 static void guess(struct candidate *candidate, const struct device *device)

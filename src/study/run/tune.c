@@ -5,8 +5,8 @@
 
 #include "base/text.h"
 #include "kernels/catalog/catalog.h"
+#include "model/terms.h"
 #include "reports/tables/points.h"
-#include "study/plan/values.h"
 #include "study/run/search.h"
 
 #define SEARCHED_AXES (ON_KERNEL | ON_VARIANT | ON_PER_THREAD | ON_LAUNCH)

@@ -1,6 +1,6 @@
-/* The values of a study's keys: lists, ranges, shapes and grids. */
-#ifndef UMPROF_STUDY_PLAN_VALUES_H
-#define UMPROF_STUDY_PLAN_VALUES_H
+/* Values as users write them in flags and study files: lists, ranges, shapes and grids. */
+#ifndef UMPROF_MODEL_TERMS_H
+#define UMPROF_MODEL_TERMS_H
 
 #include "base/memory.h"
 #include "base/units.h"
@@ -32,13 +32,22 @@ struct words {
     LIST_OF(const char *);
 };
 
+/* What to do with "65,535", which may be one number or two. */
+enum term_commas {
+    COMMAS_SEPARATE, /* such a number would be absurd here */
+    COMMAS_NOTICED,
+    COMMAS_REFUSED, /* one number is more likely */
+};
+
 /* What an axis accepts. */
 struct term_rules {
-    unsigned forms;     /* FORM(a) | FORM(b) */
-    bool often_grouped; /* "65,536" is more likely one number than two, and so is refused */
+    unsigned forms; /* FORM(a) | FORM(b) */
+    enum term_commas commas;
     int64_t least, most;
     const char *examples; /* for messages */
 };
+
+extern const struct term_rules block_rules, grid_rules;
 
 /* The text without the quotes around it, if it has any. */
 const char *unquoted(const char *text, struct arena *arena);
@@ -47,7 +56,10 @@ struct words words_of(const char *list, struct arena *arena);
 /* Reads a list and expands its ranges, to `limit` terms at most. */
 bool terms_parse(const char *list, const struct term_rules *rules, size_t limit,
                  struct arena *arena, struct terms *terms, struct error *err);
-/* The one way in which a term is written; terms_parse reads it back. */
+/* Says how terms_parse reads a list whose commas could also be part of a number; else NULL. */
+const char *terms_notice(const char *list, const struct term_rules *rules, struct arena *arena);
+/* The one way in which a term is written; terms_parse reads it back, and so does
+ * grid_rule_parse if it is a grid. */
 struct label term_format(struct term term);
 
 #endif

@@ -1,16 +1,26 @@
-#include "study/plan/values.h"
+#include "model/terms.h"
 
 #include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
-#include "kernels/catalog/catalog.h"
+#include "model/grid_rule.h"
 
 #define DIGITS "0123456789"
 #define GROUP_DIGITS 3
+#define GROUP_SCALE 1000
 #define MULTIPLE_SCALE 1000
+#define LARGEST_STEP (INT64_C(1) << 40)
+#define WARP_THREADS 32
+
+const struct term_rules block_rules = {FORM(TERM_NUMBER) | FORM(TERM_PAIR), COMMAS_SEPARATE, 1,
+                                       INT32_MAX, "256, 32x8 or 32..1024:32"};
+const struct term_rules grid_rules = {
+    FORM(TERM_NUMBER) | FORM(TERM_SMS) | FORM(TERM_WAVES) | FORM(TERM_AUTO) | FORM(TERM_COVER),
+    COMMAS_NOTICED, 1, MAX_GRID_X, "4096, auto, 2sm+1, 1wave or 1..4096:x2"};
 
 const char *unquoted(const char *text, struct arena *arena)
 {
@@ -25,18 +35,24 @@ const char *unquoted(const char *text, struct arena *arena)
     return text;
 }
 
-struct words words_of(const char *list, struct arena *arena)
+static struct words items_of(const char *list, struct arena *arena)
 {
     struct words words = {0};
     char *rest = arena_strdup(arena, unquoted(list, arena));
-    for (char *c = rest; *c; c++)
-        *c = (char)tolower((unsigned char)*c);
     while (rest) {
         const char *word = unquoted(text_trim(strsep(&rest, ",")), arena);
         if (*word)
             *LIST_PUSH(arena, words) = word;
     }
     return words;
+}
+
+struct words words_of(const char *list, struct arena *arena)
+{
+    char *lower = arena_strdup(arena, list);
+    for (char *c = lower; *c; c++)
+        *c = (char)tolower((unsigned char)*c);
+    return items_of(lower, arena);
 }
 
 /* A copy without white space, and with "x" for a multiplication sign. NULL where a space stands
@@ -177,7 +193,7 @@ static bool read_step(const struct list_reader *reader, const char *text, enum t
     step->multiplies = text && (*text == 'x' || *text == '*');
     bool in_bytes = false;
     if (!text || !parse_size(text + step->multiplies, &step->size, &in_bytes) ||
-        step->size < 1 + step->multiplies || step->size > MAX_ELEMENTS)
+        step->size < 1 + step->multiplies || step->size > LARGEST_STEP)
         return FAIL(err, ERROR_INPUT,
                     "\"%.60s\" needs a step such as :32, or a whole factor such as :x2",
                     reader->item);
@@ -217,31 +233,83 @@ static bool read_range(const struct list_reader *reader, char *text, char *dots,
     return true;
 }
 
-/* Whether a comma of the list looks like the one in 10,000. */
-static bool has_digit_groups(const char *list, bool often_grouped)
+/* What a comma or a dot between two digits may stand for. */
+enum mark {
+    MARK_PLAIN,
+    MARK_DECIMAL,    /* 1,5M */
+    MARK_GROUP,      /* 65,535 */
+    MARK_SURE_GROUP, /* 10,000: no list has such a number */
+};
+
+static bool is_power_of_two(int64_t number)
 {
-    for (const char *comma = strchr(list, ','); comma; comma = strchr(comma + 1, ',')) {
-        const char *start = comma;
-        while (start > list && isdigit((unsigned char)start[-1]))
-            start--;
-        bool before = start < comma && comma - start <= GROUP_DIGITS;
-        bool after = strspn(comma + 1, DIGITS) == GROUP_DIGITS;
-        if (before && after &&
-            (comma[1] == '0' ||
-             (often_grouped && !isalpha((unsigned char)comma[1 + GROUP_DIGITS]))))
-            return true;
-    }
-    return false;
+    return number > 0 && !(number & (number - 1));
+}
+
+static bool is_round(int64_t number)
+{
+    return is_power_of_two(number) || number % WARP_THREADS == 0;
+}
+
+static enum mark mark_at(const char *text, const char *mark)
+{
+    const char *start = mark;
+    while (start > text && isdigit((unsigned char)start[-1]))
+        start--;
+    size_t digits = strspn(mark + 1, DIGITS);
+    if (start == mark || mark - start > GROUP_DIGITS || !digits)
+        return MARK_PLAIN;
+    const char *unit = mark + 1 + digits + strspn(mark + 1 + digits, " ");
+    bool scaled = *unit && strchr("kmgtswe", tolower((unsigned char)*unit));
+    int64_t before = strtol(start, NULL, 10), after = strtol(mark + 1, NULL, 10);
+    if (digits == GROUP_DIGITS && mark[1] == '0' && (*mark == ',' || !scaled))
+        return MARK_SURE_GROUP;
+    if (scaled)
+        return *mark == '.' || (before >= WARP_THREADS && is_round(before)) ? MARK_PLAIN
+                                                                            : MARK_DECIMAL;
+    /* 64,128 is a list, but 32,768 may not be. */
+    bool listed = *mark == ',' && is_round(before) && is_round(after) && digits == GROUP_DIGITS &&
+                  !is_power_of_two(before * GROUP_SCALE + after);
+    return digits == GROUP_DIGITS && !listed ? MARK_GROUP : MARK_PLAIN;
+}
+
+/* The most doubtful of those characters in the text. */
+static enum mark worst_mark(const char *text, char character)
+{
+    enum mark worst = MARK_PLAIN;
+    for (const char *at = strchr(text, character); at; at = strchr(at + 1, character))
+        worst = mark_at(text, at) > worst ? mark_at(text, at) : worst;
+    return worst;
+}
+
+const char *terms_notice(const char *list, const struct term_rules *rules, struct arena *arena)
+{
+    enum mark mark = worst_mark(list, ',');
+    if (mark == MARK_PLAIN || rules->commas == COMMAS_SEPARATE)
+        return NULL;
+    struct buffer items = {0};
+    struct words words = items_of(list, arena);
+    FOR_EACH (word, words)
+        buffer_printf(&items, "%s%s", items.length ? ", " : "", *word);
+    return arena_printf(arena, "\"%.200s\" was read as a list of %zu values: %.200s. %s", list,
+                        words.count, buffer_keep(&items, arena),
+                        mark == MARK_DECIMAL ? "Write a fraction with a dot, as in 1.5M"
+                                             : "Write one number without commas, as in 65535");
 }
 
 bool terms_parse(const char *list, const struct term_rules *rules, size_t limit,
                  struct arena *arena, struct terms *terms, struct error *err)
 {
     *terms = (struct terms){0};
-    if (has_digit_groups(list, rules->often_grouped))
+    if (worst_mark(list, ',') >= (rules->commas == COMMAS_REFUSED ? MARK_GROUP : MARK_SURE_GROUP))
         return FAIL(err, ERROR_INPUT,
                     "\"%.60s\" could be one number or a list; write one number as 65536 or "
                     "65_536, and a list with a space after each comma",
+                    list);
+    if (worst_mark(list, '.') >= MARK_GROUP)
+        return FAIL(err, ERROR_INPUT,
+                    "the dot in \"%.60s\" could separate thousands or start a fraction; write a "
+                    "whole number without dots, as in 100000 or 100_000",
                     list);
     struct list_reader reader = {.rules = rules, .limit = limit, .arena = arena, .terms = terms};
     struct words words = words_of(list, arena);
