@@ -6,10 +6,39 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/index.h"
 #include "base/text.h"
 #include "db/store_private.h"
 
 #define OF_RUN "WHERE run_id = ?1 ORDER BY "
+
+static const char *model_of(const struct profile *profile, const struct point *point)
+{
+    const struct device *device = profile_point_device(profile, point);
+    return device ? device->name : NULL;
+}
+
+/* Shards and resumed studies can meet several GPU models. Their points are then several series. */
+static void mark_gpu_models(struct profile *profile)
+{
+    struct index replicas = {0};
+    bool mixed = false;
+    FOR_EACH (point, profile->points) {
+        const struct point *first = NULL;
+        uint64_t hash = hash_text(0, point->replica);
+        if (point->status == POINT_SKIPPED || !model_of(profile, point))
+            continue;
+        FOR_CANDIDATES (number, &replicas, hash)
+            if (text_equal(profile->points.items[number].replica, point->replica))
+                first = &profile->points.items[number];
+        if (!first && !index_add(&replicas, hash, (size_t)(point - profile->points.items)))
+            out_of_memory();
+        mixed |= first && !text_equal(model_of(profile, first), model_of(profile, point));
+    }
+    index_free(&replicas);
+    FOR_EACH (point, profile->points)
+        point->gpu = mixed ? model_of(profile, point) : NULL;
+}
 
 static bool load(struct profile *p, int64_t id)
 {
@@ -24,6 +53,7 @@ static bool load(struct profile *p, int64_t id)
     STORE_SELECT(p->notes, store, arena, &note_type, OF_RUN "rowid", id);
     STORE_SELECT(p->properties, store, arena, &property_type, OF_RUN "name", id);
     STORE_SELECT(p->points, store, arena, &point_type, OF_RUN "position, key", id);
+    mark_gpu_models(p);
     STORE_SELECT(p->measures, store, arena, &measure_type,
                  "WHERE point_id IN (SELECT id FROM point WHERE run_id = ?1) ORDER BY point_id",
                  id);

@@ -94,7 +94,7 @@ static size_t add_point_gaps(struct page *page, const struct profile *run)
             LIST_PUSH(page->arena, gaps)->first = point;
         *LIST_PUSH(page->arena, gaps.items[at].points) = *member;
     }
-    unsigned axes = gaps.count ? members_varying(all, ON_REQUEST | ON_REPLICA) | ON_MODE : 0;
+    unsigned axes = gaps.count ? members_varying(all, POINT_AXES) | ON_MODE : 0;
     FOR_EACH (gap, gaps)
         add_gap(page, gap, axes);
     if (unlisted)

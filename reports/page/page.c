@@ -38,7 +38,7 @@ const char *page_subject(struct page *page, const struct point *point, unsigned 
     /* Defaults would only lengthen it. */
     apart |= (text_equal(point->type, "float") ? ON_TYPE : 0) |
              (point->per_thread == 1 ? ON_PER_THREAD : 0) | (point->shift == 0 ? ON_SHIFT : 0);
-    return point_label(page->arena, point, (ON_REQUEST | ON_REPLICA) & ~apart);
+    return point_label(page->arena, point, POINT_AXES & ~apart);
 }
 
 const char *page_modes_text(struct page *page, struct members points)

@@ -155,7 +155,7 @@ size_t page_add_phases(struct page *page, struct members points, size_t least_mo
 {
     size_t found = 0;
     struct arena arena = {0};
-    struct groups problems = members_group(&arena, points, (ON_PROBLEM | ON_REPLICA) & ~ON_SIZE);
+    struct groups problems = members_group(&arena, points, (ON_PROBLEM | ON_PLACE) & ~ON_SIZE);
     FOR_EACH (problem, problems) {
         struct members bests = bests_of(&arena, *problem);
         if (bests.items && bests.count >= least_modes && page_claim(page, found++))
@@ -169,7 +169,7 @@ size_t page_add_phases(struct page *page, struct members points, size_t least_mo
 
 size_t page_add_point_bars(struct page *page, struct members points)
 {
-    unsigned axes = members_varying(points, ON_REQUEST | ON_REPLICA);
+    unsigned axes = members_varying(points, POINT_AXES);
     if (!axes || points.count > MOST_BARS || !page_claim(page, 0))
         return 0;
     struct axis x = axis_linear("Kernel time", UNIT_TIME);

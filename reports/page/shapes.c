@@ -121,7 +121,7 @@ size_t page_add_heat_maps(struct page *page, struct members points)
         return 0;
     size_t found = 0;
     struct arena arena = {0};
-    struct groups groups = members_group(&arena, points, (ON_REQUEST | ON_REPLICA) & ~ON_BLOCK);
+    struct groups groups = members_group(&arena, points, POINT_AXES & ~ON_BLOCK);
     FOR_EACH (group, groups) {
         struct heat_map map;
         if (survey(&map, *group) && page_claim(page, found++))

@@ -369,8 +369,7 @@ static size_t add_sweep(struct page *page, const struct sweep *sweep, struct mem
         series_axes = ON_MODE;
 
     size_t found = 0;
-    struct groups charts =
-        members_group(&arena, usable, (ON_REQUEST | ON_REPLICA) & ~sweep->axes & ~series_axes);
+    struct groups charts = members_group(&arena, usable, POINT_AXES & ~sweep->axes & ~series_axes);
     FOR_EACH (chart, charts) {
         struct groups series = members_group(&arena, *chart, series_axes);
         if (spans_x(sweep, series) && page_claim(page, found++))

@@ -16,15 +16,10 @@ struct points {
     LIST_OF(const struct point *);
 };
 
-/* Every point of the run, by replica and then by position. */
+/* Every point of the run, by replica, then by GPU model, and then by position. */
 struct points points_of(const struct profile *profile, struct arena *arena);
 
-/* The axes that tell the points of one section apart. */
-#define POINT_AXES (ON_REQUEST | ON_REPLICA)
-/* Those axes one by one, in the order in which a study nests them, and then 0. */
-extern const unsigned point_nesting[];
-/* Those on which two points, or any of many, differ. */
-unsigned point_axes_differing(const struct point *a, const struct point *b);
+/* Those of POINT_AXES on which any of the points differ. */
 unsigned points_axes_varying(struct points points);
 
 enum contest_measure {

@@ -120,17 +120,16 @@ static void add_launch_columns(struct section *section)
 
 static void add_axis_columns(struct section *section)
 {
-    for (const unsigned *at = point_nesting; *at != ON_BLOCK; at++) {
-        unsigned axis = *at;
-        if (!(section->varying & axis))
-            continue;
+    FOR_AXES (shown, section->varying & ~ON_LAUNCH) {
+        unsigned axis = shown->axis;
         bool number = axis & (ON_SIZE | ON_PER_THREAD | ON_STRIDE | ON_SHIFT);
-        char *title = arena_strdup(section->arena, axis == ON_KERNEL ? "name" : axis_name(axis));
+        char *title = arena_strdup(section->arena, axis == ON_KERNEL ? "name"
+                                                   : axis == ON_GPU  ? "GPU"
+                                                                     : shown->name);
         if (axis != ON_SIZE)
             *title = (char)toupper((unsigned char)*title);
-        struct filled filled =
-            new_column(section, title, number ? COLUMN_INTEGER : COLUMN_TEXT,
-                       COLUMN_GROUPS | (axis == ON_REPLICA ? COLUMN_SHRINKS : 0));
+        struct filled filled = new_column(section, title, number ? COLUMN_INTEGER : COLUMN_TEXT,
+                                          COLUMN_GROUPS | (axis & ON_PLACE ? COLUMN_SHRINKS : 0));
         filled.axis = axis;
         for (size_t row = 0; row < section->points.count; row++)
             fill(section, &filled, row,
@@ -190,13 +189,13 @@ static void add_counter_columns(struct section *section, struct point_counters c
     }
 }
 
-/* The place in point_nesting of the outermost axis on which two points differ. The block and the
+/* The place in point_axes of the outermost axis on which two points differ. The block and the
  * grid count as one. */
 static int step_between(const struct point *a, const struct point *b)
 {
-    unsigned axes = point_axes_differing(a, b);
+    unsigned axes = points_differing(a, b, POINT_AXES);
     int place = 0;
-    while (!(point_nesting[place] & (axes | ON_BLOCK)))
+    while (!(point_axes[place].axis & (axes | ON_BLOCK)))
         place++;
     return place;
 }
@@ -205,7 +204,7 @@ static int step_between(const struct point *a, const struct point *b)
 static bool restarts_grids(const struct section *section, const struct point *before,
                            const struct point *point)
 {
-    return point_axes_differing(before, point) == ON_LAUNCH &&
+    return points_differing(before, point, POINT_AXES) == ON_LAUNCH &&
            text_equal(point->grid_rule, section->points.items[0]->grid_rule);
 }
 
@@ -217,7 +216,7 @@ static void link_series(struct section *section)
         int step = step_between(section->points.items[row - 1], section->points.items[row]);
         innermost = step > innermost ? step : innermost;
     }
-    if (point_nesting[innermost] & (ON_REPLICA | ON_SIZE | ON_MODE))
+    if (point_axes[innermost].axis & (ON_SECTION | ON_PLACE | ON_SIZE | ON_MODE))
         return;
     section->topics |= TOPIC_STEPS;
     const struct point *before = NULL;
@@ -253,7 +252,7 @@ static void prepare_rows(struct section *section, const struct profile *profile)
     for (size_t row = 0; row < section->points.count; row++) {
         const struct point *point = section->points.items[row];
         if (row && launch == ON_BLOCK &&
-            point_axes_differing(section->points.items[row - 1], point) == ON_BLOCK)
+            points_differing(section->points.items[row - 1], point, POINT_AXES) == ON_BLOCK)
             section->topics |= TOPIC_BLOCKS;
         if (row && restarts_grids(section, section->points.items[row - 1], point))
             section->block_is_outer = true;

@@ -3,7 +3,7 @@
 
 #include "base/system.h"
 #include "base/text.h"
-#include "cli/command.h"
+#include "cli/measuring.h"
 #include "cluster/scripts.h"
 #include "cluster/submission.h"
 
@@ -136,6 +136,9 @@ static bool run(struct invocation *call, struct error *err)
                     plan_builtin_names(&call->arena));
     struct batch *batch = resuming ? open_to_resume(call, operand, err)
                                    : batch_lay_out(operand, &call->arguments, call->db_path, err);
+    if (batch)
+        FOR_EACH (notice, batch->plan->notices)
+            say("%s", *notice);
     bool ok = batch && (resuming ? resume(call, batch, err)
                                  : send(call, batch, submission_of_all(batch), err));
     batch_close(batch);
@@ -168,5 +171,6 @@ const struct command cmd_submit = {
                 "umprof submit add --each-node 'gpu[01-08]'\n"
                 "umprof submit --resume --time 2h",
     .options = {options, slurm_options, plan_options},
+    .explain_unknown = measuring_explain_unknown,
     .run = run,
 };

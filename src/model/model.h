@@ -185,6 +185,9 @@ struct point {
     int64_t copied_htod_bytes, copied_dtoh_bytes;     /* explicit copies */
     int64_t migrated_htod_bytes, migrated_dtoh_bytes; /* Unified Memory */
     int64_t gpu_fault_groups, gpu_fault_ns, cpu_faults, thrashes, throttles, remote_maps;
+
+    /* Not stored. profile_load sets it to the GPU's model where one replica met several. */
+    const char *gpu;
 };
 
 enum pass {

@@ -1,6 +1,8 @@
 #include "study/listing.h"
 
-#include "reports/tables/points.h"
+#include "model/axes.h"
+
+#define LISTED_AXES (ON_REQUEST | ON_REPLICA)
 
 static struct table *begin_table(struct doc *doc)
 {
@@ -8,13 +10,9 @@ static struct table *begin_table(struct doc *doc)
     LIST(struct column) columns = {0};
     *LIST_PUSH(arena, columns) = (struct column){"section", "section", COLUMN_TEXT,
                                                  COLUMN_SPARSE | COLUMN_GROUPS | COLUMN_SHRINKS};
-    for (const unsigned *axis = point_nesting; *axis; axis++) {
-        const char *key = *axis == ON_KERNEL       ? "workload"
-                          : *axis == ON_PER_THREAD ? "per_thread"
-                                                   : axis_name(*axis);
+    FOR_AXES (row, LISTED_AXES)
         *LIST_PUSH(arena, columns) =
-            (struct column){axis_name(*axis), key, COLUMN_TEXT, COLUMN_SPARSE};
-    }
+            (struct column){row->name, row->column, COLUMN_TEXT, COLUMN_SPARSE};
     return doc_table(doc, NULL, columns.items, columns.count);
 }
 
@@ -48,8 +46,8 @@ void listing_add(struct doc *doc, const struct plan *plan, const struct study_op
         point.key = plan_key(planned, options->replica, arena);
         json_array_append_new(array, request_json(&point));
         cell_text(table, point.section);
-        for (const unsigned *axis = point_nesting; *axis; axis++)
-            cell_text(table, point_value(arena, &point, *axis));
+        FOR_AXES (row, LISTED_AXES)
+            cell_text(table, point_value(arena, &point, row->axis));
     }
     size_t count = json_array_size(array);
     doc_paragraph(doc, "%s point%s%s%s. Nothing was measured.", format_count((int64_t)count).text,

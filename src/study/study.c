@@ -7,7 +7,7 @@
 #include "base/system.h"
 #include "db/ingest.h"
 #include "kernels/catalog/catalog.h"
-#include "reports/tables/points.h"
+#include "model/measures.h"
 #include "study/run/record.h"
 #include "study/run/tune.h"
 

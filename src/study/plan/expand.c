@@ -5,6 +5,7 @@
 
 #include "base/index.h"
 #include "kernels/catalog/catalog.h"
+#include "model/axes.h"
 
 #define DEFAULT_MODE "explicit"
 #define DEFAULT_TIMEOUT_NS INT64_C(60000000000)
@@ -46,7 +47,7 @@ struct section {
     const char *name, *where;
     struct settings *settings;
     const struct effort *effort;
-    bool taken[AXIS_COUNT];
+    unsigned taken; /* the axes that its kernels have */
 };
 
 struct expansion *expansion_begin(struct plan *plan)
@@ -90,60 +91,10 @@ static struct effort *effort_of(const struct settings *settings, struct arena *a
     return effort;
 }
 
-static void add_number(struct buffer *key, const char *name, int64_t value)
-{
-    if (known(value))
-        buffer_printf(key, " %s=%" PRId64, name, value);
-}
-
-static void add_name(struct buffer *key, const char *name, const char *value)
-{
-    if (value)
-        buffer_printf(key, " %s=%s", name, value);
-}
-
-static const char *request_key(const struct point *point, struct arena *arena)
-{
-    struct buffer key = {0};
-    buffer_printf(&key, "kernel=%s", point->workload);
-    add_name(&key, "variant", point->variant);
-    add_name(&key, "type", point->type);
-    add_name(&key, "mode", point->mode);
-    add_number(&key, "n", known(point->height) ? point->height : point->n);
-    if (known(point->height))
-        buffer_printf(&key, "x%" PRId64, point->width);
-    add_number(&key, "per-thread", point->per_thread);
-    add_number(&key, "stride", point->stride);
-    add_number(&key, "shift", point->shift);
-    add_number(&key, "block", point->block_x);
-    if (point->block_y > 1)
-        buffer_printf(&key, "x%" PRId64, point->block_y);
-    add_name(&key, "grid", point->grid_rule);
-    return buffer_keep(&key, arena);
-}
-
 const char *plan_key(const struct plan_point *point, const char *replica, struct arena *arena)
 {
     return replica ? arena_printf(arena, "%s replica=%s", point->point.key, replica)
                    : point->point.key;
-}
-
-static void note_axes(struct section *section, const struct point *point)
-{
-    const bool has[AXIS_COUNT] = {
-        [KEY_KERNEL] = true,
-        [KEY_VARIANT] = point->variant != NULL,
-        [KEY_TYPE] = true,
-        [KEY_N] = true,
-        [KEY_MODE] = true,
-        [KEY_PER_THREAD] = known(point->per_thread),
-        [KEY_STRIDE] = known(point->stride),
-        [KEY_SHIFT] = known(point->shift),
-        [KEY_BLOCK] = true,
-        [KEY_GRID] = point->grid_rule != NULL,
-    };
-    for (enum key axis = 0; axis < AXIS_COUNT; axis++)
-        section->taken[axis] |= has[axis];
 }
 
 static bool add_point(struct section *section, struct point point, struct error *err)
@@ -153,11 +104,12 @@ static bool add_point(struct section *section, struct point point, struct error 
     struct arena *arena = &plan->arena;
     if (!catalog_complete(&point, err))
         return FAIL(err, ERROR_INPUT, "%s%s", section->where, err->text);
-    note_axes(section, &point);
+    FOR_AXES (row, ON_REQUEST & ~section->taken)
+        section->taken |= point_has(&point, row->axis) ? row->axis : 0;
 
     /* A request that an earlier section has too is told from it by the section's name. */
     const char *name = section->name ? section->name : "";
-    const char *request = request_key(&point, arena);
+    const char *request = point_key(arena, &point, ON_REQUEST);
     const char *qualified = arena_printf(arena, "%s section=%s", request, name);
     if (!is_new(&expansion->requests_by_section, qualified))
         return true;
@@ -165,9 +117,8 @@ static bool add_point(struct section *section, struct point point, struct error 
     point.section = section->name;
     point.position = (int64_t)plan->points.count;
 
-    struct point modeless = point;
-    modeless.mode = NULL;
-    const char *comparison = arena_printf(arena, "%s %s", request_key(&modeless, arena), name);
+    const char *comparison =
+        arena_printf(arena, "%s %s", point_key(arena, &point, ON_REQUEST & ~ON_MODE), name);
     *LIST_PUSH(arena, plan->points) = (struct plan_point){
         .point = point,
         .effort = section->effort,
@@ -186,23 +137,12 @@ static size_t axis_length(const struct settings *settings, enum key axis)
     return value->words.count + value->terms.count;
 }
 
-static void set_number(struct point *point, enum key axis, struct term term, struct arena *arena)
+static void set_term(struct point *point, unsigned axis, struct term term, struct arena *arena)
 {
-    bool pair = term.form == TERM_PAIR;
-    if (axis == KEY_N) {
-        point->n = pair ? term.first * term.second : term.first;
-        point->height = pair ? term.first : UNKNOWN;
-        point->width = pair ? term.second : UNKNOWN;
-    } else if (axis == KEY_BLOCK) {
-        point->block_x = term.first;
-        point->block_y = pair ? term.second : UNKNOWN;
-    } else if (axis == KEY_GRID) {
-        point->grid_rule = arena_strdup(arena, term_format(term).text);
-    } else {
-        *(axis == KEY_STRIDE  ? &point->stride
-          : axis == KEY_SHIFT ? &point->shift
-                              : &point->per_thread) = term.first;
-    }
+    if (axis == ON_GRID)
+        point_set_text(point, axis, arena_strdup(arena, term_format(term).text));
+    else
+        point_set_numbers(point, axis, term.first, term.form == TERM_PAIR ? term.second : UNKNOWN);
 }
 
 /* Combination number `index` of the axes after the variant; the last axis runs fastest. */
@@ -222,9 +162,9 @@ static struct point combination(const struct section *section, const struct cata
         if (axis == KEY_GRID && settings_paired(settings))
             at = index % axis_length(settings, KEY_BLOCK);
         if (value && value->terms.count)
-            set_number(&point, axis, value->terms.items[at], arena);
+            set_term(&point, key_axis(axis), value->terms.items[at], arena);
         else if (value)
-            *(axis == KEY_MODE ? &point.mode : &point.type) = value->words.items[at];
+            point_set_text(&point, key_axis(axis), value->words.items[at]);
     }
     return point;
 }
@@ -313,8 +253,9 @@ bool expand_section(struct expansion *expansion, const char *name, const char *w
         if (!settings->of[axis])
             continue;
         settings->of[axis]->offered = true;
-        settings->of[axis]->taken |= section.taken[axis];
-        if (!section.taken[axis])
+        if (section.taken & key_axis(axis))
+            settings->of[axis]->taken = true;
+        else
             settings->of[axis] = NULL;
     }
     return true;

@@ -7,6 +7,7 @@
 
 #include "gpu/metrics.h"
 #include "kernels/catalog/catalog.h"
+#include "model/axes.h"
 #include "model/modes.h"
 #include "study/plan/plan.h"
 
@@ -296,6 +297,14 @@ static bool read_launches(const char *text, struct value *grids, struct value *b
     grids->partner = blocks;
     blocks->partner = grids;
     return words.count || FAIL(err, ERROR_INPUT, "no value; write, for example, 1/128, auto/256");
+}
+
+unsigned key_axis(enum key key)
+{
+    FOR_AXES (row, ON_REQUEST)
+        if (text_equal(row->name, plan_options[key].name))
+            return row->axis;
+    return 0;
 }
 
 enum key key_find(const char *name)

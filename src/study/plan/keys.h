@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "model/terms.h"
 
-/* Indexes plan_options. The axes come first, in the order in which points nest. */
+/* Indexes plan_options. The axes of ON_REQUEST come first, in the order of point_axes. */
 enum key {
     KEY_KERNEL,
     KEY_VARIANT,
@@ -58,6 +58,8 @@ struct settings {
     struct value *of[KEY_COUNT];
 };
 
+/* The axis of model/axes.h that a key below AXIS_COUNT sets. */
+unsigned key_axis(enum key key);
 /* KEY_COUNT if there is none. */
 enum key key_find(const char *name);
 /* The key that is called `name` elsewhere, which no count of edits would find; or NULL. */

@@ -5,8 +5,8 @@
 
 #include "base/text.h"
 #include "kernels/catalog/catalog.h"
+#include "model/axes.h"
 #include "model/terms.h"
-#include "reports/tables/points.h"
 #include "study/run/search.h"
 
 #define SEARCHED_AXES (ON_KERNEL | ON_VARIANT | ON_PER_THREAD | ON_LAUNCH)
@@ -39,7 +39,7 @@ void tune_add_default_launches(struct arguments *flags, struct arena *arena)
 
 static bool same_search(const struct point *a, const struct point *b)
 {
-    return text_equal(a->section, b->section) && !(point_axes_differing(a, b) & ~SEARCHED_AXES);
+    return !points_differing(a, b, (ON_SECTION | POINT_AXES) & ~SEARCHED_AXES);
 }
 
 static bool run_search(struct supervisor *supervisor, struct sweep *timed, struct tasks tasks,
