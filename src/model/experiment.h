@@ -1,0 +1,62 @@
+/* The names under which `why`, `sweep` and `try` store the runs that they make together. They are
+ * part of the database's format; docs/experiments.md explains them to users. */
+#ifndef UMPROF_MODEL_EXPERIMENT_H
+#define UMPROF_MODEL_EXPERIMENT_H
+
+/* Properties of each run of an experiment. */
+#define PROPERTY_EXPERIMENT "experiment" /* a UUID that the runs share */
+#define PROPERTY_ROLE "role"
+
+#define ROLE_TRACE "trace"       /* the unchanged program; always the first run */
+#define ROLE_COUNTERS "counters" /* a trace with hardware counters */
+#define ROLE_LINES "lines"       /* a trace with source lines */
+#define ROLE_SWEEP "sweep"       /* a study: one kernel or more, relaunched with other shapes */
+#define ROLE_BASELINE "baseline" /* a light trace (kernels and copies) without a fix */
+#define ROLE_TRIED "tried"       /* the same with one fix */
+
+/* Properties of the trace run: why a step gave nothing, in whole sentences. The name is this prefix
+ * and a role or a fix: "missing.counters", "missing.pin". */
+#define PROPERTY_MISSING "missing."
+
+/* A sweep's points have workload = the kernel's full name, and no mode. If the kernel uses managed
+ * memory, each shape has two points, with the modes "managed" (as the program has it) and
+ * "prefetch". Only these two have total_ns. A kernel that cannot be relaunched has one skipped
+ * point, with the reason. */
+#define GRID_RULE_OWN "own" /* the grid_rule of the program's own launch */
+
+/* Measures of a sweep's points. */
+#define MEASURE_DYNAMIC_SHARED "dynamic_shared_bytes" /* if not 0; part of shared_bytes */
+#define MEASURE_ERROR "result_error_ratio"            /* 0 if the result is the same, bit for bit */
+/* Measures of the point of the program's own launch. */
+#define MEASURE_TOLERANCE "tolerance_ratio" /* the largest result_error_ratio that is accepted */
+#define MEASURE_CHANGED "changed_bytes"     /* that the launch changes: it writes at least these */
+#define MEASURE_ARGUMENTS "argument_bytes"  /* of the allocations that its arguments point into */
+#define MEASURE_REPEATS "repeats_work"      /* 1 if one block does all that the whole grid does */
+
+/* Properties of a tried run. */
+#define PROPERTY_FIX "fix"
+#define FIX_NAME_LAUNCH "launch"
+#define FIX_NAME_PIN "pin"
+#define FIX_NAME_PREFETCH "prefetch"
+
+#define PROPERTY_FIX_KERNEL "fix.kernel" /* launch, prefetch: the main kernel that was changed */
+#define PROPERTY_FIX_CHANGE "fix.change" /* what was changed, in a sentence */
+#define PROPERTY_FIX_CHECK "fix.check"   /* what was compared, or what went wrong, in sentences */
+#define PROPERTY_FIX_OUTCOME "fix.outcome"
+#define OUTCOME_CHECKED "checked"         /* it took effect, and the results are the same */
+#define OUTCOME_DIFFERS "differs"         /* the exit status or the data is different */
+#define OUTCOME_NOT_APPLIED "not-applied" /* the change did not take effect */
+#define OUTCOME_UNCHECKED "unchecked"     /* the results could not be compared */
+
+/* Only a checked run has times. Each property is a list of nanoseconds with commas between, one for
+ * each round. Its name is a side and a quantity: "before.span_ns". */
+#define PROPERTY_BEFORE "before."
+#define PROPERTY_AFTER "after."
+#define TIMES_KERNEL                                                                         \
+    "kernel_ns"              /* all launches of the changed kernels; for pin, of all kernels \
+                              */
+#define TIMES_COPY "copy_ns" /* all copies between host and device */
+#define TIMES_SPAN "span_ns" /* from the first GPU work to the last */
+#define TIMES_WALL "wall_ns" /* the whole process, start-up included */
+
+#endif
