@@ -315,6 +315,12 @@ static void copy_run(struct transfer *t, bool run_is_new)
     copy_counters(t, run_is_new);
 }
 
+void merge_points(struct store *store, struct profile *from, int64_t run_id)
+{
+    from->properties.count = 0;
+    copy_run(&(struct transfer){.store = store, .from = from, .run_id = run_id}, false);
+}
+
 static void merge_run(struct merge *merge, struct profile *from)
 {
     struct transfer t = {.store = merge->store, .from = from};

@@ -3,7 +3,7 @@
 #ifndef UMPROF_DB_MERGE_H
 #define UMPROF_DB_MERGE_H
 
-#include "db/store.h"
+#include "db/profile.h"
 
 struct merge_counts {
     int64_t runs;     /* that were new */
@@ -22,6 +22,8 @@ struct merge {
 /* Adds all of one database or, returning false, none of it. A failure of the destination stays in
  * its store. */
 bool merge_database(struct merge *merge, const char *path, struct error *err);
+/* Copies the points that `from` lists, with all that belongs to them, into another run. */
+void merge_points(struct store *store, struct profile *from, int64_t run_id);
 /* Marks the studies that have become whole. Call it before committing. */
 void merge_finish(struct merge *merge);
 

@@ -4,7 +4,7 @@
 
 #include "reports/page/page.h"
 
-#define SERIES_AXES (ON_MODE | ON_VARIANT | ON_TYPE)
+#define SERIES_AXES (ON_MODE | ON_VARIANT | ON_TYPE | ON_GPU)
 #define LEAST_TICK_GAP 0.19  /* of the plot, between launches that are named on the axis */
 #define NARROW_TICK_GAP 0.26 /* the same on a phone, where a closer one loses its name */
 #define SAME_LINE 0.015      /* of the plot's height: closer series hide each other */
@@ -313,7 +313,9 @@ static void draw_sweep(struct page *page, const struct sweep *sweep, struct grou
                        unsigned series_axes)
 {
     const struct member *first = &series.items[0].items[0];
-    const struct device *device = profile_point_device(first->run, first->point);
+    /* One model's limits would be wrong for the others. */
+    const struct device *device =
+        series_axes & ON_GPU ? NULL : profile_point_device(first->run, first->point);
     struct device blank = device_blank();
     struct members all = {0};
     FOR_EACH (line, series) {

@@ -154,7 +154,7 @@ static void add_warnings(struct doc *doc, const struct profile *profile)
     if (shared)
         doc_warning(doc, "Another process used the GPU during %s.", count_text(shared, arena));
     if (throttled)
-        doc_warning(doc, "The GPU's clocks were held down during %s.",
+        doc_warning(doc, "The GPU's clocks were throttled during %s.",
                     count_text(throttled, arena));
     if (thrashing)
         doc_warning(doc, "The driver reported thrashing in %s.", count_text(thrashing, arena));
@@ -164,7 +164,7 @@ static void add_warnings(struct doc *doc, const struct profile *profile)
         doc_warning(doc, "This run holds %zu of the study's %" PRId64 " points.", count,
                     profile->run.planned_points);
     if (untraced)
-        doc_warning(doc, "The traced pass has yet to reach %s.", count_text(untraced, arena));
+        doc_warning(doc, "The traced pass has not yet reached %s.", count_text(untraced, arena));
 }
 
 static void add_introduction(struct doc *doc, const struct profile *profile)
@@ -182,6 +182,23 @@ static void add_introduction(struct doc *doc, const struct profile *profile)
                       space);
 }
 
+static void add_models_warning(struct doc *doc, struct points ran)
+{
+    struct arena *arena = doc_arena(doc);
+    struct points_list models = points_split(ran, ON_GPU, arena);
+    if (models.count < 2)
+        return;
+    struct buffer text = {0};
+    FOR_EACH (model, models)
+        buffer_printf(&text, "%s%s on %s", text.length ? ", " : "", count_text(model->count, arena),
+                      model->items[0]->gpu ? model->items[0]->gpu : "an unknown GPU");
+    doc_warning(doc,
+                "This study was measured on different GPU models: %s. Each model is a series of "
+                "its own, and points are compared only within it. For one series, measure the "
+                "study again on one model (`umprof submit` has --gpu-type).",
+                buffer_keep(&text, arena));
+}
+
 void points_add(struct doc *doc, const struct profile *profile)
 {
     struct arena *arena = doc_arena(doc);
@@ -197,6 +214,7 @@ void points_add(struct doc *doc, const struct profile *profile)
         add_to_group(&sections, (*point)->section, *point, arena);
     }
     add_introduction(doc, profile);
+    add_models_warning(doc, ran);
     unsigned topics = 0;
     FOR_EACH (section, sections) {
         if (section->name)

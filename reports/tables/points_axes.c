@@ -36,6 +36,21 @@ const char *point_describe(const struct point *point, unsigned axes, struct aren
     return point_label(arena, point, axes & ON_LAUNCH ? axes | ON_BLOCK | ON_BLOCKS : axes);
 }
 
+struct points_list points_split(struct points points, unsigned axes, struct arena *arena)
+{
+    struct members all = {0};
+    FOR_EACH (point, points)
+        *LIST_PUSH(arena, all) = (struct member){.point = *point};
+    struct groups groups = members_group(arena, all, axes);
+    struct points_list parts = {0};
+    FOR_EACH (group, groups) {
+        struct points *part = LIST_PUSH(arena, parts);
+        FOR_EACH (member, *group)
+            *LIST_PUSH(arena, *part) = member->point;
+    }
+    return parts;
+}
+
 bool points_have_mode(struct points points, const char *mode)
 {
     FOR_EACH (point, points)

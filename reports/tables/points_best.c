@@ -33,7 +33,8 @@ static int compare_text(const char *a, const char *b)
 /* The count of operations and of bytes tells add from squares, but not from add-vec. */
 static int compare_work(const struct point *a, const struct point *b)
 {
-    int order = compare(a->n, b->n);
+    int order = compare_text(a->gpu, b->gpu);
+    order = order ? order : compare(a->n, b->n);
     order = order ? order : compare_text(a->type, b->type);
     order = order ? order : compare(a->height, b->height);
     order = order ? order : compare(a->operations, b->operations);
@@ -56,7 +57,7 @@ static int by_time(const void *left, const void *right, void *contest)
     return order ? order : (a > b) - (a < b);
 }
 
-/* Whether the two intervals meet. fmin and fmax pass over an unknown end. */
+/* Whether the two intervals meet. fmin and fmax ignore an unknown end. */
 static bool is_tie(const struct contest *contest, const struct point *best,
                    const struct point *other)
 {
@@ -136,7 +137,7 @@ static const char *ties_text(const struct contest *contest, size_t most, struct 
 static const char *work_text(const struct contest *contest, unsigned study_axes,
                              struct arena *arena)
 {
-    unsigned axes = ON_KERNEL | ON_TYPE | ON_SIZE;
+    unsigned axes = ON_KERNEL | ON_TYPE | ON_SIZE | ON_GPU;
     return point_describe(contest->entrants.items[0],
                           axes & study_axes & ~points_axes_varying(contest->entrants), arena);
 }
@@ -147,7 +148,7 @@ static void add_sentence(struct doc *doc, const struct contest *contest, unsigne
     const struct point *best = contest->entrants.items[0];
     const char *work = work_text(contest, study_axes, arena);
     const char *ties = ties_text(contest, MOST_TIES_NAMED, arena);
-    ties = *ties ? arena_printf(arena, "The noise cannot tell it from %s.", ties)
+    ties = *ties ? arena_printf(arena, "As fast, within the noise: %s.", ties)
                  : "No other is within its noise.";
     doc_item(doc, "Fastest %s%s%s: %s, %s. %s", measure_name(contest), *work ? " for " : "", work,
              point_describe(best, points_axes_varying(contest->entrants) | ON_LAUNCH, arena),
@@ -211,6 +212,8 @@ static void add_overtaking(struct doc *doc, struct points sizes)
     qsort(sizes.items, sizes.count, sizeof(const struct point *), by_work);
     for (enum contest_measure by = CONTEST_KERNEL; by <= CONTEST_TOTAL; by++) {
         const char *who = by == CONTEST_KERNEL ? "The kernel alone" : "End to end, the GPU";
+        if (sizes.items[0]->gpu)
+            who = arena_printf(doc_arena(doc), "%s (%s)", who, sizes.items[0]->gpu);
         const struct point *from = overtaking_point(sizes, by);
         if (!from)
             doc_item(doc, "%s has not overtaken the CPU loop at the largest size.", who);
@@ -232,8 +235,10 @@ void points_add_best(struct doc *doc, const struct profile *profile, struct poin
             *LIST_PUSH(arena, against_cpu) = *point;
     struct contests contests = points_contests(points, arena);
     unsigned axes = points_axes_varying(points);
-    if (against_cpu.count && (points_axes_varying(against_cpu) & ON_SIZE))
-        add_overtaking(doc, against_cpu);
+    struct points_list models = points_split(against_cpu, ON_GPU, arena);
+    FOR_EACH (model, models)
+        if (points_axes_varying(*model) & ON_SIZE)
+            add_overtaking(doc, *model);
     if (suits_a_table(contests, arena))
         add_table(doc, contests, axes, against_cpu.count);
     else

@@ -8,6 +8,12 @@
 /* point_label, with the whole launch as it ran if any part of it is among the axes. */
 const char *point_describe(const struct point *point, unsigned axes, struct arena *arena);
 
+struct points_list {
+    LIST_OF(struct points);
+};
+
+/* As members_group. */
+struct points_list points_split(struct points points, unsigned axes, struct arena *arena);
 bool points_have_mode(struct points points, const char *mode);
 
 /* What a section is about, which decides its columns. */

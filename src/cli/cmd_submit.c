@@ -4,6 +4,7 @@
 #include "base/system.h"
 #include "base/text.h"
 #include "cli/measuring.h"
+#include "cluster/gpu_types.h"
 #include "cluster/scripts.h"
 #include "cluster/submission.h"
 
@@ -64,6 +65,9 @@ static bool send(struct invocation *call, struct batch *batch, struct submission
                  struct error *err)
 {
     bool dry_run = option_get(&call->arguments, "dry-run");
+    struct words warnings = submission.task_count ? gpu_type_warnings(batch) : (struct words){0};
+    FOR_EACH (warning, warnings)
+        say("%s", *warning);
     if (submission.needs_merge && !dry_run && !submission_send(batch, &submission, err))
         return false;
     struct doc *doc = call->doc = doc_new();

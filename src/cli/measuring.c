@@ -127,6 +127,25 @@ static bool present(struct invocation *call, int64_t run_id, bool finished, stru
     return study_verdict(profile, err);
 }
 
+static void say_resumed(const struct study_options *options, const struct study_result *result)
+{
+    size_t measured = result->stored - result->found - result->inherited;
+    if (result->inherited)
+        say("the study has changed since run %" PRId64 ". %zu of that run's %zu points still apply "
+            "and were copied to run %" PRId64 "; %zu more were measured",
+            result->earlier_run, result->inherited, result->earlier_points, result->run_id,
+            measured);
+    else if (result->found)
+        say("run %" PRId64 " had %zu of these points already; %zu more were measured",
+            result->run_id, result->found, measured);
+    else if (known(result->earlier_run) && !options->shard)
+        say("the study has changed since run %" PRId64 ", and none of that run's %zu points has "
+            "the same request and settings. So all were measured, in run %" PRId64,
+            result->earlier_run, result->earlier_points, result->run_id);
+    else if (!options->shard)
+        say("the database had no point of this study, so it was begun");
+}
+
 static bool measure(struct invocation *call, const struct plan *plan,
                     const struct study_options *options, struct error *err)
 {
@@ -146,11 +165,8 @@ static bool measure(struct invocation *call, const struct plan *plan,
                     "run %" PRId64 " was deleted while it was being measured, so the study has "
                     "stopped and none of its points are stored.",
                     result.run_id);
-    if (options->resume && result.found)
-        say("run %" PRId64 " had %zu of these points already; %zu more were measured",
-            result.run_id, result.found, result.stored - result.found);
-    else if (options->resume && !options->shard)
-        say("the database had no point of this study, so it was begun");
+    if (options->resume)
+        say_resumed(options, &result);
     if (finished)
         return present(call, result.run_id, true, err);
 
@@ -165,6 +181,9 @@ static bool run_plan(struct invocation *call, struct plan *plan,
                      const struct study_options *options, struct error *err)
 {
     bool ok = plan != NULL;
+    if (ok)
+        FOR_EACH (notice, plan->notices)
+            say("%s", *notice);
     if (ok && option_get(&call->arguments, "dry-run")) {
         call->doc = doc_new();
         listing_add(call->doc, plan, options);

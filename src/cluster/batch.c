@@ -150,15 +150,25 @@ struct batch *batch_open(const char *folder, struct error *err)
 const char *batch_latest(const struct plan *plan, struct arena *arena, struct error *err)
 {
     struct paths folders = folder_list(arena, BATCHES_FOLDER, "");
+    const char *changed = NULL;
     for (size_t i = folders.count; i-- > 0;) {
         const char *folder = folders.items[i];
         if (access(arena_printf(arena, "%s/" BATCH_MANIFEST, folder), F_OK) != 0)
             continue;
         struct plan *sent = plan ? plan_load(study_in(folder, arena), NULL, err) : NULL;
         bool matches = !plan || (sent && text_equal(sent->text, plan->text));
+        if (!changed && sent && text_equal(sent->name, plan->name))
+            changed = folder;
         plan_free(sent);
         if (matches)
             return folder;
+    }
+    if (changed) {
+        error_set(err, ERROR_INPUT,
+                  "the study has changed since its batch was sent. To finish that batch as it "
+                  "was: umprof submit --resume %s\nSubmit the new points as a study of their own.",
+                  shell_word(arena, changed));
+        return NULL;
     }
     error_set(err, ERROR_INPUT,
               "there is no batch%s under ./" BATCHES_FOLDER ". Name a batch's folder, or "

@@ -8,6 +8,8 @@
 #include "db/ingest.h"
 #include "kernels/catalog/catalog.h"
 #include "model/measures.h"
+#include "study/run/collection.h"
+#include "study/run/inherit.h"
 #include "study/run/record.h"
 #include "study/run/tune.h"
 
@@ -163,25 +165,47 @@ static size_t count_stored(const struct supervisor *supervisor)
     return count;
 }
 
+bool study_is_shared(const struct study_options *options)
+{
+    return options->shard || options->batch || options->replica;
+}
+
 static bool begin_run(struct supervisor *supervisor, const struct study_options *options,
-                      struct error *err)
+                      struct study_result *result, struct error *err)
 {
     struct store *store = supervisor->store;
     struct label shared = plan_uuid(supervisor->plan, options->batch);
-    const char *uuid = options->shard || options->batch || options->replica ? shared.text : NULL;
+    const char *uuid = study_is_shared(options) ? shared.text : NULL;
     store_begin(store);
     supervisor->run_id = find_run(supervisor, options, uuid);
-    if (!known(supervisor->run_id))
+    bool is_new = !known(supervisor->run_id);
+    if (is_new)
         create_run(supervisor, options, uuid);
     FOR_EACH (task, supervisor->tasks)
         record_recall(supervisor, *task);
-    if (!options->resume && count_stored(supervisor)) {
+    result->found = count_stored(supervisor);
+    if (options->resume && !options->tune && (is_new || uuid) && result->found < result->wanted)
+        inherit_points(supervisor, options, result);
+    bool moved = false;
+    FOR_EACH (task, supervisor->tasks) {
+        if (result->inherited)
+            record_recall(supervisor, *task);
+        moved |= (*task)->other_model;
+    }
+    if (moved && options->tune) {
+        store_rollback(store);
+        return FAIL(err, ERROR_INPUT,
+                    "run %" PRId64 " began its search on another GPU model, so its times cannot "
+                    "guide a search on %s. Leave out --resume to start a new one",
+                    supervisor->run_id, supervisor->gpus.items[0].name);
+    }
+    if (!options->resume && result->found) {
         store_rollback(store);
         return FAIL(err, ERROR_INPUT,
                     "run %" PRId64
                     " already has %zu of these %zu points. Add --resume to finish it, "
                     "or --batch NAME, with a new name, to measure them all again",
-                    supervisor->run_id, count_stored(supervisor), supervisor->tasks.count);
+                    supervisor->run_id, result->found, supervisor->tasks.count);
     }
     if (options->label)
         store_run_text(store, "UPDATE run SET label = ?2 WHERE id = ?1", supervisor->run_id,
@@ -228,9 +252,29 @@ static bool run_pass(struct supervisor *supervisor, enum pass pass, struct tasks
     return ok;
 }
 
+/* A point's later passes would mix another model's figures with its times. */
+static bool leave_other_models(struct supervisor *supervisor, struct error *err)
+{
+    for (enum pass pass = PASS_TRACED; pass <= PASS_COUNTED; pass++) {
+        struct tasks left = {0};
+        FOR_EACH (task, supervisor->tasks)
+            if ((*task)->other_model && sweep_needs(*task, pass))
+                *LIST_PUSH(&supervisor->arena, left) = *task;
+        const char *note = arena_printf(
+            &supervisor->arena,
+            "Some points were not %s, because the study was resumed on another GPU model.",
+            pass_names[pass]);
+        if (left.count && !collection_give_up(supervisor, pass, left, note, err))
+            return false;
+    }
+    return true;
+}
+
 static bool run_passes(struct supervisor *supervisor, const struct study_options *options,
                        struct error *err)
 {
+    if (!leave_other_models(supervisor, err))
+        return false;
     supervisor->progress = progress_begin();
     FOR_EACH (task, supervisor->tasks)
         for (enum pass pass = PASS_TIMED; pass <= PASS_COUNTED; pass++)
@@ -254,12 +298,12 @@ bool study_measure(struct store *store, const struct plan *plan, struct gpus gpu
                                     .gpus = gpus};
     int64_t start = monotonic_ns();
     choose_tasks(&supervisor, options);
-    *result = (struct study_result){.run_id = UNKNOWN, .wanted = supervisor.tasks.count};
-    bool ok = begin_run(&supervisor, options, err);
+    *result = (struct study_result){
+        .run_id = UNKNOWN, .wanted = supervisor.tasks.count, .earlier_run = UNKNOWN};
+    bool ok = begin_run(&supervisor, options, result, err);
     if (ok) {
         result->run_id = supervisor.run_id;
         store_watch_run(store, supervisor.run_id);
-        result->found = count_stored(&supervisor);
         ok = run_passes(&supervisor, options, err);
         struct error later;
         ok = end_run(&supervisor, ok, monotonic_ns() - start, ok ? err : &later) && ok;

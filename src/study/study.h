@@ -20,7 +20,13 @@ struct study_result {
     int64_t run_id;       /* UNKNOWN if no run was begun */
     size_t found, stored; /* of this process's points: in the run before, and now */
     size_t wanted;        /* all of them */
+    /* A resumed study whose file has changed: the run of its earlier version, or UNKNOWN. */
+    int64_t earlier_run;
+    size_t earlier_points, inherited; /* all that it has; those that still apply */
 };
+
+/* Whether other processes may add to the same run. */
+bool study_is_shared(const struct study_options *options);
 
 /* Runs the timed, traced and counted passes over the GPUs, committing as it goes. Points that fail
  * are results. False means that the study stopped early, and can be resumed. */

@@ -102,7 +102,7 @@ setup = if [ "$SLURM_ARRAY_TASK_ID" = 2 ]; then export STANDIN_DELAY=3s; fi
         self.assertEqual(list(self.dir.parent.rglob("pwned")), [])
         self.assertEqual(self.json("submit", "--resume")["merge_job"], None)
 
-    def test_each_node_repeats_the_study_and_failures_are_told(self):
+    def test_each_node_repeats_the_study_and_failures_are_reported(self):
         sent = self.json(
             "submit", "sweep.ini", "--each-node", "node[1-2]", "--shards", "1", "--setup",
             "[ $SLURMD_NODENAME = node1 ] || export STANDIN_NODE=2 STANDIN_SLOWDOWN=40",
@@ -116,7 +116,7 @@ setup = if [ "$SLURM_ARRAY_TASK_ID" = 2 ]; then export STANDIN_DELAY=3s; fi
         self.assertGreater(wrong, 0)
         self.assertRegex(pathlib.Path(sent["report"]).read_text(), r"node2[^<]*slower")
 
-    def test_a_failed_set_up_line_and_a_damaged_shard_are_named_and_mended(self):
+    def test_a_failed_set_up_line_and_a_damaged_shard_are_named_and_fixed(self):
         sent = self.json("submit", "sweep.ini", "--each-partition", "first,second", "--shards", "1",
                          "--setup", "[ $SLURM_JOB_PARTITION = first ]")
         self.cluster.drain()
@@ -139,7 +139,8 @@ setup = if [ "$SLURM_ARRAY_TASK_ID" = 2 ]; then export STANDIN_DELAY=3s; fi
         self.assertEqual(done.returncode, 0, done.stderr)
         self.umprof("merge", "ranks")
         ((job,),) = self.sql("SELECT DISTINCT job FROM runs")
-        runs = self.json("show", f"job:{job}")["runs"]
+        # The manual names the job as sbatch and squeue do, without the step.
+        runs = self.json("show", f"job:{job.split('.')[0]}")["runs"]
         self.assertEqual([(run["rank"], run["kernels"][0]["calls"]) for run in runs], [(0, 5), (1, 5), (2, 5)])
 
     def test_a_refusal_leaves_no_job_and_no_folder(self):

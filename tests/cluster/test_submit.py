@@ -25,6 +25,27 @@ class Submit(harness.Case):
         self.assertFalse(for_tasks & set(merge))
         self.assertEqual([path.name for path in self.dir.iterdir()], ["s.ini"])
 
+    def test_a_partition_with_several_gpu_types_gets_a_warning(self):
+        sinfo = self.dir / "sinfo"
+        sinfo.write_text("""#!/bin/sh
+case "$*" in
+*=alike) echo 'alike|gpu:a100:4(S:0-1)'; echo 'alike|gpu:a100:2,shard:gpu:x:8'; echo 'alike|(null)' ;;
+*=mixed) echo 'mixed|gpu:a100:4(S:0,1),gpu:v100:2' ;;
+*) echo 'usual*|gpu:h100:8'; echo 'usual*|gpu:l40:4'; echo 'other|gpu:t4:1' ;;
+esac""")
+        sinfo.chmod(0o755)
+        self.env["PATH"] = f"{self.dir}:{self.env['PATH']}"
+
+        def said(*flags):
+            return " ".join(self.umprof("submit", "add", "--dry-run", *flags).stderr.split())
+        self.assertRegex(said(), r"default partition .*\(h100, l40\).*--gpu-type h100")
+        for flags in ["--partition", "mixed"], ["--each-partition", "alike,mixed"]:
+            self.assertRegex(said(*flags), r"^umprof: partition mixed .*\(a100, v100\)")
+        self.assertIn("h100", said("--sbatch", "--gres=gpu:1"))
+        for flags in (["--partition", "alike"], ["--gpu-type", "l40"], ["--sbatch", "--gres=gpu:l40:1"],
+                      ["--sbatch", "--constraint=big"], ["--shards", "1"]):
+            self.assertEqual(said(*flags), "")
+
     def test_there_are_no_more_shards_than_comparisons(self):
         self.assertEqual(self.dry_run("shards = 50\n")["tasks"], 6)
 
@@ -34,7 +55,7 @@ class Submit(harness.Case):
         for script in plan["scripts"].values():
             subprocess.run(["bash", "-n"], input=script, text=True, check=True)
 
-    def test_mistakes_name_the_line_and_the_way_out(self):
+    def test_mistakes_name_the_line_and_the_fix(self):
         for line, message in (("partiton = a", "s.ini:4: [slurm] has no key 'partiton'. The nearest is 'partition'"),
                               ("shards = 0", "s.ini:4: shards must be a number"),
                               ("time = soon", "s.ini:4: time must be like"),

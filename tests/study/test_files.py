@@ -48,6 +48,22 @@ class Files(harness.Case):
         for value, n in ("1.5M", 3 << 19), ("0.125M", 1 << 17), ("1.000e3", 1000), ("100..100", 100):
             self.assertIn(f" n={n} ", self.keys("run", "--n", value)[0])
 
+    def test_a_comma_that_may_be_inside_a_number_gets_a_notice(self):
+        for flag, value, read in (("--n", "1,5M", "1, 5M"), ("--grid", "65,535", "65, 535"),
+                                  ("--grid", "32,768", "32, 768"), ("--grid", "1,5wave", "1, 5wave"),
+                                  ("--n", "2,5e6", "2, 5e6"), ("--n", "4,5 MiB", "4, 5 MiB")):
+            with self.subTest(value):
+                said = self.umprof("run", flag, value, "--dry-run").stderr
+                self.assertIn(f'{flag}: "{value}" was read as a list of 2 values: {read}.', said)
+                self.assertEqual(len(self.keys("run", flag, value)), 2)
+        self.assertIn('stdin:1: grid: "65,535"',
+                      self.umprof("study", "-", "--dry-run", stdin="grid = 65,535").stderr)
+        self.assertIn('"65,535"', self.umprof("submit", "add", "--grid", "65,535", "--dry-run").stderr)
+        for flag, value in (("--block", "64,128"), ("--grid", "64,128"), ("--n", "64,128"), ("--n", "1M,5M"),
+                            ("--grid", "1,2,4"), ("--grid", "65, 535"), ("--grid", "1,auto"), ("--n", "512,1K"),
+                            ("--block", "100,200"), ("--launch", "1/1,128/256")):
+            self.assertEqual(self.umprof("run", flag, value, "--dry-run").stderr, "", value)
+
     def test_blocks_means_the_grid(self):
         for command in ["run"], ["study"], ["submit", "add"]:
             self.assertRegex(self.refusal(*command, "--blocks", "4"), r"--grid\b")

@@ -125,7 +125,7 @@ class Tables(StandinCase):
 
     def test_a_disturbed_gpu_is_pointed_out(self):
         text = self.umprof("run", *QUICK, env={"STANDIN_SHARED": "1", "STANDIN_THROTTLED": "1"}).stdout
-        self.assertRegex(text, "(?s)Another process used the GPU.*clocks were held down")
+        self.assertRegex(text, "(?s)Another process used the GPU.*clocks were throttled")
 
     def test_tuning_finds_the_best_from_a_quarter(self):
         args = ["--block", "32..1024:x2", "--grid", "1..2048:x2", "--trace", "off", "--n", "128K", "--max-trials", "6"]

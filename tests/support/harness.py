@@ -33,6 +33,8 @@ class Case(unittest.TestCase):
         self.dir = pathlib.Path(scratch.name)
         self.db = self.dir / "umprof.db"
         self.env = {k: v for k, v in os.environ.items() if not k.startswith("UMPROF_")}
+        # Slurm's commands must not look for a real cluster.
+        self.env["SLURM_CONF"] = os.devnull
         # A sanitizer's report must not pass for one of umprof's own exit statuses.
         self.env.update(ASAN_OPTIONS="exitcode=99", UBSAN_OPTIONS="exitcode=99")
 

@@ -17,16 +17,19 @@ void record_recall(struct supervisor *supervisor, struct task *task)
     sqlite3_stmt *query =
         store_prepare(supervisor->store,
                       "SELECT id, status, coalesce(kernel_ns, total_ns), traced_trials NOT NULL,"
-                      " EXISTS (SELECT 1 FROM counter WHERE run_id = ?1 AND point_id = point.id)"
+                      " EXISTS (SELECT 1 FROM counter WHERE run_id = ?1 AND point_id = point.id),"
+                      " (SELECT name <> ?3 FROM device WHERE id = device_id)"
                       " FROM point WHERE run_id = ?1 AND key = ?2");
     bind_integer(query, 1, supervisor->run_id);
     bind_text(query, 2, task->key);
+    bind_text(query, 3, supervisor->gpus.items[task->gpu].name);
     if (store_step(supervisor->store, query)) {
         task->id = column_integer(query, 0);
         task->status = enum_value(point_status_names, (const char *)sqlite3_column_text(query, 1));
         task->kernel_ns = column_integer(query, 2);
         task->traced = column_integer(query, 3);
         task->counted = column_integer(query, 4);
+        task->other_model = column_integer(query, 5) == 1;
     }
     sqlite3_finalize(query);
 }

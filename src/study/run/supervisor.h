@@ -16,6 +16,7 @@ struct task {
     enum point_status status; /* from then on */
     int64_t kernel_ns;
     bool traced, counted; /* whether those passes have been tried */
+    bool other_model;     /* it was timed on a GPU of another model than `gpu` */
 };
 
 struct tasks {
