@@ -4,11 +4,15 @@
 #include <math.h>
 
 #include "base/text.h"
+#include "model/kernel_name.h"
 
 #define FINE_INTERVAL 1.01 /* ends closer than this get another digit */
 
 enum {
-    MOST_LEFTOVERS = 50
+    MOST_LEFTOVERS = 50,
+    MOST_COUNTED_MATCHES = 5,
+    MOST_COUNTERS = 8, /* of each */
+    COUNTED_NAME_WIDTH = 80,
 };
 
 struct label format_quantity(enum quantity quantity, int64_t value)
@@ -60,6 +64,15 @@ void comparison_add_verdict(struct doc *doc, const struct comparison *comparison
 {
     const struct party *a = &comparison->parties[SIDE_A], *b = &comparison->parties[SIDE_B];
     size_t count = comparison->matches.count;
+    for (enum side side = a->run == b->run ? SIDE_B : SIDE_A; side < SIDES; side++) {
+        const char *reason = run_unfinished(doc_arena(doc), comparison->parties[side].run);
+        if (reason)
+            doc_warning(doc, "%s is not complete: %s.",
+                        a->run == b->run ? "The run"
+                        : side == SIDE_A ? "A"
+                                         : "B",
+                        reason);
+    }
     if (count == 0) {
         bool mixed = (a->run->run.origin == ORIGIN_STUDY) != (b->run->run.origin == ORIGIN_STUDY);
         doc_paragraph(doc, "%s",
@@ -79,6 +92,10 @@ void comparison_add_verdict(struct doc *doc, const struct comparison *comparison
     buffer_add(&text, ".");
     add_tally(&text, comparison, false);
     add_tally(&text, comparison, true);
+    if (comparison->whole_times.count) {
+        const struct whole_time *whole = &comparison->whole_times.items[0];
+        buffer_printf(&text, " %s: %s.", whole->name, format_ratio(whole->b_ns / whole->a_ns).text);
+    }
     doc_paragraph(doc, "%s", buffer_text(&text));
     buffer_free(&text);
 }
@@ -174,6 +191,97 @@ static void add_kernels_table(struct doc *doc, const struct comparison *comparis
                       match->kernels[SIDE_B]->calls, "");
         add_change_cells(table, &match->kernel);
     }
+    FOR_EACH (match, comparison->matches) {
+        const char *names[SIDES] = {match->kernels[SIDE_A]->name, match->kernels[SIDE_B]->name};
+        if (!match->renamed)
+            continue;
+        const char **shown = kernel_short_names(
+            doc_arena(doc), (struct kernel_names){.items = names, .count = SIDES});
+        doc_paragraph(doc,
+                      "%s is compared with %s in B: the main kernel seems to be renamed, as both "
+                      "have the same number of launches.",
+                      shown[SIDE_A], shown[SIDE_B]);
+    }
+}
+
+static void add_whole_times(struct doc *doc, const struct comparison *comparison)
+{
+    static const struct column columns[] = {
+        {"Time", "time", COLUMN_TEXT, 0},
+        {"A", "a_ns", COLUMN_TIME, 0},
+        {"B", "b_ns", COLUMN_TIME, 0},
+        {"B/A", "ratio", COLUMN_RATIO, 0},
+        {"Assumed noise", "noise_ns", COLUMN_TIME, COLUMN_OPTIONAL},
+        {"Verdict", "verdict", COLUMN_TEXT, 0},
+    };
+    if (comparison->whole_times.count == 0)
+        return;
+    struct table *table =
+        doc_table(doc, "Whole runs (one sample each)", columns, COUNT_OF(columns));
+    FOR_EACH (time, comparison->whole_times) {
+        cell_text(table, time->name);
+        cell_real(table, time->a_ns);
+        cell_real(table, time->b_ns);
+        cell_real(table, time->b_ns / time->a_ns);
+        cell_real(table, time->noise_ns);
+        cell_text(table, time->regression
+                             ? "REGRESSION"
+                             : verdict_names[whole_verdict(time, comparison->tolerance)]);
+    }
+}
+
+static void add_counter_cell(struct table *table, double value, const char *unit)
+{
+    bool whole = value >= 0 && value < 0x1p62;
+    if (text_equal(unit, "B/s"))
+        cell_text(table, format_rate(value).text);
+    else if (whole && (text_equal(unit, "B") || text_equal(unit, "ns")))
+        cell_text(
+            table,
+            format_quantity(*unit == 'B' ? QUANTITY_BYTES : QUANTITY_TIME, llround(value)).text);
+    else
+        cell_printf(table, "%s%s", format_number(value).text, text_equal(unit, "%") ? "%" : "");
+}
+
+/* Regressions come first, then the matches in their order, which is by time for kernels. */
+static void add_counters(struct doc *doc, const struct comparison *comparison)
+{
+    static const struct column columns[] = {
+        {"Counter", "metric", COLUMN_TEXT, COLUMN_SHRINKS},
+        {"A", "a", COLUMN_NUMBER, 0},
+        {"B", "b", COLUMN_NUMBER, 0},
+        {"B/A", "ratio", COLUMN_RATIO, 0},
+    };
+    struct arena *arena = doc_arena(doc);
+    LIST(const struct match *) chosen = {0};
+    struct kernel_names names = {0};
+    size_t unlisted = 0;
+    for (int regressions = 1; regressions >= 0; regressions--) {
+        FOR_EACH (match, comparison->matches) {
+            if (!match->counters.count || match->kernel.regression != regressions)
+                continue;
+            *LIST_PUSH(arena, chosen) = match;
+            *LIST_PUSH(arena, names) = match_name(arena, comparison, match);
+            unlisted += match->counters.count;
+        }
+    }
+    const char **shown = names_shortened(arena, names, COUNTED_NAME_WIDTH);
+    for (size_t i = 0; i < chosen.count && i < MOST_COUNTED_MATCHES; i++) {
+        struct counter_changes changes = chosen.items[i]->counters;
+        struct table *table =
+            doc_table(doc, arena_printf(arena, "Counters that changed in %s", shown[i]), columns,
+                      COUNT_OF(columns));
+        changes.count = changes.count < MOST_COUNTERS ? changes.count : MOST_COUNTERS;
+        unlisted -= changes.count;
+        FOR_EACH (change, changes) {
+            cell_text(table, change->metric);
+            add_counter_cell(table, change->a, change->unit);
+            add_counter_cell(table, change->b, change->unit);
+            cell_real(table, change->a != 0 ? change->b / change->a : NAN);
+        }
+    }
+    if (unlisted)
+        doc_paragraph(doc, "%zu more changed. umprof compare --format json lists them.", unlisted);
 }
 
 static void add_totals_table(struct doc *doc, const struct comparison *comparison)
@@ -184,16 +292,16 @@ static void add_totals_table(struct doc *doc, const struct comparison *compariso
         {"B", "b", COLUMN_NUMBER, 0},
         {"B/A", "ratio", COLUMN_RATIO, 0},
     };
-    struct run_totals a = run_totals_of(comparison->parties[SIDE_A].run);
-    struct run_totals b = run_totals_of(comparison->parties[SIDE_B].run);
     struct table *table = NULL;
     for (size_t i = 0; i < TOTAL_COUNT; i++) {
-        const struct run_total *first = &a.items[i], *second = &b.items[i];
-        if (first->value <= 0 && second->value <= 0)
+        const struct run_total *first = &comparison->totals[SIDE_A].items[i];
+        const struct run_total *second = &comparison->totals[SIDE_B].items[i];
+        bool is_elapsed = i == TOTAL_SPAN_NS || i == TOTAL_WALL_NS;
+        if ((first->value <= 0 && second->value <= 0) ||
+            (is_elapsed && comparison->whole_times.count))
             continue;
         if (!table)
-            table = doc_table(doc, "Whole runs (one sample each; the times overlap)", columns,
-                              COUNT_OF(columns));
+            table = doc_table(doc, "Totals (the times overlap)", columns, COUNT_OF(columns));
         cell_text(table, first->name);
         cell_text(table, format_quantity(first->quantity, first->value).text);
         cell_text(table, format_quantity(first->quantity, second->value).text);
@@ -262,9 +370,12 @@ void comparison_add_tables(struct doc *doc, const struct comparison *comparison)
         add_kernels_table(doc, comparison);
     if (any_single_sample(comparison))
         doc_paragraph(doc, "One sample has no interval, so its ratio may be noise.");
-    if (comparison->parties[SIDE_A].run->run.origin != ORIGIN_STUDY &&
-        comparison->parties[SIDE_B].run->run.origin != ORIGIN_STUDY)
-        add_totals_table(doc, comparison);
+    add_whole_times(doc, comparison);
+    add_totals_table(doc, comparison);
+    if (comparison->replayed)
+        doc_paragraph(doc, "The time of reading counters is left out. A launch that was replayed "
+                           "for them counts with its kernel's usual time.");
+    add_counters(doc, comparison);
     add_leftovers(doc, comparison);
     add_differences(doc, comparison);
 }

@@ -81,6 +81,22 @@ void comparison_add_csv(struct doc *doc, const struct comparison *comparison)
         for (enum side side = SIDE_A; side < SIDES; side++)
             cell_integer(table, moved_bytes(match->points[side]));
     }
+    /* Other rows are matches or leftovers, so a whole time gets one only if it fails the gate. */
+    FOR_EACH (time, comparison->whole_times) {
+        if (!time->regression)
+            continue;
+        struct change none = {
+            .a.typical = NAN, .b.typical = NAN, .ratio = NAN, .low = NAN, .high = NAN};
+        begin_row(table, comparison, time->name, NULL, true);
+        add_change_cells(table, &none);
+        add_change_cells(table, &(struct change){{.count = 1, .typical = time->a_ns},
+                                                 {.count = 1, .typical = time->b_ns},
+                                                 time->b_ns / time->a_ns,
+                                                 NAN,
+                                                 NAN,
+                                                 VERDICT_SLOWER});
+        cell_rest(table, NULL);
+    }
     FOR_EACH (leftover, comparison->leftovers) {
         begin_row(table, comparison,
                   full_name(arena, comparison, leftover->point, leftover->kernel), leftover->reason,
@@ -111,12 +127,20 @@ static json_t *match_json(struct arena *arena, const struct comparison *comparis
                           const struct match *match)
 {
     const struct point *a = match->points[SIDE_A], *b = match->points[SIDE_B];
-    return json_pack("{so so so so so so}", "name",
+    json_t *counters = json_array();
+    FOR_EACH (change, match->counters)
+        json_array_append_new(counters,
+                              json_pack("{so so so so}", "metric", json_of_text(change->metric),
+                                        "unit", json_of_text(change->unit), "a",
+                                        json_of_real(change->a), "b", json_of_real(change->b)));
+    return json_pack("{so so so so so so so so}", "name",
                      json_of_text(full_name(arena, comparison, a, match->kernels[SIDE_A])),
                      "point_id", pair_json(a ? a->id : UNKNOWN, b ? b->id : UNKNOWN), "kernel",
                      change_json(&match->kernel), "total", change_json(&match->total),
                      "gpu_fault_groups", pair_json(fault_groups(a), fault_groups(b)), "moved_bytes",
-                     pair_json(moved_bytes(a), moved_bytes(b)));
+                     pair_json(moved_bytes(a), moved_bytes(b)), "renamed_to",
+                     json_of_text(match->renamed ? match->kernels[SIDE_B]->name : NULL),
+                     "changed_counters", counters);
 }
 
 static json_t *totals_json(const struct comparison *comparison)
@@ -124,12 +148,26 @@ static json_t *totals_json(const struct comparison *comparison)
     const struct profile *a = comparison->parties[SIDE_A].run, *b = comparison->parties[SIDE_B].run;
     if (a->run.origin == ORIGIN_STUDY || b->run.origin == ORIGIN_STUDY)
         return json_null();
-    struct run_totals of_a = run_totals_of(a), of_b = run_totals_of(b);
+    struct run_totals of_a = comparison->totals[SIDE_A], of_b = comparison->totals[SIDE_B];
     json_t *totals = json_object();
     for (size_t i = 0; i < TOTAL_COUNT; i++)
         json_object_set_new(totals, of_a.items[i].key,
                             pair_json(of_a.items[i].value, of_b.items[i].value));
     return totals;
+}
+
+static json_t *whole_times_json(const struct comparison *comparison)
+{
+    json_t *times = json_object();
+    FOR_EACH (time, comparison->whole_times)
+        json_object_set_new(times, time->key,
+                            json_pack("{so so so so ss sb}", "a_ns", json_of_real(time->a_ns),
+                                      "b_ns", json_of_real(time->b_ns), "ratio",
+                                      json_of_real(time->b_ns / time->a_ns), "noise_ns",
+                                      json_of_real(time->noise_ns), "verdict",
+                                      verdict_names[whole_verdict(time, comparison->tolerance)],
+                                      "regression", time->regression));
+    return times;
 }
 
 static json_t *party_json(const struct party *party)
@@ -156,9 +194,9 @@ json_t *comparison_json(const struct comparison *comparison)
                                                      json_of_text(difference->values[SIDE_A]), "b",
                                                      json_of_text(difference->values[SIDE_B])));
     arena_free(&arena);
-    return json_pack("{so so ss? so so so so}", "a", party_json(&comparison->parties[SIDE_A]), "b",
-                     party_json(&comparison->parties[SIDE_B]), "axis",
+    return json_pack("{so so ss? so so so so so}", "a", party_json(&comparison->parties[SIDE_A]),
+                     "b", party_json(&comparison->parties[SIDE_B]), "axis",
                      comparison->axis ? axis_name(comparison->axis) : NULL, "matches", matches,
-                     "totals", totals_json(comparison), "unmatched", unmatched, "environment",
-                     environment);
+                     "totals", totals_json(comparison), "whole", whole_times_json(comparison),
+                     "unmatched", unmatched, "environment", environment);
 }

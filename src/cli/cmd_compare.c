@@ -7,8 +7,8 @@ static const struct option_spec options[] = {
      "for one run is mode.",
      0},
     {"fail-if-slower", "PERCENT",
-     "Exit with 4 if a time in B is slower by more than this and noise does not explain it, or if "
-     "a point no longer works.",
+     "Exit with 4 if a kernel, a point or the whole run is slower in B by more than this and noise "
+     "does not explain it, or if B fails where A worked. An unfinished B never passes.",
      0},
     {"tolerance", "PERCENT", "Times this close count as the same; the default is 2%.", 0},
     {0},
@@ -73,30 +73,41 @@ static bool any_match(struct comparisons comparisons)
 static bool conclude(struct doc *doc, struct gate gate, bool matched, struct error *err)
 {
     json_object_set_new(doc_json(doc), "gate",
-                        json_pack("{sf sI sI sI sI}", "limit", gate.limit, "judged",
+                        json_pack("{sf sI sI sI sI so so}", "limit", gate.limit, "judged",
                                   (json_int_t)gate.judged, "slower", (json_int_t)gate.slower,
                                   "doubtful", (json_int_t)gate.doubtful, "broken",
-                                  (json_int_t)gate.broken));
+                                  (json_int_t)gate.broken, "failure", json_of_text(gate.failure),
+                                  "unfinished", json_of_text(gate.unfinished)));
     double percent = 100 * gate.limit;
     if (gate.broken)
         return FAIL(err, ERROR_REGRESSION,
                     "regression: %zu of the points that worked in A no longer work%s", gate.broken,
                     gate.slower ? ", and others are slower" : "");
+    if (gate.failure)
+        return FAIL(err, ERROR_REGRESSION, "regression: %s", gate.failure);
     if (gate.slower)
         return FAIL(err, ERROR_REGRESSION, "regression: %zu of %zu times %s more than %g%% slower",
                     gate.slower, gate.judged, gate.slower == 1 ? "is" : "are", percent);
+    if (gate.unfinished)
+        return FAIL(err, ERROR_INPUT,
+                    "--fail-if-slower cannot pass B, because it is not complete: %s. Run it again, "
+                    "or finish a study with --resume.",
+                    gate.unfinished);
     if (!matched)
         return FAIL(err, ERROR_INPUT,
                     "--fail-if-slower has nothing to judge: no point or kernel was measured on "
                     "both sides");
     if (gate.doubtful)
         say("warning: %zu of the times %s more than %g%% slower, but noise could explain that. "
-            "More trials or launches would settle it.",
+            "More trials or launches would decide it.",
             gate.doubtful, gate.doubtful == 1 ? "looks" : "look", percent);
     else if (gate.judged == 0)
         say("warning: no time has more than one sample, so --fail-if-slower can prove nothing");
     else
-        doc_paragraph(doc, "No time is more than %g%% slower.", percent);
+        doc_paragraph(doc, "No time is more than %g%% slower%s.", percent,
+                      gate.start_up_slower ? ", except the whole program's, which the noise of "
+                                             "start-up can explain"
+                                           : "");
     return true;
 }
 
@@ -110,7 +121,8 @@ static bool compare(struct invocation *call, struct error *err)
         return false;
 
     bool gated = limit >= 0;
-    struct gate gate = gated ? comparisons_gate(comparisons, limit) : (struct gate){0};
+    struct gate gate =
+        gated ? comparisons_gate(&call->arena, comparisons, limit) : (struct gate){0};
     call->doc = doc_new();
     present(call->doc, call->format, comparisons);
     return !gated || conclude(call->doc, gate, any_match(comparisons), err);
@@ -118,14 +130,13 @@ static bool compare(struct invocation *call, struct error *err)
 
 const struct command cmd_compare = {
     .name = "compare",
-    .summary = "Tell what is faster or slower in one run than in another",
+    .summary = "Show what is faster or slower in one run than in another",
     .operands = "RUN [RUN]",
     .description =
         "Matches the points or kernels of run A, the baseline, with those of run B, and gives each "
         "a ratio, its 95% interval and a verdict. Given one study, it compares along an axis: mode "
-        "against mode, unless --by names another. It also lists what did not match and what "
-        "differs "
-        "in the environment.",
+        "against mode, unless --by names another. It also compares the whole runs, and lists the "
+        "counters that changed, what did not match and what differs in the environment.",
     .examples = "umprof compare before after\n"
                 "umprof compare one-block.txt many-blocks.txt\n"
                 "umprof compare last --by mode=managed,prefetch\n"

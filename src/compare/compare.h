@@ -2,6 +2,7 @@
 #ifndef UMPROF_COMPARE_COMPARE_H
 #define UMPROF_COMPARE_COMPARE_H
 
+#include "compare/compare_counters.h"
 #include "compare/compare_stats.h"
 #include "compare/point_groups.h"
 
@@ -27,6 +28,8 @@ struct match {
     const struct activity *kernels[SIDES]; /* summed over launch shapes; NULL for a point */
     struct change kernel;
     struct change total; /* end to end; has no ratio for a kernel */
+    bool renamed;        /* a main kernel that was paired by its launches, not by its name */
+    struct counter_changes counters;
 };
 
 /* A point or a kernel that could not be compared. */
@@ -73,6 +76,17 @@ struct run_totals {
 
 struct run_totals run_totals_of(const struct profile *run);
 
+/* A time of two whole traces or logs. Each is one sample, so its noise is assumed. */
+struct whole_time {
+    const char *key, *name;
+    double a_ns, b_ns;
+    double noise_ns; /* by how much two runs of one program may differ */
+    bool has_start_up;
+    bool regression; /* set by comparisons_gate */
+};
+
+enum verdict whole_verdict(const struct whole_time *time, double tolerance);
+
 struct difference {
     const char *name;
     const char *values[SIDES]; /* NULL where unknown */
@@ -86,6 +100,10 @@ struct comparison {
     LIST(struct match) matches;
     LIST(struct leftover) leftovers;
     LIST(struct difference) differences; /* in the environment */
+    /* Unless a side is a study: */
+    LIST(struct whole_time) whole_times;
+    struct run_totals totals[SIDES]; /* without the time of replays */
+    bool replayed;                   /* a side replayed launches to read counters */
 };
 
 struct comparisons {
@@ -103,14 +121,20 @@ bool compare_along(struct arena *arena, const struct profile *a, const struct pr
 /* The outcome of --fail-if-slower. */
 struct gate {
     double limit;
-    size_t judged;   /* times that have an interval */
+    size_t judged;   /* times that have an interval, and whole times */
     size_t slower;   /* times marked as regressions */
     size_t doubtful; /* others over the limit, which noise could explain or which have one sample */
     size_t broken;   /* points that no longer work */
+    bool start_up_slower;   /* a whole program is over the limit, but within its noise */
+    const char *failure;    /* how B's program failed where A's did not, or NULL */
+    const char *unfinished; /* why B is not a whole run, or NULL */
 };
 
+/* Why a run does not hold all that it should, as in "it was interrupted". NULL if it does. */
+const char *run_unfinished(struct arena *arena, const struct profile *run);
+
 /* Marks the regressions in all the comparisons, as one family of tests. */
-struct gate comparisons_gate(struct comparisons comparisons, double limit);
+struct gate comparisons_gate(struct arena *arena, struct comparisons comparisons, double limit);
 
 /* Bytes that one trial of a point copied or migrated, or UNKNOWN. */
 int64_t point_moved_bytes(const struct point *point);
@@ -118,5 +142,7 @@ int64_t point_moved_bytes(const struct point *point);
 /* The two ways of matching, which fill in a comparison that has its parties. */
 void match_points(struct arena *arena, struct comparison *comparison);
 void match_kernels(struct arena *arena, struct comparison *comparison);
+/* Then, the whole times and the totals. */
+void compare_wholes(struct arena *arena, struct comparison *comparison);
 
 #endif

@@ -1,24 +1,16 @@
-/* Matching the kernels of two traces or logs, by name. */
+/* Matching the kernels of two traces or logs. */
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
+#include "base/index.h"
 #include "base/text.h"
 #include "compare/compare.h"
-
-/* Tools spell one kernel's name in different ways, so names are tried in ever looser forms. */
-enum spelling {
-    SPELLING_EXACT,
-    SPELLING_UNSPACED, /* also without "void" in front */
-    SPELLING_NO_PARAMETERS,
-    SPELLING_BARE, /* also without template arguments */
-    SPELLINGS
-};
+#include "model/kernel_name.h"
 
 struct kernel {
     const struct activity *sum;
-    const char *key; /* its name in the current spelling */
     struct kernel *partner;
+    bool renamed;
     double *times; /* of each launch, if the run has events */
     size_t time_count, capacity;
 };
@@ -26,67 +18,17 @@ struct kernel {
 struct kernels {
     struct kernel *items; /* by falling total time */
     size_t count;
-    struct kernel **by_key;
+    struct index by_name;
+    struct counter_sums *counters; /* of each kernel */
 };
 
-/* The length of a name without the bracketed part that ends it, if there is one. */
-static size_t without_last(const char *name, size_t length, char opening, char closing)
+static struct kernel *kernel_named(const struct kernels *kernels, const char *name)
 {
-    if (length == 0 || name[length - 1] != closing)
-        return length;
-    int depth = 0;
-    for (size_t at = length; at-- > 1;) {
-        depth += (name[at] == closing) - (name[at] == opening);
-        if (depth == 0)
-            return at;
+    FOR_CANDIDATES (item, &kernels->by_name, hash_text(0, name)) {
+        if (text_equal(kernels->items[item].sum->name, name))
+            return &kernels->items[item];
     }
-    return length;
-}
-
-static const char *spell(struct arena *arena, const char *name, enum spelling spelling)
-{
-    if (!name || spelling == SPELLING_EXACT)
-        return name ? name : "";
-    char *key = arena_strdup(arena, name + (text_starts(name, "void ") ? strlen("void ") : 0));
-    size_t length = 0;
-    for (const char *at = key; *at; at++) {
-        if (*at != ' ')
-            key[length++] = *at;
-    }
-    if (spelling >= SPELLING_NO_PARAMETERS)
-        length = without_last(key, length, '(', ')');
-    if (spelling >= SPELLING_BARE)
-        length = without_last(key, length, '<', '>');
-    key[length] = '\0';
-    return key;
-}
-
-static int by_key(const void *a, const void *b)
-{
-    return strcmp((*(struct kernel *const *)a)->key, (*(struct kernel *const *)b)->key);
-}
-
-static void index_kernels(struct arena *arena, struct kernels *kernels, enum spelling spelling)
-{
-    for (size_t i = 0; i < kernels->count; i++) {
-        kernels->items[i].key = spell(arena, kernels->items[i].sum->name, spelling);
-        kernels->by_key[i] = &kernels->items[i];
-    }
-    qsort((void *)kernels->by_key, kernels->count, sizeof(void *), by_key);
-}
-
-/* NULL unless exactly one kernel has the key. */
-static struct kernel *only_kernel(const struct kernels *kernels, const char *key)
-{
-    struct kernel wanted = {.key = key}, *address = &wanted;
-    struct kernel **found = bsearch((const void *)&address, (const void *)kernels->by_key,
-                                    kernels->count, sizeof(void *), by_key);
-    if (!found)
-        return NULL;
-    size_t at = (size_t)(found - kernels->by_key);
-    bool twin = (at > 0 && text_equal(found[-1]->key, key)) ||
-                (at + 1 < kernels->count && text_equal(found[1]->key, key));
-    return twin ? NULL : *found;
+    return NULL;
 }
 
 static int64_t timed_calls(const struct activity *sum)
@@ -94,7 +36,6 @@ static int64_t timed_calls(const struct activity *sum)
     return known(sum->timed_calls) ? sum->timed_calls : sum->calls;
 }
 
-/* Needs the kernels indexed by their exact names. */
 static void read_launches(struct arena *arena, const struct profile *run, struct kernels *kernels)
 {
     struct kernel **owners = xcalloc(run->activities.count, sizeof(void *));
@@ -106,7 +47,7 @@ static void read_launches(struct arena *arena, const struct profile *run, struct
     for (size_t i = 0; i < run->activities.count; i++) {
         const struct activity *activity = &run->activities.items[i];
         if (activity->kind == ACTIVITY_KERNEL)
-            owners[i] = only_kernel(kernels, activity->name ? activity->name : "");
+            owners[i] = kernel_named(kernels, activity->name);
     }
     struct event_cursor cursor = events_open(run, KIND(ACTIVITY_KERNEL), EVENTS_AS_STORED);
     while (events_next(&cursor)) {
@@ -126,13 +67,22 @@ static struct kernels kernels_of(struct arena *arena, const struct profile *run)
     struct activities sums = {0};
     if (run->run.origin != ORIGIN_STUDY)
         sums = profile_group(run, arena, KIND(ACTIVITY_KERNEL), BY_NAME);
-    struct kernels kernels = {arena_alloc(arena, sums.count, sizeof *kernels.items), sums.count,
-                              arena_alloc(arena, sums.count, sizeof(void *))};
-    for (size_t i = 0; i < sums.count; i++)
+    struct kernels kernels = {.items = arena_alloc(arena, sums.count, sizeof *kernels.items),
+                              .count = sums.count,
+                              .counters = arena_alloc(arena, sums.count, sizeof *kernels.counters)};
+    for (size_t i = 0; i < sums.count; i++) {
         kernels.items[i].sum = &sums.items[i];
-    index_kernels(arena, &kernels, SPELLING_EXACT);
+        if (!index_add(&kernels.by_name, hash_text(0, sums.items[i].name), i))
+            out_of_memory();
+    }
+    FOR_EACH (counter, run->counters) {
+        const struct kernel *kernel = kernel_named(&kernels, counter->kernel);
+        if (kernel)
+            counter_sums_add(arena, &kernels.counters[kernel - kernels.items], counter);
+    }
     if (kernels.count && run->event_count > 0)
         read_launches(arena, run, &kernels);
+    index_free(&kernels.by_name);
     return kernels;
 }
 
@@ -151,32 +101,60 @@ static struct timing timing_of(struct kernel *kernel, bool by_launch)
                              real_of(sum->max_ns));
 }
 
-static void add_match(struct arena *arena, struct comparison *comparison, struct kernel *a)
+static void add_match(struct arena *arena, struct comparison *comparison,
+                      const struct kernels sides[SIDES], struct kernel *a)
 {
+    struct kernel *b = a->partner;
     /* A median is never set against a mean. */
-    bool by_launch = has_launches(a) && has_launches(a->partner);
+    bool by_launch = has_launches(a) && has_launches(b);
     struct timing none = timing_of_samples(NULL, 0);
     *LIST_PUSH(arena, comparison->matches) = (struct match){
-        .kernels = {a->sum, a->partner->sum},
-        .kernel = change_between(timing_of(a, by_launch), timing_of(a->partner, by_launch),
-                                 comparison->tolerance),
-        .total = change_between(none, none, comparison->tolerance)};
+        .kernels = {a->sum, b->sum},
+        .renamed = a->renamed,
+        .kernel =
+            change_between(timing_of(a, by_launch), timing_of(b, by_launch), comparison->tolerance),
+        .total = change_between(none, none, comparison->tolerance),
+        .counters = counters_changed(arena, sides[SIDE_A].counters[a - sides[SIDE_A].items],
+                                     sides[SIDE_B].counters[b - sides[SIDE_B].items])};
 }
 
-static void pair_kernels(struct arena *arena, struct kernels sides[SIDES], enum spelling spelling)
+static void pair_by_name(struct kernels sides[SIDES])
 {
-    index_kernels(arena, &sides[SIDE_A], spelling);
-    index_kernels(arena, &sides[SIDE_B], spelling);
-    FOR_EACH (a, sides[SIDE_A]) {
-        struct kernel *b = only_kernel(&sides[SIDE_B], a->key);
-        if (!b || a->partner || b->partner || !only_kernel(&sides[SIDE_A], a->key))
-            continue;
-        /* f<int> and f<float> are two kernels, but f<int> and f may be one. */
-        if (spelling == SPELLING_BARE && a->sum->name && b->sum->name &&
-            strchr(a->sum->name, '<') && strchr(b->sum->name, '<'))
-            continue;
+    struct arena arena = {0};
+    struct kernel_names names[SIDES] = {0};
+    for (enum side side = SIDE_A; side < SIDES; side++) {
+        FOR_EACH (kernel, sides[side])
+            *LIST_PUSH(&arena, names[side]) = kernel->sum->name;
+    }
+    const int64_t *partners = kernels_pair(&arena, names[SIDE_A], names[SIDE_B]);
+    for (size_t i = 0; i < sides[SIDE_A].count; i++) {
+        if (partners[i] >= 0) {
+            sides[SIDE_A].items[i].partner = &sides[SIDE_B].items[partners[i]];
+            sides[SIDE_B].items[partners[i]].partner = &sides[SIDE_A].items[i];
+        }
+    }
+    arena_free(&arena);
+}
+
+static struct kernel *heaviest_single(const struct kernels *kernels)
+{
+    FOR_EACH (kernel, *kernels) {
+        if (!kernel->partner)
+            return kernel;
+    }
+    return NULL;
+}
+
+/* A run's main kernel that has no namesake is taken to be the other run's heaviest such kernel, if
+ * both were launched equally often. */
+static void pair_renamed(struct kernels sides[SIDES])
+{
+    struct kernel *a = heaviest_single(&sides[SIDE_A]), *b = heaviest_single(&sides[SIDE_B]);
+    if (a && b && (a == sides[SIDE_A].items || b == sides[SIDE_B].items) &&
+        a->sum->calls == b->sum->calls) {
         a->partner = b;
         b->partner = a;
+        a->renamed = true;
     }
 }
 
@@ -184,8 +162,8 @@ void match_kernels(struct arena *arena, struct comparison *comparison)
 {
     struct kernels sides[SIDES] = {kernels_of(arena, comparison->parties[SIDE_A].run),
                                    kernels_of(arena, comparison->parties[SIDE_B].run)};
-    for (enum spelling spelling = SPELLING_EXACT; spelling < SPELLINGS; spelling++)
-        pair_kernels(arena, sides, spelling);
+    pair_by_name(sides);
+    pair_renamed(sides);
     for (enum side side = SIDE_A; side < SIDES; side++) {
         FOR_EACH (kernel, sides[side]) {
             if (!kernel->partner)
@@ -193,7 +171,7 @@ void match_kernels(struct arena *arena, struct comparison *comparison)
                     (struct leftover){side, .kernel = kernel->sum,
                                       .reason = side == SIDE_A ? "only in A" : "only in B"};
             else if (side == SIDE_A)
-                add_match(arena, comparison, kernel);
+                add_match(arena, comparison, sides, kernel);
         }
     }
 }
