@@ -18,6 +18,7 @@
 #define MAX_ACTIVITIES 100000 /* distinct kernels and launch shapes, calls, ranges, counters */
 #define MAX_RANGE_NAMES 20000 /* past this, further NVTX ranges are left out, with a note */
 #define MAX_TOTAL_NAME_BYTES (INT64_C(32) << 20)
+#define MAX_LAUNCH_METRICS 10000 /* of one launch that ncu measured */
 #define MAX_DEVICES 256
 #define MAX_NOTES 50         /* past this, further notes are only counted */
 #define MAX_QUOTED_BYTES 600 /* of a profiler's message in a note */

@@ -33,7 +33,7 @@ struct draft {
     int64_t activities, range_names, name_bytes, expected_name_bytes, events;
     int64_t events_of[ACTIVITY_ARRAY + 1];
     bool names_devices, device_named[MAX_DEVICES];
-    LIST(struct device) devices;
+    struct devices devices;
     struct signal signals[SIGNAL_COUNTERS + 1];
     LIST(struct note) notes;
     int64_t notes_left_out;
@@ -322,6 +322,16 @@ void sink_device(struct sink *sink, const struct device *device)
     struct device *kept = LIST_PUSH(&draft->arena, draft->devices);
     *kept = *device;
     row_keep(&device_type, kept, &draft->arena);
+}
+
+struct devices *sink_devices(struct sink *sink)
+{
+    return &sink->draft.devices;
+}
+
+void sink_identify(struct sink *sink, const struct device *device)
+{
+    digest_row(&sink->draft.digest, &device_type, device);
 }
 
 void sink_signal(struct sink *sink, enum signal_kind kind, enum signal_state state,

@@ -10,6 +10,10 @@
 
 struct sink;
 
+struct devices {
+    LIST_OF(struct device);
+};
+
 /* The runs are listed in `result`, which grows in `arena`. */
 struct sink *sink_open(struct import_target target, const char *source_name, struct arena *arena,
                        struct imported *result);
@@ -63,6 +67,10 @@ struct ingest *sink_ingest(struct sink *sink, struct digest content);
 /* The first report of an ordinal and name counts. Where measurements name their devices, the
  * others are left out. */
 void sink_device(struct sink *sink, const struct device *device);
+/* Those reported so far. The caller may change them, or add one in the run's arena. */
+struct devices *sink_devices(struct sink *sink);
+/* Makes a device part of the content by which the run is known. */
+void sink_identify(struct sink *sink, const struct device *device);
 /* Of several reports, the first with the worst state counts. `detail` may be NULL. */
 void sink_signal(struct sink *sink, enum signal_kind kind, enum signal_state state,
                  const char *detail);

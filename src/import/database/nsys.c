@@ -1,6 +1,7 @@
 /* The exports of `nsys export --type sqlite`. A table without rows is usually missing, and columns
  * have come and gone, so nothing here is required. */
 #include <ctype.h>
+#include <inttypes.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -85,6 +86,15 @@ static bool describe_memset(struct foreign *foreign, const struct row_key *key,
     (void)foreign;
     place(key, ACTIVITY_MEMSET, what);
     what->memory = memory_of(key->values[2]);
+    return true;
+}
+
+static bool describe_graph(struct foreign *foreign, const struct row_key *key,
+                           struct activity *what)
+{
+    place(key, ACTIVITY_GRAPH, what);
+    if (known(key->values[2]))
+        what->name = arena_printf(sink_arena(foreign->sink), "graph %" PRId64, key->values[2]);
     return true;
 }
 
@@ -186,6 +196,10 @@ static const struct event_table tables[] = {
      ON_STREAM,
      .bytes = "bytes",
      .describe = describe_memset},
+    {TABLE("GRAPH_TRACE"),
+     {"globalPid", "deviceId", "graphId"},
+     ON_STREAM,
+     .describe = describe_graph},
     {TABLE("RUNTIME"),
      {"globalTid", "nameId", "returnValue", "eventClass"},
      ON_THREAD,
@@ -317,7 +331,7 @@ static void set_signals(struct foreign *foreign)
         sink_signal(sink, SIGNAL_KERNELS, STATE_COLLECTED, NULL);
         sink_signal(sink, SIGNAL_COPIES, STATE_COLLECTED, NULL);
     }
-    if (known(first_integer(foreign, TABLE("GRAPH_TRACE"), "start")))
+    if (sink_event_count(sink, ACTIVITY_GRAPH))
         sink_signal(sink, SIGNAL_KERNELS, STATE_TRUNCATED,
                     "nsys lists the kernels inside CUDA graphs only with --cuda-graph-trace=node");
     if (sink_event_count(sink, ACTIVITY_GPU_FAULT) || sink_event_count(sink, ACTIVITY_CPU_FAULT))

@@ -352,8 +352,9 @@ static void read_line(struct reader *reader, char *line, bool ended)
         if (parsed && take_row(reader))
             return;
     }
-    if (umprof_line(log, line) || nvprof_line(log, line) || nsys_line(log, line) ||
-        read_implied_row(reader, line))
+    if (ncu_message(log, line) || ncu_csv_line(log, line) || ncu_page_line(log, line) ||
+        device_query_line(log, line) || umprof_line(log, line) || nvprof_line(log, line) ||
+        nsys_line(log, line) || read_implied_row(reader, line))
         return;
     struct header *header = spare_header(reader);
     if (header_parse(line, header) && (layout_of(header) || header->count >= MIN_HEADER_FIELDS)) {
@@ -361,9 +362,6 @@ static void read_line(struct reader *reader, char *line, bool ended)
         reader->follows_table = true;
     } else if (!log->table.layout || !read_table_line(reader, line, numbers, ended)) {
         reader->follows_table &= log->table.rows == 0;
-        if (strstr(line, "==PROF=="))
-            log->advice = "it is the output of Nsight Compute, which umprof does not read. For "
-                          "counters, run `umprof trace --metrics diagnose` on the program.";
     }
 }
 
@@ -372,6 +370,7 @@ static bool read_lines(struct reader *reader, struct lines *lines, struct error 
     struct line line;
     while (sink_ok(reader->log.sink) && lines_next(lines, &line)) {
         reader->log.line = line.number;
+        reader->log.line_ended = line.ended;
         reader->foreign_bytes += (int64_t)line.length;
         if (++reader->foreign_lines > MAX_FOREIGN_LINES ||
             reader->foreign_bytes > MAX_FOREIGN_BYTES)
@@ -393,8 +392,8 @@ static bool refuse_empty(const struct reader *reader, struct error *err)
         return FAIL(err, ERROR_INPUT,
                     "it is empty. nvprof prints to standard error, so save its log with 2> or "
                     "--log-file.");
-    if (log->fault.length)
-        return FAIL(err, ERROR_INPUT, "it holds no row that can be read. %s", log->fault.data);
+    if (log->damage.length)
+        return FAIL(err, ERROR_INPUT, "it holds no row that can be read. %s", log->damage.data);
     if (log->said.length)
         return FAIL(
             err, ERROR_INPUT,
@@ -411,12 +410,14 @@ static void free_reader(struct reader *reader)
 {
     struct log *log = &reader->log;
     struct buffer *buffers[] = {
-        &log->name, &log->device,        &log->kernel,         &log->title,      &log->fault,
+        &log->name, &log->device,        &log->kernel,         &log->title,      &log->damage,
         &log->said, &reader->held.first, &reader->held.joined, &reader->scratch,
     };
     for (size_t i = 0; i < COUNT_OF(buffers); i++)
         buffer_free(buffers[i]);
     log_drop_messages(log);
+    ncu_free(&log->ncu);
+    arena_free(&log->query.arena);
     free(reader);
 }
 
@@ -436,6 +437,9 @@ bool read_log(struct source *source, struct sink *sink, struct error *err)
     if (ok) {
         settle_held(reader);
         log_end_run(&reader->log);
+        ncu_csv_close(&reader->log);
+        if (sink_run_count(sink) == 0)
+            device_query_store(&reader->log);
         ok = sink_run_count(sink) > 0 || refuse_empty(reader, err);
     }
     free_reader(reader);

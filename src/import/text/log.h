@@ -7,12 +7,14 @@
 #define UMPROF_IMPORT_TEXT_LOG_H
 
 #include "base/text.h"
+#include "import/ncu/ncu.h"
 #include "import/sink.h"
 #include "import/text/cells.h"
 
 enum tool {
     TOOL_NVPROF = 1,
     TOOL_NSYS,
+    TOOL_NCU,
     TOOL_UMPROF
 };
 
@@ -117,13 +119,28 @@ struct message {
 
 #define MAX_MESSAGES 4096
 
+#define UNNAMED_KERNEL "(unnamed kernel)"
+
+/* The GPUs that deviceQuery listed. */
+struct device_query {
+    struct arena arena;
+    LIST(struct device) devices;
+    size_t current;
+    struct device title; /* of a GPU of which no property has come yet */
+    bool has_title;
+    int64_t damaged_line;
+};
+
 struct log {
     struct sink *sink;
     int64_t line;
+    bool line_ended; /* false where the input stops inside the line */
     struct cells cells;
     char decimal_mark;
     struct table_state table;
     struct run_state run;
+    struct ncu ncu;
+    struct device_query query;
     struct buffer name; /* behind log_name */
 
     /* What the lines before a table said about it. */
@@ -137,15 +154,21 @@ struct log {
     size_t message_count;
 
     /* For a log that turns out to hold no profile. */
-    struct buffer fault; /* the first cut */
-    struct buffer said;  /* the profiler's first warnings */
-    const char *advice;
+    struct buffer damage; /* the first cut */
+    struct buffer said;   /* the profiler's first warnings */
+    const char *remedy;   /* for what the profiler said */
+    const char *advice;   /* what the file is, and what to do */
 };
 
 /* Each is true if the line was its profiler's. */
 bool nvprof_line(struct log *log, char *line);
 bool nsys_line(struct log *log, const char *line);
 bool umprof_line(struct log *log, const char *line);
+bool device_query_line(struct log *log, const char *text);
+/* Completes the GPUs of the current run with what deviceQuery listed. */
+void device_query_apply(struct log *log);
+/* Stores what deviceQuery listed, if anything, as a run of its own. */
+void device_query_store(struct log *log);
 /* What is left to settle when a run of nvprof ends. */
 void nvprof_finish(struct log *log);
 void nvprof_apply_warning(struct log *log, const char *warning);
@@ -161,6 +184,8 @@ void log_close_table(struct log *log);
 void log_end_run(struct log *log);
 /* Marks the run as partial and the signals as truncated, with a warning. */
 void log_cut(struct log *log, unsigned signals, const char *format, ...) PRINTF_LIKE(3, 4);
+/* As log_cut, for the current line, which could not be read. */
+void log_damaged(struct log *log, unsigned signals, const char *line);
 void log_keep_message(struct log *log, enum tool tool, bool is_command, const char *text);
 void log_drop_messages(struct log *log);
 

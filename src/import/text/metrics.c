@@ -4,15 +4,6 @@
 
 #include "import/text/log.h"
 
-static const char *unit_name(enum dimension dimension)
-{
-    static const char *const names[] = {
-        [DIMENSION_TIME] = "ns",   [DIMENSION_SIZE] = "B",      [DIMENSION_RATE] = "B/s",
-        [DIMENSION_PERCENT] = "%", [DIMENSION_LEVEL] = "level",
-    };
-    return names[dimension];
-}
-
 /* CSV has columns for what text says in lines of its own. */
 static struct span column_or_line(const struct log *log, enum role role, const struct buffer *line)
 {
@@ -25,7 +16,7 @@ static struct counter counter_of_row(struct log *log)
     struct counter counter = counter_blank();
     counter.device = log_add_device(log, column_or_line(log, ROLE_DEVICE, &log->device));
     struct span kernel = column_or_line(log, ROLE_KERNEL, &log->kernel);
-    counter.kernel = kernel.length ? log_name(log, kernel) : "(unnamed kernel)";
+    counter.kernel = kernel.length ? log_name(log, kernel) : UNNAMED_KERNEL;
     return counter;
 }
 
@@ -36,7 +27,7 @@ static void add_counter(struct log *log, struct counter *counter, struct span me
     buffer_append(&name, metric.text, metric.length);
     counter->metric = buffer_text(&name);
     if (mean->is_number) {
-        counter->unit = unit_name(mean->dimension);
+        counter->unit = dimension_name(mean->dimension);
         counter->mean = mean->value;
         sink_counter(log->sink, counter);
     } else if (mean->text.length) {

@@ -19,6 +19,15 @@ bool span_is(struct span span, const char *word)
     return strlen(word) == span.length && strncasecmp(span.text, word, span.length) == 0;
 }
 
+const char *dimension_name(enum dimension dimension)
+{
+    static const char *const names[] = {
+        [DIMENSION_TIME] = "ns",   [DIMENSION_SIZE] = "B",      [DIMENSION_RATE] = "B/s",
+        [DIMENSION_PERCENT] = "%", [DIMENSION_LEVEL] = "level",
+    };
+    return names[dimension];
+}
+
 static bool time_unit(struct span span, struct unit *unit)
 {
     static const struct {

@@ -23,6 +23,9 @@ enum dimension {
     DIMENSION_LEVEL,   /* 0 to 10 */
 };
 
+/* The unit of a counter of this dimension, as struct counter names it. */
+const char *dimension_name(enum dimension dimension);
+
 struct unit {
     enum dimension dimension;
     double scale;

@@ -12,6 +12,7 @@
 
 #define MAX_COMMAND_BYTES 4096
 #define MAX_SHARE_DECIMALS 2
+#define SHOWN_BYTES 60
 #define NO_DEVICE_BIT 63
 
 struct span buffer_span(const struct buffer *buffer)
@@ -86,10 +87,18 @@ void log_cut(struct log *log, unsigned signals, const char *format, ...)
         if (signals & 1u << kind)
             sink_signal(log->sink, (enum signal_kind)kind, STATE_TRUNCATED,
                         "its table in the log is cut short");
-    if (log->fault.length == 0)
-        buffer_add(&log->fault, text);
+    if (log->damage.length == 0)
+        buffer_add(&log->damage, text);
     log->table.is_cut = true;
     arena_free(&arena);
+}
+
+void log_damaged(struct log *log, unsigned signals, const char *line)
+{
+    const char *text = log_name(log, (struct span){line, strlen(line)});
+    log_cut(log, signals,
+            "The table is cut short or damaged at line %" PRId64 ", which was left out: %.*s%s",
+            log->line, SHOWN_BYTES, text, strlen(text) > SHOWN_BYTES ? "..." : "");
 }
 
 void log_add_share(struct log *log, double percent, int decimals)
@@ -144,7 +153,7 @@ void log_close_table(struct log *log)
 
 static const char *tool_name(enum tool tool)
 {
-    return tool == TOOL_NSYS ? "nsys" : "nvprof";
+    return tool == TOOL_NSYS ? "nsys" : tool == TOOL_NCU ? "ncu" : "nvprof";
 }
 
 void log_keep_message(struct log *log, enum tool tool, bool is_command, const char *text)
@@ -220,7 +229,10 @@ static void finish_run(struct log *log)
     deliver_messages(log);
     if (log->run.tool == TOOL_NVPROF)
         nvprof_finish(log);
+    if (log->run.tool == TOOL_NCU)
+        ncu_finish(log);
     log_flush_summaries(log);
+    device_query_apply(log);
     if (log->run.tool == TOOL_NSYS) {
         explain_nsys_faults(log->sink);
         if (log->title.length)

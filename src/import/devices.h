@@ -1,0 +1,17 @@
+/* What logs say about a GPU. */
+#ifndef UMPROF_IMPORT_DEVICES_H
+#define UMPROF_IMPORT_DEVICES_H
+
+#include "model/model.h"
+
+/* Sets the field for a device attribute of CUDA, named as in "multiprocessor_count". Other names,
+ * and values that make no sense, are ignored. */
+void device_set_attribute(struct device *device, const char *attribute, double value);
+/* Works out the peak bandwidth from the memory's clock and bus. */
+void device_derive(struct device *device);
+/* Gives `device` each field that it lacks from `other`. The texts are not copied. */
+void device_complete(struct device *device, const struct device *other);
+/* Whether two names may be those of one model, of which a table's cell may have cut one short. */
+bool device_names_agree(const char *a, const char *b);
+
+#endif

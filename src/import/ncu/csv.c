@@ -1,0 +1,250 @@
+/* ncu --csv. The details page and the summaries have a row for each metric. The raw page has a
+ * column for each, and a row of units under its header. */
+#include <ctype.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "import/limits.h"
+#include "import/text/log.h"
+
+#define DELIMITERS ",;\t"
+
+static enum ncu_column column_titled(struct span title)
+{
+    static const struct {
+        const char *title;
+        enum ncu_column column;
+    } titles[] = {
+        {"ID", NCU_ID},
+        {"Process ID", NCU_PROCESS},
+        {"Process Name", NCU_PROGRAM},
+        {"Kernel Name", NCU_KERNEL},
+        {"Function Name", NCU_KERNEL},
+        {"Block Size", NCU_BLOCK},
+        {"Grid Size", NCU_GRID},
+        {"Device", NCU_DEVICE},
+        {"Device Id", NCU_DEVICE},
+        {"CC", NCU_CC},
+        {"Invocations", NCU_INVOCATIONS},
+        {"Metric Name", NCU_METRIC},
+        {"Metric Unit", NCU_UNIT},
+        {"Minimum", NCU_MINIMUM},
+        {"Maximum", NCU_MAXIMUM},
+        {"Average", NCU_VALUE},
+        {"Metric Value", NCU_VALUE},
+    };
+    for (size_t i = 0; i < COUNT_OF(titles); i++)
+        if (span_is(title, titles[i].title))
+            return titles[i].column;
+    return NCU_OTHER;
+}
+
+/* The delimiter of ncu's header, or 0 for any other line. */
+static char header_delimiter(const char *line)
+{
+    if (!strstr(line, "Kernel Name") && !strstr(line, "Function Name"))
+        return 0;
+    for (const char *delimiter = DELIMITERS; *delimiter; delimiter++) {
+        bool has[NCU_COLUMN_COUNT] = {0}, has_metrics = false;
+        struct span field;
+        for (const char *at = line; at;) {
+            next_field(&at, *delimiter, &field);
+            has[column_titled(field)] = true;
+            has_metrics |= memmem(field.text, field.length, "__", 2) != NULL;
+        }
+        if (has[NCU_KERNEL] && (has_metrics || (has[NCU_METRIC] && has[NCU_VALUE])))
+            return *delimiter;
+    }
+    return 0;
+}
+
+void ncu_csv_close(struct log *log)
+{
+    struct ncu_csv *csv = &log->ncu.csv;
+    if (csv->delimiter && csv->rows == 0)
+        log_cut(log, 0, "The table is cut short at line %" PRId64 ": no row follows its header.",
+                csv->first_line);
+    arena_free(&csv->arena);
+    *csv = (struct ncu_csv){0};
+}
+
+/* The user interface exports a title with its unit: "gpu__time_duration.sum [usecond]". */
+static void read_metric_title(struct ncu_csv *csv, struct span text, struct ncu_title *title)
+{
+    const char *open = memchr(text.text, '[', text.length), *end = text.text + text.length;
+    struct metric_name name;
+    if (open && end[-1] == ']') {
+        ncu_unit((struct span){open + 1, (size_t)(end - open - 2)}, &title->unit);
+        text.length = strcspn(text.text, " [");
+        csv->has_units = true;
+    }
+    if (memchr(text.text, '_', text.length) && ncu_metric(text, title->unit, &name))
+        title->metric = arena_strdup(&csv->arena, name.text);
+}
+
+static void read_header(struct log *log, const char *line, char delimiter)
+{
+    struct ncu_csv *csv = &log->ncu.csv;
+    if (log->run.tool != TOOL_NCU || log->ncu.has_launches)
+        log_end_run(log);
+    ncu_csv_close(log);
+    *csv = (struct ncu_csv){.delimiter = delimiter, .is_raw = true, .first_line = log->line};
+    for (const char *at = line; at && csv->titles.count < MAX_LAUNCH_METRICS;) {
+        struct span field;
+        next_field(&at, delimiter, &field);
+        struct ncu_title *title = LIST_PUSH(&csv->arena, csv->titles);
+        *title = (struct ncu_title){column_titled(field), NULL, {DIMENSION_NONE, 1}};
+        if (!title->column)
+            read_metric_title(csv, field, title);
+        csv->is_raw &= title->column != NCU_METRIC;
+        if (title->column || title->metric)
+            csv->needed = csv->titles.count;
+    }
+}
+
+/* Sets the cells of the known columns, and returns the number of whole fields. */
+static size_t split(const struct ncu_csv *csv, const char *at, struct span cells[NCU_COLUMN_COUNT])
+{
+    size_t count = 0;
+    for (int i = 0; i < NCU_COLUMN_COUNT; i++)
+        cells[i] = (struct span){"", 0};
+    for (struct span field; at && next_field(&at, csv->delimiter, &field); count++)
+        if (count < csv->titles.count && cells[csv->titles.items[count].column].length == 0)
+            cells[csv->titles.items[count].column] = field;
+    return count;
+}
+
+static int64_t count_in(struct span text)
+{
+    double value;
+    return ncu_number(text, &value) && value >= 0 ? integer_of(value) : UNKNOWN;
+}
+
+/* Starts a launch, unless the row belongs to that of the row before. */
+static void enter_launch(struct log *log, const struct span *cells)
+{
+    struct ncu_csv *csv = &log->ncu.csv;
+    struct digest key = {0};
+    for (int i = NCU_ID; i <= NCU_INVOCATIONS; i++)
+        digest_bytes(&key, cells[i].text, cells[i].length);
+    if (csv->rows++ > 0 && !csv->is_raw && log->ncu.launch.is_open &&
+        key.high == csv->launch.high && key.low == csv->launch.low)
+        return;
+    csv->launch = key;
+    struct ncu_launch *launch = ncu_begin_launch(log, cells[NCU_KERNEL], "ncu-csv");
+    struct activity *kernel = &launch->kernel;
+    ncu_shape(cells[NCU_GRID].text, &kernel->grid_x, &kernel->grid_y, &kernel->grid_z);
+    ncu_shape(cells[NCU_BLOCK].text, &kernel->block_x, &kernel->block_y, &kernel->block_z);
+    if (cells[NCU_INVOCATIONS].length)
+        kernel->calls = count_in(cells[NCU_INVOCATIONS]);
+    if (count_in(cells[NCU_DEVICE]) < MAX_DEVICES)
+        launch->device.ordinal = count_in(cells[NCU_DEVICE]);
+    ncu_set_capability(&launch->device, cells[NCU_CC].text);
+    if (log->ncu.program.length == 0)
+        buffer_append(&log->ncu.program, cells[NCU_PROGRAM].text, cells[NCU_PROGRAM].length);
+}
+
+/* False if the cell holds no number. With --print-metric-instances, a list follows it. */
+static bool read_number(struct span text, double *value)
+{
+    const char *list = text.length ? memchr(text.text + 1, '(', text.length - 1) : NULL;
+    if (list && list[-1] == ' ')
+        text.length = (size_t)(list - 1 - text.text);
+    return ncu_number(text, value);
+}
+
+/* False if the cell should hold a number and does not. */
+static bool add_cell(struct log *log, const struct metric_name *name, struct unit unit,
+                     struct span text, struct ncu_value value)
+{
+    struct ncu_launch *launch = &log->ncu.launch;
+    if (text_equal(name->text, "device__attribute_display_name") && text.length)
+        launch->device.name = arena_strndup(&launch->arena, text.text, text.length);
+    if (!read_number(text, &value.mean))
+        return !unit.dimension || text.length == 0 || *text.text == '(';
+    value.minimum = isnan(value.minimum) ? value.mean : value.minimum;
+    value.maximum = isnan(value.maximum) ? value.mean : value.maximum;
+    ncu_add(log, name, unit, value);
+    return true;
+}
+
+static bool read_metric_row(struct log *log, const struct span *cells)
+{
+    struct metric_name name;
+    struct unit unit;
+    struct ncu_value value;
+    ncu_unit(cells[NCU_UNIT], &unit);
+    read_number(cells[NCU_MINIMUM], &value.minimum);
+    read_number(cells[NCU_MAXIMUM], &value.maximum);
+    return !ncu_metric(cells[NCU_METRIC], unit, &name) ||
+           add_cell(log, &name, unit, cells[NCU_VALUE], value);
+}
+
+static bool read_raw_row(struct log *log, const char *at)
+{
+    const struct ncu_csv *csv = &log->ncu.csv;
+    bool whole = true;
+    if (!csv->has_units)
+        log_cut(log, SIGNAL(COUNTERS),
+                "The table at line %" PRId64 " has lost its row of units, so only its percentages "
+                "were read.",
+                csv->first_line);
+    FOR_EACH (title, csv->titles) {
+        struct span field;
+        struct metric_name name;
+        if (!at || !next_field(&at, csv->delimiter, &field))
+            break;
+        if (title->metric && (csv->has_units || strstr(title->metric, ".pct")) &&
+            ncu_metric((struct span){title->metric, strlen(title->metric)}, title->unit, &name))
+            whole &= add_cell(log, &name, title->unit, field, (struct ncu_value){NAN, NAN, NAN});
+    }
+    return whole;
+}
+
+static void read_units(struct ncu_csv *csv, const char *at)
+{
+    struct span field;
+    FOR_EACH (title, csv->titles)
+        if (at && next_field(&at, csv->delimiter, &field) && field.length)
+            ncu_unit(field, &title->unit);
+    csv->has_units = true;
+}
+
+bool ncu_csv_line(struct log *log, const char *line)
+{
+    struct ncu_csv *csv = &log->ncu.csv;
+    char delimiter = header_delimiter(line);
+    if (delimiter)
+        read_header(log, line, delimiter);
+    if (delimiter || !csv->delimiter)
+        return delimiter;
+
+    struct span cells[NCU_COLUMN_COUNT];
+    size_t count = split(csv, line, cells);
+    bool has_kernel = cells[NCU_KERNEL].length > 0;
+    /* Empty cells at the end of the row of units may have been trimmed. */
+    if (csv->is_raw && csv->rows == 0 && !has_kernel && count > csv->needed / 2) {
+        read_units(csv, line);
+        return true;
+    }
+    if (count < csv->needed || !has_kernel) {
+        bool starts_like_row = isdigit((unsigned char)line[*line == '"']) &&
+                               (*line == '"' || line[strspn(line, "0123456789")] == csv->delimiter);
+        /* --print-details all adds other tables, each with a header of its own. */
+        csv->in_other_table |= *line == '"' && isalpha((unsigned char)line[1]) && count > 2;
+        if (starts_like_row && !csv->in_other_table)
+            log_damaged(log, SIGNAL(COUNTERS), line);
+        return starts_like_row;
+    }
+    /* Another table with as many columns has a title where this one has a number. */
+    if ((cells[NCU_ID].length && !known(count_in(cells[NCU_ID]))) ||
+        (cells[NCU_PROCESS].length && !known(count_in(cells[NCU_PROCESS]))))
+        return false;
+    csv->in_other_table = false;
+    enter_launch(log, cells);
+    if (!(csv->is_raw ? read_raw_row(log, line) : read_metric_row(log, cells)))
+        log_damaged(log, SIGNAL(COUNTERS), line);
+    return true;
+}
