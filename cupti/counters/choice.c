@@ -13,6 +13,7 @@
 #include "cupti/counters/marks.h"
 #include "cupti/counters/worth.h"
 #include "cupti/sink.h"
+#include "gpu/kernel_family.h"
 #include "gpu/metrics_filter.h"
 
 enum {
@@ -28,6 +29,7 @@ struct tally {
     int64_t key[KEY_NUMBERS];
     int64_t seen, counted;
     bool selected; /* by the filter's name, or for a shape by its list */
+    bool library;  /* the kernel is a library's */
     bool prints;   /* its code can call printf */
     bool spared;   /* its first launch was left alone, and no other has come */
 };
@@ -54,6 +56,11 @@ bool choice_start(const struct capture *capture, bool diagnose, struct error *er
     by_worth = by_default && diagnose && !filter_text;
     worth_start();
     return !filter_text || metric_filter_parse(&filter, filter_text, err);
+}
+
+bool choice_counts_all(void)
+{
+    return limit == INT64_MAX && !filter_text;
 }
 
 void choice_saw_managed(void)
@@ -143,10 +150,11 @@ static bool kernel_matches(const char *name)
 static bool shape_matches(struct tally *shape, const struct counter *row)
 {
     if (shape->seen == 0) {
-        char *plain = filter.listed_count ? demangled(row->kernel) : NULL;
+        char *plain = demangled(row->kernel);
+        const char *name = plain ? plain : row->kernel;
 
-        shape->selected =
-            metric_filter_launch(&filter, LAUNCH_HASH(plain ? plain : row->kernel, row));
+        shape->selected = metric_filter_launch(&filter, LAUNCH_HASH(name, row));
+        shape->library = kernel_kind_of(name).library != NULL;
         free(plain);
         shape->seen += !shape->selected;
     }
@@ -155,7 +163,7 @@ static bool shape_matches(struct tally *shape, const struct counter *row)
 
 static bool may_be_worth_it(const struct tally *shape, const struct counter *row)
 {
-    enum worth worth = by_worth ? worth_of(row) : WORTH_YES;
+    enum worth worth = by_worth ? worth_of(row, shape->seen, shape->library) : WORTH_YES;
 
     any_too_small |= worth != WORTH_YES;
     return worth == WORTH_YES || (worth == WORTH_UNKNOWN && shape->seen == LAUNCH_TO_WAIT_AT);
@@ -220,12 +228,13 @@ bool choice_still_wants(const struct launch *launch)
         kernel->selected = filter.given[FILTER_NAME];
         note_printing(kernel->name, kernel->selected);
     }
-    bool wanted = kernel && kernel->selected;
-    pthread_mutex_unlock(&tally_lock);
-    if (wanted && by_worth && worth_of(&launch->row) != WORTH_YES) {
-        choice_give_back(launch);
-        return false;
+    struct tally *shape = tally_of_shape(&launch->row);
+    bool wanted = kernel && kernel->selected && shape;
+    if (wanted && by_worth && worth_of(&launch->row, shape->seen, shape->library) != WORTH_YES) {
+        shape->counted--;
+        wanted = false;
     }
+    pthread_mutex_unlock(&tally_lock);
     return wanted;
 }
 
@@ -245,7 +254,7 @@ void choice_finish(void)
         sink_note(NOTE_WARNING, "--kernels '%s' matched no launch, so nothing was counted",
                   filter_text);
     if (any_too_small)
-        sink_note(NOTE_INFO, "the program has many kernels, so only the first ones and those that "
+        sink_note(NOTE_INFO, "the program has many kernels, so only the first few and those that "
                              "take the most time were counted; --metric-launches 1 counts all");
     if (spared_count > 0)
         sink_note(NOTE_INFO, "kernels that ran only once have no counters, since a replay would "

@@ -21,6 +21,8 @@ bool choice_start(const struct capture *capture, bool diagnose, struct error *er
 void choice_saw_managed(void);
 /* Says that a kernel can call printf. That is known only once its module is loaded. */
 void choice_saw_printing(const char *kernel);
+/* Whether every launch is counted. */
+bool choice_counts_all(void);
 
 /* Takes each launch once, and says whether to count it. */
 bool choice_wants(const struct launch *launch);

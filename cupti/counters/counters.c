@@ -21,9 +21,6 @@
 
 #define DRIVER_ID(name) CUPTI_DRIVER_TRACE_CBID_##name
 
-/* The hardware is kept for this long after a counted launch, as taking it again is slow. */
-#define KEEP_HARDWARE_NS INT64_C(1000000000)
-
 /* What the end of a driver call must undo. */
 enum hold {
     HOLD_NOTHING,
@@ -41,8 +38,8 @@ static const char *const gated_calls[] = {
 
 static struct metric_list metrics;
 static atomic_bool active, exiting, query, graph_noted;
-static _Atomic int64_t release_at_ns; /* 0 while the hardware is not kept */
-static atomic_int captures;           /* streams that are being captured into graphs */
+static atomic_int contexts; /* that were ever created */
+static atomic_int captures; /* streams that are being captured into graphs */
 
 static _Thread_local int depth; /* of driver calls: CUPTI and the driver make some of their own */
 static _Thread_local enum hold hold; /* of the outermost */
@@ -233,7 +230,12 @@ static bool begin_count(CUpti_CallbackId id, const CUpti_CallbackData *call)
 static void end_count(bool launched)
 {
     session_stop(launched);
-    release_at_ns = monotonic_ns() + KEEP_HARDWARE_NS;
+    if (!choice_counts_all())
+        session_release();
+    /* The record of a replayed kernel never ends, and would hold back the others in its buffer
+     * until the exit. With one context no other kernel is running, so forcing loses no time. */
+    if (contexts <= 1)
+        cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
     write_delay();
     session_write(&counted.launch.row);
     open_gate();
@@ -255,10 +257,6 @@ static enum hold before_call(CUpti_CallbackId id, const CUpti_CallbackData *call
     if (begin_count(id, call))
         return HOLD_COUNTED;
     gate_enter();
-    if (release_at_ns > 0 && monotonic_ns() > release_at_ns) {
-        release_at_ns = 0;
-        session_release();
-    }
     return HOLD_INSIDE;
 }
 
@@ -314,6 +312,7 @@ static void on_driver_call(CUpti_CallbackId id, const CUpti_CallbackData *call)
 
 static void on_resource(CUpti_CallbackId id)
 {
+    contexts += id == CUPTI_CBID_RESOURCE_CONTEXT_CREATED;
     if (id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING && !exiting && !counted.holds_gate) {
         /* Inside a gated call, this thread must not wait at the gate again. */
         if (depth == 0)

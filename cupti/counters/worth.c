@@ -1,5 +1,6 @@
 #include "cupti/counters/worth.h"
 
+#include <math.h>
 #include <pthread.h>
 #include <stdlib.h>
 
@@ -7,15 +8,19 @@
 #include "base/system.h"
 #include "gpu/metrics_filter.h"
 
-/* Kernels are counted on first sight until either of these is used up. */
+/* Kernels are counted on first sight until either of these is used up. A program on a library
+ * starts with dozens that only fill its arrays, so fewer of those are. */
 #define FIRST_SIGHT_KERNELS 32
-#define FIRST_SIGHT_NS 1e9
-/* Later ones need this share of the kernel time so far... */
+#define FIRST_SIGHT_NS 6e9
+#define FIRST_SIGHT_LIBRARY_KERNELS 2
+/* Later ones need a share of the kernel time so far. It is EARLY_SHARE divided by their number of
+ * launches, so that the longest come first, and at least LEAST_SHARE... */
+#define EARLY_SHARE 0.6
 #define LEAST_SHARE 0.02
 /* ...and counting must not have cost more than this, plus this share of the program's own time. */
 #define BUDGET_NS 2e9
 #define BUDGET_SHARE 0.25
-/* A kernel with this share is counted whatever has been spent. */
+/* Once it has, they need this share. */
 #define MAIN_SHARE 0.15
 
 /* The launches of one kernel with one shape on one device. */
@@ -83,24 +88,27 @@ void worth_spend(int64_t ns)
     pthread_mutex_unlock(&lock);
 }
 
-static enum worth judge(const struct timed *own)
+static enum worth judge(const struct timed *own, int64_t launches, bool from_library)
 {
     double own_time_ns = (double)(monotonic_ns() - started_ns) - spent_ns;
     bool affordable = spent_ns < BUDGET_NS + BUDGET_SHARE * own_time_ns;
 
-    if (counted < FIRST_SIGHT_KERNELS && spent_ns < FIRST_SIGHT_NS)
+    if (counted < (from_library ? FIRST_SIGHT_LIBRARY_KERNELS : FIRST_SIGHT_KERNELS) &&
+        spent_ns < FIRST_SIGHT_NS)
         return WORTH_YES;
     if (!own)
         return WORTH_UNKNOWN;
-    return own->ns >= kernel_ns * (affordable ? LEAST_SHARE : MAIN_SHARE) ? WORTH_YES : WORTH_NO;
+
+    double needed = fmax(EARLY_SHARE / (double)launches, affordable ? LEAST_SHARE : MAIN_SHARE);
+    return own->ns >= kernel_ns * needed ? WORTH_YES : WORTH_NO;
 }
 
-enum worth worth_of(const struct counter *launch)
+enum worth worth_of(const struct counter *launch, int64_t launches, bool from_library)
 {
     uint64_t hash = hash_word(LAUNCH_HASH(launch->kernel, launch), (uint64_t)launch->device);
 
     pthread_mutex_lock(&lock);
-    enum worth worth = judge(find(hash));
+    enum worth worth = judge(find(hash), launches, from_library);
     pthread_mutex_unlock(&lock);
     return worth;
 }

@@ -17,6 +17,7 @@ void worth_start(void);
 void worth_saw_time(const struct activity *kernel, int64_t ns);
 /* Takes the time that one counted launch cost. */
 void worth_spend(int64_t ns);
-enum worth worth_of(const struct counter *launch);
+/* `launches`: of this kernel and shape so far, this one included. */
+enum worth worth_of(const struct counter *launch, int64_t launches, bool from_library);
 
 #endif

@@ -63,9 +63,9 @@ static const struct {
     enum kernel_precision precision;
     const char *marks;
 } precisions[] = {
-    {PRECISION_BYTE, "e4m3|e5m2|_i8i8_|int8_i|i8816|i16832|^nvjet_q"},
+    {PRECISION_BYTE, "e4m3|e5m2|_i8i8_|int8_i|i8816|i16832|_qqtst_|_qqhsh_"},
     {PRECISION_HALF, "bf16|f16|fp16|hgemm|h884|h1688|h16816|Half|half|BFloat16|bfloat16|float16|"
-                     "^nvjet_h|^nvjet_t"},
+                     "_tst_|_tss_|_hsh_|_hss_"},
     {PRECISION_TF32, "tf32|tensorop_s1688gemm"},
     {PRECISION_FP64, "dgemm|zgemm|d884|d1684|f64f64|<double|float64|complex128"},
     {PRECISION_FP32, "sgemm|cgemm|scudnn|f32f32|_f32_|<float|, float|float32"},

@@ -17,7 +17,7 @@ static const struct {
      {"CUTLASS", FAMILY_MATRIX_PRODUCT, PRECISION_FP32, TENSOR_UNUSED}},
     {"void cutlass::Kernel2<cutlass_80_tensorop_bf16_s16816gemm_bf16_256x128_64x3_tn_align2>(P)",
      {"CUTLASS", FAMILY_MATRIX_PRODUCT, PRECISION_HALF, TENSOR_USED}},
-    {"nvjet_tst_128x256_64x4_2x1_v_bz_coopA_TNN",
+    {"nvjet_sm90_tst_128x256_64x4_2x1_v_bz_coopA_TNN",
      {"cuBLAS", FAMILY_MATRIX_PRODUCT, PRECISION_HALF, TENSOR_USED}},
     {"volta_dgemm_128x64_nn", {"cuBLAS", FAMILY_MATRIX_PRODUCT, PRECISION_FP64, TENSOR_UNUSED}},
     {"volta_scudnn_128x64_relu_interior_nn_v1",
