@@ -4,7 +4,7 @@ project(umprof VERSION 0.1.0 LANGUAGES C
 
 option(UMPROF_CUDA "Build the GPU parts if a CUDA toolkit is found" ON)
 option(UMPROF_NO_MANAGED "Leave out every use of managed memory" OFF)
-option(UMPROF_TESTS "Build the tests if cmocka is found" ON)
+set(UMPROF_TESTS ON CACHE STRING "Build the tests: ON (if cmocka is found), REQUIRED or OFF")
 option(UMPROF_BENCH "Build the benchmarks and examples" OFF)
 option(UMPROF_SANITIZE "Build host code with ASan and UBSan" OFF)
 option(UMPROF_WERROR "Treat compiler warnings as errors" OFF)

@@ -16,7 +16,8 @@ if(UMPROF_WERROR)
   list(APPEND warnings -Werror)
 endif()
 add_compile_options("$<$<COMPILE_LANGUAGE:C>:${warnings};-ffunction-sections>")
-add_link_options($<HOST_LINK:LINKER:--gc-sections>)
+# The injected libraries must bring no library into a program that they do not use.
+add_link_options($<HOST_LINK:LINKER:--gc-sections> $<HOST_LINK:LINKER:--as-needed>)
 
 if(UMPROF_SANITIZE)
   set(sanitizers -fsanitize=address -fsanitize=undefined -fsanitize=float-cast-overflow

@@ -1,9 +1,20 @@
 # The libraries, as static archives where there are any: compute nodes often lack them.
 find_package(Threads REQUIRED)
 
+option(UMPROF_STATIC_LIBRARIES "Prefer static archives of the libraries" ON)
+
+# Each folder is searched for both kinds, so that a library comes from the same place as its header.
+function(umprof_find_archive variable library)
+  set(names ${library})
+  if(UMPROF_STATIC_LIBRARIES)
+    list(PREPEND names lib${library}.a)
+  endif()
+  find_library(${variable} NAMES ${names} NAMES_PER_DIR)
+endfunction()
+
 function(umprof_find_library target header library package)
   find_path(${target}_INCLUDE_DIR ${header})
-  find_library(${target}_LIBRARY NAMES lib${library}.a ${library})
+  umprof_find_archive(${target}_LIBRARY ${library})
   if(NOT ${target}_INCLUDE_DIR OR NOT ${target}_LIBRARY)
     message(FATAL_ERROR "umprof needs ${header} and lib${library}. Install ${package}, or run "
                         "scripts/quickstart, which can get them without root.")
@@ -24,7 +35,7 @@ target_link_libraries(dw INTERFACE elf)
 # The static libdw and libelf need whichever compression libraries they were built with.
 if(dw_LIBRARY MATCHES "\\.a$" OR elf_LIBRARY MATCHES "\\.a$")
   foreach(library lzma bz2 zstd)
-    find_library(${library}_LIBRARY NAMES lib${library}.a ${library})
+    umprof_find_archive(${library}_LIBRARY ${library})
     if(${library}_LIBRARY)
       target_link_libraries(elf INTERFACE ${${library}_LIBRARY})
     endif()

@@ -1,15 +1,17 @@
 """Runs clang-tidy once on each tracked source file, with the flags of the first build that has it."""
 
 import concurrent.futures
+import hashlib
 import json
 import os
 import pathlib
+import re
 import shlex
 import shutil
 import subprocess
 import sys
 import tempfile
-from typing import Dict, List
+from typing import Dict, List, Optional
 
 ROOT = pathlib.Path(__file__).resolve().parents[1]
 KEPT_FLAGS = ("-D", "-U", "-I", "-std=")
@@ -62,12 +64,31 @@ def read_builds(builds: List[str], shims: str) -> Dict[pathlib.Path, List[str]]:
     return flags
 
 
+def stamp_of(program: str, source: pathlib.Path, flags: List[str]) -> Optional[pathlib.Path]:
+    """The file in TIDY_CACHE that says that this code, with its headers and settings, was clean."""
+    compiler = program.replace("-tidy", "")
+    if not os.environ.get("TIDY_CACHE") or not shutil.which(compiler):
+        return None
+    code = subprocess.run([compiler, *flags, "-E", "-frewrite-includes", "-o", "-", str(source)],
+                          capture_output=True)
+    settings = [os.path.realpath(shutil.which(program) or program), (ROOT / ".clang-tidy").read_text(),
+                *(flag for flag in flags if flag.startswith(("-D", "-U", "-std=")))]
+    digest = hashlib.sha256(repr(settings).encode() + re.sub(rb"(?m)^# \d+ .*", b"", code.stdout))
+    return pathlib.Path(os.environ["TIDY_CACHE"], digest.hexdigest()) if code.returncode == 0 else None
+
+
 def tidy(source: pathlib.Path, flags: List[str]) -> bool:
     program = CUDA_TIDY if source.suffix == ".cu" else "clang-tidy"
+    stamp = stamp_of(program, source, flags)
+    if stamp and stamp.exists():
+        return True
     done = subprocess.run([program, "--quiet", str(source), "--", *flags],
                           capture_output=True, text=True)
     if done.returncode:
         print(done.stdout + done.stderr, flush=True)
+    elif stamp:
+        stamp.parent.mkdir(parents=True, exist_ok=True)
+        stamp.touch()
     return done.returncode == 0
 
 

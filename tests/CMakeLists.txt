@@ -5,7 +5,12 @@ find_package(Python3 3.8 COMPONENTS Interpreter)
 find_path(CMOCKA_INCLUDE_DIR cmocka.h)
 find_library(CMOCKA_LIBRARY cmocka)
 if(NOT CMOCKA_INCLUDE_DIR OR NOT CMOCKA_LIBRARY OR NOT Python3_FOUND)
-  message(STATUS "Not building the tests, which need cmocka (libcmocka-dev) and Python 3.")
+  set(level STATUS)
+  if(UMPROF_TESTS STREQUAL REQUIRED)
+    set(level FATAL_ERROR)
+  endif()
+  message(${level} "Not building the tests, which need cmocka (libcmocka-dev) and Python 3.8. "
+                   "scripts/test gets them.")
   return()
 endif()
 

@@ -209,6 +209,13 @@ static bool round_in_range(long double number, int64_t *value)
     return true;
 }
 
+/* "100.000" is a hundred in some countries, and a hundred thousand in others. */
+static bool text_has_thousands_point(const char *text)
+{
+    const char *point = strchr(text, '.');
+    return point && strspn(point + 1, "0123456789") == 3 && point[4] != 'e';
+}
+
 bool parse_size(const char *text, int64_t *value, bool *in_bytes)
 {
     static const char prefixes[] = "kmgt";
@@ -221,7 +228,7 @@ bool parse_size(const char *text, int64_t *value, bool *in_bytes)
     if (prefix) {
         number = ldexpl(number, 10 * (int)(prefix - prefixes + 1));
         unit += unit[1] == 'i' ? 2 : 1;
-    } else if (number != floorl(number)) {
+    } else if (number != floorl(number) || text_has_thousands_point(plain)) {
         return false;
     }
     if (*unit && strcmp(unit, "b") != 0)

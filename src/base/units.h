@@ -38,7 +38,8 @@ struct label format_number(double value);          /* three significant digits, 
 /* The parsers take a whole string, ignore case and spaces around it, and refuse overflow. */
 bool parse_integer(const char *text, int64_t *value);
 /* Not negative: 4096, 10_000, 1e6, 2^28, 1.5G, 64MiB. K, M, G and T are powers of 1024, with or
- * without "B" or "iB". `in_bytes` (may be NULL) tells whether the unit ended in B. */
+ * without "B" or "iB". `in_bytes` (may be NULL) says whether the unit ended in B. 100.000 is
+ * refused, as it has two readings. */
 bool parse_size(const char *text, int64_t *value, bool *in_bytes);
 /* 250ms, 2s, 1.5min, 1h; a bare number is seconds. */
 bool parse_duration(const char *text, int64_t *ns);

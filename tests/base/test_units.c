@@ -52,8 +52,8 @@ static void sizes_read_as_people_write_them(void **state)
         assert_int_equal(value, good[i].value);
         assert_int_equal(in_bytes, good[i].in_bytes);
     }
-    static const char *const bad[] = {"",    "-1",   "1.5",   "M",   "0x10",
-                                      "1MM", "2^63", "1e999", "nan", "1 2"};
+    static const char *const bad[] = {"100.000", "1.000B", "",     "-1",    "1.5", "M",
+                                      "0x10",    "1MM",    "2^63", "1e999", "nan", "1 2"};
     for (size_t i = 0; i < COUNT_OF(bad); i++)
         assert_false(parse_size(bad[i], &(int64_t){0}, NULL));
 }
