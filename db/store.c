@@ -67,7 +67,7 @@ void store_fail(struct store *store, int code)
     case SQLITE_CORRUPT:
         error_set(err, ERROR_INPUT,
                   "%s is damaged.\nName another database with --db; the .recover command of "
-                  "sqlite3 may rescue its runs.",
+                  "sqlite3 may recover its runs.",
                   name);
         break;
     case SQLITE_READONLY:
@@ -81,8 +81,8 @@ void store_fail(struct store *store, int code)
     case SQLITE_FULL:
     case SQLITE_IOERR:
         error_set(err, ERROR_FAILED,
-                  "cannot use %s: %s. What was saved before is intact.\nMake room, or name a place "
-                  "that has some with %s.",
+                  "cannot use %s: %s. What was saved before is intact.\nFree some space, or name "
+                  "another place with %s.",
                   name,
                   code == SQLITE_FULL ? "the disk is full"
                   : cause             ? strerror(cause)

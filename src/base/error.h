@@ -19,7 +19,7 @@ enum error_kind {
 
 struct error {
     enum error_kind kind;
-    char text[2048]; /* the cause and the way out; may hold several lines, with no final newline */
+    char text[2048]; /* the cause and what to do; may hold several lines, with no final newline */
 };
 
 /* Records an error. The arguments may include err->text itself, to add context. */

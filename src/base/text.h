@@ -35,7 +35,7 @@ bool text_ends(const char *text, const char *suffix);
 /* Cuts white space off both ends in place and returns the new start. */
 char *text_trim(char *text);
 
-/* Finds the candidate most like a misspelt word: set `word`, offer each candidate, read `best`. */
+/* Finds the candidate most like a mistyped word: set `word`, offer each candidate, read `best`. */
 struct nearest {
     const char *word;
     const char *best; /* NULL until a candidate is offered */
@@ -43,7 +43,7 @@ struct nearest {
 };
 
 void nearest_offer(struct nearest *nearest, const char *candidate);
-/* Whether `best` is near enough to be a likely slip of the hand. */
+/* Whether `best` is near enough to be a likely typing error. */
 bool nearest_is_close(const struct nearest *nearest);
 
 #endif

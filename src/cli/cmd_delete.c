@@ -41,7 +41,7 @@ const struct command cmd_delete = {
     .name = "delete",
     .summary = "Remove runs from the database",
     .operands = "RUN...",
-    .description = "Removes stored runs for good: all that are named, or none if one is not found. "
+    .description = "Removes stored runs permanently. If one of them is not found, none is removed. "
                    "Later runs reuse the space; `sqlite3 umprof.db VACUUM` shrinks the file.",
     .examples = "umprof delete 3 4\numprof delete last",
     .run = run,

@@ -104,7 +104,7 @@ const struct command cmd_devices = {
     .summary = "Describe this machine's GPUs",
     .operands = "",
     .description = "Shows the limits, memory, link and managed-memory abilities of each GPU that "
-                   "CUDA_VISIBLE_DEVICES leaves. Their numbers are those that --device takes.",
+                   "CUDA_VISIBLE_DEVICES allows. Their numbers are those that --device takes.",
     .examples = "umprof devices\numprof devices --format json",
     .flags = NO_OPERANDS,
     .run = run,

@@ -33,7 +33,7 @@ static bool run(struct invocation *call, struct error *err)
 
 const struct command cmd_doctor = {
     .name = "doctor",
-    .summary = "Say what works on this machine, and how to mend the rest",
+    .summary = "Say what works on this machine, and how to fix the rest",
     .operands = "",
     .description =
         "Checks the installation, the database, the driver and the GPU, and tries a kernel, "

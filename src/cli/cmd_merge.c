@@ -114,9 +114,9 @@ const struct command cmd_merge = {
     .summary = "Join databases, such as the shards of a study",
     .operands = "DB...",
     .description = "Copies the runs of other databases, or of the .db files of folders, into the "
-                   "database. The shards of a study become one run. The order does not matter, nor "
-                   "does merging a file twice, and a merge that is cut off changes nothing. A "
-                   "damaged file is named and left out, and the exit status is then 1.",
+                   "database. The shards of a study become one run. The order does not matter, and "
+                   "merging a file twice is harmless. An interrupted merge changes nothing. A "
+                   "damaged file is reported and skipped, and the exit status is then 1.",
     .examples = "umprof merge shard-*.db --db study.db\numprof merge results/",
     .run = run,
 };

@@ -82,7 +82,7 @@ void help_overview(FILE *out)
         print_entry(out, (*command)->name, (*command)->summary, COMMAND_COLUMN);
     print_examples(out,
                    "umprof study                          the add kernel in every memory mode\n"
-                   "umprof trace ./a.out                  what nvprof would have told you\n"
+                   "umprof trace ./a.out                  where the time goes, as in nvprof\n"
                    "umprof diagnose before.txt after.txt  why two logs show no speedup\n"
                    "umprof report last -o report.html     one page to send to a colleague");
     print_paragraph(out, help_runs);

@@ -53,8 +53,9 @@ bool invocation_find_runs(struct invocation *call, const char *reference, struct
                       "SELECT id FROM run WHERE substr(uuid, 1, length(?1)) = lower(?1)", reference,
                       ids);
     if (matches > 1)
-        return FAIL(err, ERROR_INPUT, "the UUIDs of %zu runs start with '%s'. Give more of it.",
-                    matches, reference);
+        return FAIL(err, ERROR_INPUT,
+                    "the UUIDs of %zu runs start with '%s'. Give more characters.", matches,
+                    reference);
     return store_ok(store, err) &&
            (matches || FAIL(err, ERROR_INPUT, "%s has no run '%s'. `umprof list%s` shows its runs.",
                             call->db_path, reference, invocation_db_flag(call)));
