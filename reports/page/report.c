@@ -1,6 +1,7 @@
 #include "reports/page/report.h"
 
 #include "compare/environment.h"
+#include "model/experiment.h"
 #include "reports/page/page.h"
 #include "reports/tables/activities.h"
 #include "reports/tables/comparison.h"
@@ -12,6 +13,11 @@ enum {
     MOST_NAMED = 3,     /* runs in the title */
     MOST_TIMELINES = 4, /* runs whose events are drawn */
 };
+
+static bool has_role(const struct profile *run, const char *role)
+{
+    return text_equal(profile_property(run, PROPERTY_ROLE), role);
+}
 
 static const char *gpu_names(struct page *page, const struct profile *run)
 {
@@ -85,10 +91,10 @@ static struct members first_replicas(struct page *page, const struct profile *ru
 {
     struct members all = {0}, kept = {0};
     members_add_measured(page->arena, &all, run);
-    if (!members_varying(all, ON_REPLICA))
+    if (!members_varying(all, ON_PLACE))
         return all;
     LIST(const char *) types = {0};
-    struct groups replicas = members_group(page->arena, all, ON_REPLICA);
+    struct groups replicas = members_group(page->arena, all, ON_PLACE);
     FOR_EACH (replica, replicas) {
         const struct device *device = profile_point_device(run, replica->items[0].point);
         const char *type = device ? device->name : NULL;
@@ -139,7 +145,9 @@ static void add_study_charts(struct page *page, const struct profile *run)
 
 static void add_comparison(struct page *page, struct profiles runs)
 {
-    if (runs.count != SIDES || ranks_of_one_job(runs))
+    if (runs.count != SIDES ||
+        has_role(runs.items[0], ROLE_SWEEP) != has_role(runs.items[1], ROLE_SWEEP) ||
+        ranks_of_one_job(runs))
         return;
     struct comparison comparison =
         compare_runs(page->arena, runs.items[0], runs.items[1], DEFAULT_TOLERANCE);
@@ -209,12 +217,31 @@ static void add_tables(struct page *page, struct profiles runs)
     }
 }
 
-void report_add(struct doc *doc, struct profiles runs, const char *command_line)
+/* Of an experiment, the trace and the sweep are drawn. Its other runs only add to the findings. */
+static struct profiles runs_to_show(struct page *page, struct profiles all)
+{
+    struct profiles shown = {0};
+    FOR_EACH (run, all) {
+        if (has_role(*run, NULL) || has_role(*run, ROLE_TRACE))
+            *LIST_PUSH(page->arena, shown) = *run;
+    }
+    FOR_EACH (run, all) {
+        if (has_role(*run, ROLE_SWEEP))
+            *LIST_PUSH(page->arena, shown) = *run;
+    }
+    return shown.count ? shown : all;
+}
+
+void report_add(struct doc *doc, struct profiles all, const char *command_line)
 {
     struct page page = {.doc = doc, .arena = doc_arena(doc)};
-    struct diagnosis diagnosis = diagnose(&runs, page.arena);
+    struct diagnosis diagnosis = diagnose(&all, page.arena);
+    struct profiles runs = runs_to_show(&page, all);
     struct fleet fleet = fleet_of(page.arena, runs);
-    add_title(&page, runs);
+    add_title(&page, has_role(runs.items[0], ROLE_TRACE) && runs.count == 2 &&
+                             has_role(runs.items[1], ROLE_SWEEP)
+                         ? (struct profiles){runs.items, 1}
+                         : runs);
     page_add_answer(&page, runs, &diagnosis, &fleet);
     page.pending[0] = "GPUs and nodes";
     page_add_fleet(&page, &fleet);
@@ -227,5 +254,9 @@ void report_add(struct doc *doc, struct profiles runs, const char *command_line)
         add_comparison(&page, runs);
     page_add_other_findings(&page, &diagnosis);
     add_tables(&page, runs);
+    FOR_EACH (run, all) {
+        if (has_role(*run, ROLE_COUNTERS) && runs.count < all.count)
+            activities_add_counters(doc, *run);
+    }
     page_add_closing(&page, runs, command_line);
 }

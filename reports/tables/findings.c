@@ -1,30 +1,43 @@
 #include "reports/tables/findings.h"
 
 #include "base/text.h"
+#include "reports/tables/ranks.h"
 
 #define MOST_SITES_SHOWN 3
+#define MOST_RUNS_NAMED 8
 
 static const char *confidence_name(const struct finding *finding)
 {
     return enum_name(confidence_names, finding->confidence);
 }
 
+static bool lacks_evidence(const struct finding *finding)
+{
+    return finding->cause->kind == KIND_VERDICT && finding->confidence == CONFIDENCE_LOW;
+}
+
 const char *finding_title(const struct finding *finding, struct arena *arena)
 {
-    if (finding->cause == &cause_cannot_tell)
+    if (lacks_evidence(finding))
         return finding->cause->name;
     return arena_printf(arena, "%s%s (%s confidence)", finding->cause->name,
-                        finding->mended ? ", mended" : "", confidence_name(finding));
+                        finding->mended ? ", fixed" : "", confidence_name(finding));
+}
+
+static const char *run_names(const struct finding *finding, size_t most, struct arena *arena)
+{
+    struct buffer names = {0};
+    for (size_t i = 0; i < finding->runs.count && i < most; i++)
+        buffer_printf(&names, "%s%s", i ? ", " : "", profile_name(finding->runs.items[i], arena));
+    if (finding->runs.count > most)
+        buffer_printf(&names, " and %zu more", finding->runs.count - most);
+    return buffer_keep(&names, arena);
 }
 
 const char *finding_run_names(const struct finding *finding, struct arena *arena)
 {
-    const char *names = NULL;
-    FOR_EACH (run, finding->runs) {
-        const char *name = profile_name(*run, arena);
-        names = names ? arena_printf(arena, "%s, %s", names, name) : name;
-    }
-    return names;
+    const char *names = run_names(finding, MOST_RUNS_NAMED, arena);
+    return finding->gpu ? arena_printf(arena, "%s on %s", names, finding->gpu) : names;
 }
 
 static void add_answer(struct doc *doc, const struct finding *finding)
@@ -53,12 +66,13 @@ static void add_sites(struct doc *doc, const struct finding *finding)
 void finding_add_remedy(struct doc *doc, const struct finding *finding)
 {
     add_sites(doc, finding);
-    bool asks = finding->cause == &cause_cannot_tell;
+    bool asks = lacks_evidence(finding) && finding->gain_kind != GAIN_MEASURED;
     if (finding->code) {
         doc_paragraph(doc, "Fix: %s", finding->advice);
         doc_code(doc, finding->language, finding->code);
     } else if (!asks && !finding->mended) {
-        doc_paragraph(doc, "%s%s", finding->cause == &cause_none ? "" : "Fix: ", finding->advice);
+        doc_paragraph(doc, "%s%s",
+                      finding->cause->kind == KIND_VERDICT ? "" : "Fix: ", finding->advice);
     }
     if (finding->outlook)
         doc_paragraph(doc, "Gain: %s", finding->outlook);
@@ -74,7 +88,7 @@ void finding_add_remedy(struct doc *doc, const struct finding *finding)
 static bool repeats_fix(const struct finding *finding, const char *const *shown, size_t count)
 {
     for (size_t i = 0; finding->code && i < count; i++) {
-        if (shown[i] == finding->advice)
+        if (text_equal(shown[i], finding->advice))
             return true;
     }
     return false;
@@ -101,12 +115,14 @@ void findings_add(struct doc *doc, const struct diagnosis *diagnosis, size_t in_
             doc_heading(doc, 2, "%s", finding_title(finding, arena));
         add_answer(doc, finding);
         if (repeats_fix(finding, shown.items, shown.count)) {
+            add_sites(doc, finding);
             doc_paragraph(doc, "Fix: as above.%s%s", finding->outlook ? " Gain: " : "",
                           finding->outlook ? finding->outlook : "");
             continue;
         }
         finding_add_remedy(doc, finding);
-        *LIST_PUSH(arena, shown) = finding->advice;
+        if (shown.count < MOST_CONTRASTED)
+            *LIST_PUSH(arena, shown) = finding->advice;
     }
     FOR_EACH (note, diagnosis->notes)
         doc_paragraph(doc, "Note: %s", *note);
@@ -123,14 +139,19 @@ void findings_add_top(struct doc *doc, const struct profiles *runs, const char *
     doc_heading(doc, 2, "Diagnosis: %s", finding_title(top, arena));
     add_answer(doc, top);
     struct finding remedy = *top;
-    if (top->cause != &cause_cannot_tell && diagnosis.findings.count > 1)
+    if (!lacks_evidence(top) && diagnosis.findings.count > 1)
         remedy.confirm = NULL; /* end with one command, not two */
     finding_add_remedy(doc, &remedy);
     size_t more = diagnosis.findings.count - 1;
     if (!more)
         return;
     const char *command = arena_printf(arena, "umprof diagnose --all%s", db_flag ? db_flag : "");
-    for (size_t i = 0; i < runs->count; i++)
+    const struct run *first = &runs->items[0]->run;
+    bool is_job = ranks_of_one_job(*runs) && !runs->items[0]->reference;
+    if (is_job)
+        command = arena_printf(arena, "%s %s", command,
+                               shell_word(arena, arena_printf(arena, "job:%s", first->job)));
+    for (size_t i = 0; !is_job && i < runs->count; i++)
         command = arena_printf(arena, "%s %s", command, profile_reference(runs->items[i], arena));
     doc_paragraph(doc, "%zu more finding%s:", more, more == 1 ? "" : "s");
     doc_code(doc, "sh", command);
@@ -173,7 +194,7 @@ void findings_add_table(struct doc *doc, const struct diagnosis *diagnosis)
     struct arena *arena = doc_arena(doc);
     struct table *table = doc_table(doc, NULL, columns, COUNT_OF(columns));
     FOR_EACH (finding, diagnosis->findings) {
-        cell_text(table, finding_run_names(finding, arena));
+        cell_text(table, run_names(finding, SIZE_MAX, arena));
         cell_text(table, finding->cause->name);
         cell_text(table, confidence_name(finding));
         cell_integer(table, finding->mended);
@@ -201,6 +222,11 @@ static void set_integer(json_t *object, const char *key, int64_t value)
     json_object_set_new(object, key, json_of_integer(value));
 }
 
+static void set_real(json_t *object, const char *key, double value)
+{
+    json_object_set_new(object, key, json_of_real(value));
+}
+
 static json_t *gain_json(const struct finding *finding)
 {
     json_t *gain = json_object();
@@ -210,6 +236,10 @@ static json_t *gain_json(const struct finding *finding)
     set_integer(gain, "kernel_best_ns", finding->kernel_gain.best_ns);
     set_integer(gain, "total_now_ns", finding->total_gain.now_ns);
     set_integer(gain, "total_best_ns", finding->total_gain.best_ns);
+    set_real(gain, "kernel_low_ratio", finding->kernel_gain.low);
+    set_real(gain, "kernel_high_ratio", finding->kernel_gain.high);
+    set_real(gain, "total_low_ratio", finding->total_gain.low);
+    set_real(gain, "total_high_ratio", finding->total_gain.high);
     return gain;
 }
 
@@ -245,6 +275,7 @@ static json_t *finding_json(const struct finding *finding, struct arena *arena)
     json_object_set_new(object, "runs", runs);
     set_text(object, "kernel", finding->kernel);
     set_text(object, "mode", finding->mode);
+    set_text(object, "gpu", finding->gpu);
     set_text(object, "summary", finding->headline);
     set_text(object, "evidence", evidence_text(finding, arena));
     json_object_set_new(object, "figures", figures);
@@ -269,6 +300,20 @@ static json_t *scaling_json(const struct scaling *scaling, struct arena *arena)
     set_integer(object, "knee_blocks", point_blocks(scaling->knee));
     set_integer(object, "most_blocks", point_blocks(scaling->last));
     set_integer(object, "knee_kernel_ns", scaling->knee->kernel_ns);
+    set_text(object, "gpu", scaling->gpu);
+    set_integer(object, "threads", scaling->threads);
+    set_integer(object, "best_blocks", point_blocks(scaling->best));
+    set_integer(object, "best_kernel_ns", scaling->best->kernel_ns);
+    json_t *cliffs = json_array();
+    FOR_EACH (cliff, scaling->cliffs) {
+        json_t *step = json_object();
+        set_integer(step, "blocks", point_blocks(cliff->before));
+        set_integer(step, "next_blocks", point_blocks(cliff->after));
+        set_real(step, "ratio",
+                 real_of(cliff->after->kernel_ns) / real_of(cliff->before->kernel_ns));
+        json_array_append_new(cliffs, step);
+    }
+    json_object_set_new(object, "cliffs", cliffs);
     set_text(object, "limit", scaling->limit->name);
     set_text(object, "summary", scaling->sentence);
     return object;

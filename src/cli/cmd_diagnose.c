@@ -1,5 +1,4 @@
-#include "base/text.h"
-#include "cli/command.h"
+#include "cli/related_runs.h"
 #include "reports/tables/findings.h"
 
 static const struct option_spec options[] = {
@@ -7,31 +6,20 @@ static const struct option_spec options[] = {
     {NULL},
 };
 
-/* Runs of one file, or of files with one name, are told apart by their place among the runs. */
-static void number_namesakes(const struct profiles *runs, struct arena *arena)
-{
-    const char **names = arena_alloc(arena, runs->count + 1, sizeof *names);
-    for (size_t i = 0; i < runs->count; i++)
-        names[i] = profile_name(runs->items[i], arena);
-    for (size_t i = 0; i < runs->count; i++) {
-        bool shared = false;
-        for (size_t j = 0; j < runs->count && !shared; j++)
-            shared = j != i && text_equal(names[i], names[j]);
-        if (shared)
-            runs->items[i]->run.label = arena_printf(arena, "%s #%zu", names[i], i + 1);
-    }
-}
-
 static bool run(struct invocation *call, struct error *err)
 {
-    number_namesakes(&call->runs, &call->arena);
+    if (!invocation_relate_runs(call, err))
+        return false;
     struct diagnosis diagnosis = diagnose(&call->runs, &call->arena);
     for (size_t i = 0; i < call->runs.count; i++) {
         if (!store_ok(call->runs.items[i]->store, err))
             return false;
     }
     call->doc = doc_new();
-    findings_set_json(doc_json(call->doc), &diagnosis);
+    if (call->format == FORMAT_JSON) {
+        findings_set_json(doc_json(call->doc), &diagnosis);
+        return true;
+    }
     if (call->format == FORMAT_CSV) {
         findings_add_table(call->doc, &diagnosis);
         return true;
@@ -45,14 +33,16 @@ static bool run(struct invocation *call, struct error *err)
 
 const struct command cmd_diagnose = {
     .name = "diagnose",
-    .summary = "Say what limits a run, and how to mend it",
+    .summary = "Say what limits a run, and how to fix it",
     .operands = "[RUN...]",
     .description =
         "Names the cause that has the most time at stake, with the evidence, the fix, what the fix "
         "can gain and a command that confirms it. Where the evidence is missing, it says so and "
         "gives the command that gets it. It needs no GPU.\n\n"
         "Runs of one program are judged together, in the order given: as a sweep, or as before and "
-        "after a change. Unrelated runs are judged one by one.",
+        "after a change. So are the ranks of one job, and the runs that one why, sweep or try "
+        "made. "
+        "Unrelated runs are judged one by one.",
     .examples = "umprof diagnose\n"
                 "umprof diagnose one-block.txt many-blocks.txt\n"
                 "umprof diagnose before after --all\n"

@@ -1,5 +1,6 @@
 #include "base/text.h"
 #include "cli/output.h"
+#include "cli/related_runs.h"
 #include "reports/page/report.h"
 
 #define DEFAULT_STEM "report"
@@ -56,7 +57,7 @@ static bool report(struct invocation *call, struct error *err)
 {
     const char *path;
     bool markdown;
-    if (!choose_output(call, &path, &markdown, err))
+    if (!choose_output(call, &path, &markdown, err) || !invocation_relate_runs(call, err))
         return false;
     if (call->runs.count == 0)
         return FAIL(err, ERROR_INPUT, "there is no run to report on");

@@ -10,8 +10,8 @@ static const struct round {
     bool only_unique; /* pairs nothing where a point would have a choice */
     unsigned only_along;
 } rounds[] = {
-    {ON_REQUEST | ON_SECTION | ON_REPLICA, false, 0},
-    {ON_REQUEST | ON_REPLICA, false, 0},
+    {ON_REQUEST | ON_SECTION | ON_PLACE, false, 0},
+    {ON_REQUEST | ON_PLACE, false, 0},
     {ON_REQUEST | ON_SECTION, false, 0},
     {ON_REQUEST, false, 0},
     {(ON_REQUEST & ~ON_GRID) | ON_BLOCKS, false, 0},
@@ -132,8 +132,8 @@ static unsigned telling_axes(const struct comparison *comparison)
             *LIST_PUSH(&arena, all) = *member;
     }
     unsigned axes = members_varying(all, ON_REQUEST) | ON_LAUNCH |
-                    members_varying(comparison->parties[SIDE_A].points, ON_REPLICA) |
-                    members_varying(comparison->parties[SIDE_B].points, ON_REPLICA);
+                    members_varying(comparison->parties[SIDE_A].points, ON_PLACE) |
+                    members_varying(comparison->parties[SIDE_B].points, ON_PLACE);
     arena_free(&arena);
     return axes & ~comparison->axis;
 }

@@ -42,6 +42,18 @@ void set_fix(const struct subject *on, struct finding *found, const struct fix *
                                                   : "cuda";
 }
 
+struct finding finding_from_effect(const struct cause *cause, const struct subject *on)
+{
+    struct finding found = finding_blank(cause, on->run->profile, on->arena);
+    found.confidence = CONFIDENCE_MEDIUM;
+    found.kernel = on->kernel ? on->kernel->name : NULL;
+    found.headline =
+        arena_printf(on->arena, "%s is slow because %s.",
+                     on->kernel ? on->kernel->short_name : "The GPU's work", cause->clause);
+    set_fix(on, &found, cause->fixes[0]);
+    return found;
+}
+
 void set_total_gain(const struct subject *on, struct finding *found, enum gain_kind kind,
                     double saved_ns)
 {

@@ -76,7 +76,7 @@ struct cause {
      * hides them: for the run, and for the kernel that it names. */
     const struct cause *const *explains;
     const char *const *counters;    /* that its tests read; `--metrics diagnose` collects them */
-    const struct fix *const *fixes; /* all that its tests may give */
+    const struct fix *const *fixes; /* all that its tests may give, the most usual first */
 
     enum check check;       /* what confirms it */
     const char *expect;     /* what that check shows */
@@ -134,6 +134,9 @@ void set_kernel_gain(const struct subject *on, struct finding *found, enum gain_
 /* Sets the gain over the working span for a fix that saves this much elapsed time. */
 void set_total_gain(const struct subject *on, struct finding *found, enum gain_kind kind,
                     double saved_ns);
+/* A finding for a cause that only a contrast shows, with the descriptor's words and first fix. The
+ * caller adds the evidence. */
+struct finding finding_from_effect(const struct cause *cause, const struct subject *on);
 /* Replaces the descriptor's check. */
 void set_check(struct finding *found, enum check check, const char *expect);
 

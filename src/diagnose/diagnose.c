@@ -1,113 +1,230 @@
-/* Sorts runs into studies and series of one program, and gathers their findings. */
+/* Sorts runs into studies, experiments, jobs and series of one program, and gathers the findings of
+ * each. The time is linear in the number of runs. */
 #include "diagnose/diagnose.h"
 
+#include "base/index.h"
 #include "base/text.h"
-#include "diagnose/series.h"
-#include "diagnose/study.h"
+#include "diagnose/contrast/contrast.h"
 #include "diagnose/wording.h"
+#include "model/experiment.h"
 
-static void add_note(struct diagnosis *diagnosis, struct arena *arena, const char *note)
-{
-    FOR_EACH (old, diagnosis->notes) {
-        if (text_equal(*old, note))
-            return;
-    }
-    *LIST_PUSH(arena, diagnosis->notes) = note;
-}
-
-/* What a reader of the run would otherwise misread. */
-static void add_run_notes(struct diagnosis *diagnosis, const struct run_facts *run,
-                          struct arena *arena)
-{
-    const struct profile *profile = run->profile;
-    if (profile->run.status == RUN_TRUNCATED || profile->run.status == RUN_PARTIAL)
-        add_note(
-            diagnosis, arena,
-            arena_printf(arena, "%s is incomplete, so its totals are lower bounds.", run->name));
-    const struct unified_facts *unified = &run->unified;
-    if (unified->matched && unified->all_fault_ns >= run->kernel_ns * MAJOR_SHARE &&
-        unified->paging.wait_ns < run->kernel_ns * NOTABLE_SHARE)
-        add_note(diagnosis, arena,
-                 arena_printf(arena,
-                              "The GPU page faults of %s add up to %s, but only %s of that "
-                              "overlaps a kernel, and it delays the kernels by about %s.",
-                              run->name, TIME(unified->all_fault_ns),
-                              TIME(unified->paging.fault_ns), TIME(unified->paging.wait_ns)));
-    if (run->api.context_call && run->api.context_ns > run->busy_ns && !run->startup.what &&
-        profile->run.origin == ORIGIN_IMPORT)
-        add_note(diagnosis, arena,
-                 arena_printf(arena,
-                              "The long first call of %s is CUDA starting up, and is not "
-                              "the program's problem.",
-                              run->api.context_call));
-}
+/* Nobody reads more. */
+#define MOST_NOTES 20
 
 struct group {
-    const struct profile *study; /* or NULL, for a series */
-    struct series series;
+    const struct profile *study; /* or NULL */
+    struct observations runs;
+    bool is_job;
 };
 
-struct groups {
-    LIST_OF(struct group);
+struct sorter {
+    LIST(struct group) groups;
+    struct index jobs;     /* groups, by job */
+    struct index ranks;    /* the same, by job and by each of their ranks */
+    struct index series;   /* the latest group with each series_hash() */
     const char *why_apart; /* a reason why a run joined no series */
+    struct arena *arena;
 };
 
-static void place_run(struct groups *groups, const struct judged_run *run, struct arena *arena)
+void add_note(struct diagnosis *diagnosis, struct arena *arena, const char *format, ...)
 {
-    FOR_EACH (group, *groups) {
-        const char *why = group->study ? "a study is judged by itself" : NULL;
-        for (size_t i = 0; !why && i < group->series.count; i++)
-            why = why_unrelated(&group->series.items[i]->facts, &run->facts);
-        if (!why) {
-            *LIST_PUSH(arena, group->series) = run;
-            return;
+    struct arena scratch = {0};
+    va_list args;
+    va_start(args, format);
+    const char *note = arena_vprintf(&scratch, format, args);
+    va_end(args);
+    bool is_new = true;
+    FOR_EACH (old, diagnosis->notes)
+        is_new &= !text_equal(*old, note);
+    if (is_new && diagnosis->notes.count < MOST_NOTES)
+        *LIST_PUSH(arena, diagnosis->notes) = arena_strdup(arena, note);
+    else
+        diagnosis->notes_left_out += is_new;
+    arena_free(&scratch);
+}
+
+static void file_under(struct index *index, uint64_t hash, size_t item)
+{
+    if (!index_add(index, hash, item))
+        out_of_memory();
+}
+
+/* For each run: all that were made together with it if it is the first of them, and else none. */
+static struct profiles *gather_experiments(const struct profiles *runs, struct arena *arena)
+{
+    struct profiles *together = arena_alloc(arena, runs->count, sizeof *together);
+    struct index index = {0};
+    for (size_t i = 0; i < runs->count; i++) {
+        const char *uuid = profile_property(runs->items[i], PROPERTY_EXPERIMENT);
+        size_t first = i;
+        FOR_CANDIDATES (other, &index, hash_text(0, uuid)) {
+            if (text_equal(profile_property(runs->items[other], PROPERTY_EXPERIMENT), uuid))
+                first = (size_t)other;
         }
-        if (!groups->why_apart)
-            groups->why_apart = why;
+        if (uuid && first == i)
+            file_under(&index, hash_text(0, uuid), i);
+        *LIST_PUSH(arena, together[first]) = runs->items[i];
     }
-    struct group *group = LIST_PUSH(arena, *groups);
-    *LIST_PUSH(arena, group->series) = run;
+    index_free(&index);
+    return together;
+}
+
+/* A rank joins the first group of its job that lacks that rank: a job may launch several times. */
+static void place_rank(struct sorter *sorter, struct observation *run)
+{
+    const struct run *row = &run->profile->run;
+    uint64_t job = hash_text(0, row->job), rank = hash_word(job, (uint64_t)row->rank);
+    int64_t taken = -1, place = -1;
+    FOR_CANDIDATES (group, &sorter->ranks, rank)
+        taken = group > taken ? group : taken;
+    FOR_CANDIDATES (group, &sorter->jobs, job) {
+        if (group > taken && (place < 0 || group < place) &&
+            text_equal(sorter->groups.items[group].runs.items[0]->profile->run.job, row->job))
+            place = group;
+    }
+    if (place < 0) {
+        place = (int64_t)sorter->groups.count;
+        LIST_PUSH(sorter->arena, sorter->groups)->is_job = true;
+        file_under(&sorter->jobs, job, (size_t)place);
+    }
+    file_under(&sorter->ranks, rank, (size_t)place);
+    *LIST_PUSH(sorter->arena, sorter->groups.items[place].runs) = run;
+}
+
+static bool try_series(struct sorter *sorter, size_t place, struct observation *run)
+{
+    struct group *group = &sorter->groups.items[place];
+    const char *why = group->study    ? "a study is judged by itself"
+                      : group->is_job ? "the ranks of a job are judged by themselves"
+                                      : why_unrelated(group->runs.items[0], run);
+    if (!why && group->runs.count > 1)
+        why = why_unrelated(group->runs.items[group->runs.count - 1], run);
+    if (!why)
+        *LIST_PUSH(sorter->arena, group->runs) = run;
+    else if (!sorter->why_apart)
+        sorter->why_apart = why;
+    return !why;
+}
+
+/* A run is tried on the latest series, and on older ones that look the same. */
+static void place_run(struct sorter *sorter, struct observation *run)
+{
+    size_t count = sorter->groups.count, tried = 0;
+    for (size_t i = count > MOST_CONTRASTED ? count - MOST_CONTRASTED : 0; i < count; i++) {
+        if (try_series(sorter, i, run))
+            return;
+    }
+    uint64_t hash = series_hash(run);
+    FOR_CANDIDATES (i, &sorter->series, hash) {
+        if (try_series(sorter, (size_t)i, run))
+            return;
+        if (++tried == MOST_CONTRASTED)
+            break;
+    }
+    if (tried < MOST_CONTRASTED)
+        file_under(&sorter->series, hash, count);
+    struct group *group = LIST_PUSH(sorter->arena, sorter->groups);
+    *LIST_PUSH(sorter->arena, group->runs) = run;
+}
+
+/* The jobs that have several ranks among the runs: the first run of each that is not rank 0's. */
+static struct index find_jobs(const struct profiles *runs)
+{
+    struct index first = {0}, several = {0};
+    for (size_t i = 0; i < runs->count; i++) {
+        const struct run *run = &runs->items[i]->run;
+        uint64_t hash = hash_text(0, run->job);
+        int64_t step = 0, other = index_next(&first, hash, &step);
+        if (!run->job || !known(run->rank))
+            continue;
+        step = 0;
+        if (other < 0)
+            file_under(&first, hash, i);
+        else if (runs->items[other]->run.rank != run->rank && index_next(&several, hash, &step) < 0)
+            file_under(&several, hash, i);
+    }
+    index_free(&first);
+    return several;
+}
+
+static bool is_rank(const struct run *run, const struct index *jobs, const struct profiles *runs)
+{
+    FOR_CANDIDATES (i, jobs, hash_text(0, run->job)) {
+        if (known(run->rank) && text_equal(runs->items[i]->run.job, run->job))
+            return true;
+    }
+    return false;
+}
+
+static void sort_runs(struct sorter *sorter, const struct profiles *runs,
+                      struct diagnosis *diagnosis)
+{
+    struct arena *arena = sorter->arena;
+    struct profiles *together = gather_experiments(runs, arena);
+    struct index jobs = find_jobs(runs);
+    for (size_t i = 0; i < runs->count; i++) {
+        const struct profile *profile = runs->items[i];
+        if (!together[i].count)
+            continue;
+        struct observation *run = observe_experiment(together[i], diagnosis, arena);
+        if (!run && profile->run.origin == ORIGIN_STUDY) {
+            LIST_PUSH(arena, sorter->groups)->study = profile;
+            continue;
+        }
+        if (!run)
+            run = observe_run(profile, runs->count <= 2, diagnosis, arena);
+        if (is_rank(&run->profile->run, &jobs, runs))
+            place_rank(sorter, run);
+        else
+            place_run(sorter, run);
+    }
+    index_free(&jobs);
+    index_free(&sorter->jobs);
+    index_free(&sorter->ranks);
+    index_free(&sorter->series);
 }
 
 static struct findings judge_group(const struct group *group, struct diagnosis *diagnosis,
                                    struct arena *arena)
 {
     if (group->study)
-        return judge_study(group->study, diagnosis, arena);
-    if (group->series.count == 1)
-        return group->series.items[0]->findings;
-    return judge_series(&group->series, arena);
+        return contrast_study(group->study, diagnosis, arena);
+    if (group->runs.count == 1)
+        return group->runs.items[0]->findings;
+    return group->is_job ? contrast_ranks(group->runs, arena)
+                         : contrast_series(group->runs, diagnosis, arena);
 }
 
 struct diagnosis diagnose(const struct profiles *runs, struct arena *arena)
 {
     struct diagnosis diagnosis = {0};
-    struct groups groups = {0};
-    for (size_t i = 0; i < runs->count; i++) {
-        if (runs->items[i]->run.origin == ORIGIN_STUDY) {
-            LIST_PUSH(arena, groups)->study = runs->items[i];
-            continue;
-        }
-        struct judged_run *run = arena_alloc(arena, 1, sizeof *run);
-        run->facts = facts_gather(runs->items[i], arena);
-        run->findings = judge_run(&run->facts, arena);
-        add_run_notes(&diagnosis, &run->facts, arena);
-        place_run(&groups, run, arena);
+    struct sorter sorter = {.arena = arena};
+    sort_runs(&sorter, runs, &diagnosis);
+    size_t count = 0, alone = 0;
+    struct findings *found = arena_alloc(arena, sorter.groups.count, sizeof *found);
+    for (size_t i = 0; i < sorter.groups.count; i++) {
+        found[i] = judge_group(&sorter.groups.items[i], &diagnosis, arena);
+        count += found[i].count;
+        alone += sorter.groups.items[i].runs.count <= 1;
     }
-    diagnosis.groups = groups.count;
-    FOR_EACH (group, groups) {
-        struct findings found = judge_group(group, &diagnosis, arena);
-        FOR_EACH (finding, found) {
-            finding->group = (size_t)(group - groups.items);
+    diagnosis.findings.items = arena_alloc(arena, count, sizeof(struct finding));
+    for (size_t i = 0; i < sorter.groups.count; i++) {
+        FOR_EACH (finding, found[i]) {
+            /* Each GPU model of a study is a group of its own. */
+            diagnosis.groups +=
+                finding == found[i].items || !text_equal(finding->gpu, finding[-1].gpu);
+            finding->group = diagnosis.groups - 1;
             word_finding(finding, arena);
-            *LIST_PUSH(arena, diagnosis.findings) = *finding;
+            diagnosis.findings.items[diagnosis.findings.count++] = *finding;
         }
     }
-    if (groups.count > 1)
-        add_note(&diagnosis, arena,
-                 arena_printf(arena, "%s compared with each other: %s.",
-                              groups.count == runs->count ? "These runs are not"
-                                                          : "Not all of these runs are",
-                              groups.why_apart ? groups.why_apart : "a study is judged by itself"));
+    if (diagnosis.notes_left_out)
+        *LIST_PUSH(arena, diagnosis.notes) =
+            arena_printf(arena, "%zu more notes are left out.", diagnosis.notes_left_out);
+    if (sorter.groups.count > 1)
+        *LIST_PUSH(arena, diagnosis.notes) = arena_printf(
+            arena, "%s compared with each other: %s.",
+            alone == sorter.groups.count ? "These runs are not" : "Not all of these runs are",
+            sorter.why_apart ? sorter.why_apart : "each study or job is judged by itself");
     return diagnosis;
 }

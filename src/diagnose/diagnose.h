@@ -1,31 +1,52 @@
-/* Diagnosis: what limits the kernels of one run, of a sweep, or of runs before and after a change.
+/* Diagnosis: what limits one run, a sweep, the ranks of a job, or runs before and after a change.
+ *
+ *     trace, log or point -> observation -> causes -> contrast -> rank -> wording
+ *
  * Findings are computed on reading and never stored, so better rules improve old runs. */
 #ifndef UMPROF_DIAGNOSE_DIAGNOSE_H
 #define UMPROF_DIAGNOSE_DIAGNOSE_H
 
 #include "diagnose/cause.h"
 
-/* How a study's kernel time falls as blocks are added and all else stays the same. */
+/* A few more blocks that make the kernel much slower. */
+struct cliff {
+    const struct point *before, *after;
+};
+
+/* How a kernel's time falls as blocks are added and all else stays the same. The launches of traces
+ * are given as points too. */
 struct scaling {
     const struct profile *run;
+    const char *gpu;           /* its model, where the run has several; else NULL */
+    int64_t threads;           /* in each block; UNKNOWN if that varies */
     const struct point *first; /* with the fewest blocks */
     const struct point *knee;  /* with the fewest blocks that come close to the best time */
     const struct point *last;  /* with the most; the knee itself if time fell to the end */
-    const struct cause *limit; /* what holds the time up from the knee on */
-    const char *sentence;      /* all this in words, without the mode's name */
+    const struct point *best;
+    const struct point *plateau; /* that shows the limit */
+    const struct cause *limit;   /* what holds the time up from the knee on */
+    const char *clause;          /* the same in a few words */
+    LIST(struct cliff) cliffs;
+    const char *sentence; /* all this in words, without the mode's name */
 };
 
 struct diagnosis {
     /* The most important first; at least one for any run. Findings on unrelated runs are not
      * ranked against each other: they follow in the order of the runs. */
-    LIST(struct finding) findings;
+    struct findings findings;
     size_t groups; /* of related runs */
     LIST(struct scaling) scalings;
     LIST(const char *) notes; /* what the reader must know, such as that the runs are unrelated */
+    size_t notes_left_out;
 };
 
-/* Runs of one program are judged together, in the order given; a study by itself. The result points
- * into the runs and the arena. A failure to read events is kept by the run's store. */
+/* Runs of one program are judged together, in the order given; so are the runs of one experiment,
+ * and the ranks of one job. A study is judged by itself. The result points into the runs and the
+ * arena. A failure to read events is kept by the run's store. */
 struct diagnosis diagnose(const struct profiles *runs, struct arena *arena);
+
+/* Adds a note, unless it is there already. */
+void add_note(struct diagnosis *diagnosis, struct arena *arena, const char *format, ...)
+    PRINTF_LIKE(3, 4);
 
 #endif

@@ -1,8 +1,10 @@
 /* Building findings. */
 #include <stdio.h>
+#include <string.h>
 
 #include "base/text.h"
 #include "diagnose/cause.h"
+#include "model/kernel_name.h"
 
 /* Smaller shares keep a decimal, so that an eighth reads 12.5%. */
 #define FINE_SHARE 0.15
@@ -42,6 +44,41 @@ struct finding finding_blank(const struct cause *cause, const struct profile *ru
     };
     *LIST_PUSH(arena, found.runs) = run;
     return found;
+}
+
+static void *copy_items(struct arena *arena, const void *items, size_t count, size_t size)
+{
+    return count ? memcpy(arena_alloc(arena, count, size), items, count * size) : NULL;
+}
+
+#define COPY_LIST(arena, list)                                                  \
+    ((list).items = copy_items(arena, (const void *)(list).items, (list).count, \
+                               sizeof(__typeof__(*(list).items))),              \
+     (list).room = NULL)
+
+struct finding finding_copy(const struct finding *found, struct arena *arena)
+{
+    struct finding copy = *found;
+    const char **texts[] = {&copy.kernel, &copy.headline, &copy.clause,      &copy.evidence,
+                            &copy.advice, &copy.code,     &copy.gain_source, &copy.gain_remark,
+                            &copy.expect, &copy.confirm};
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        *texts[i] = arena_strdup(arena, *texts[i]);
+    COPY_LIST(arena, copy.runs);
+    COPY_LIST(arena, copy.details);
+    COPY_LIST(arena, copy.figures);
+    COPY_LIST(arena, copy.sites);
+    FOR_EACH (line, copy.details)
+        *line = arena_strdup(arena, *line);
+    FOR_EACH (figure, copy.figures)
+        figure->name = arena_strdup(arena, figure->name);
+    return copy;
+}
+
+bool same_problem(const struct finding *a, const struct finding *b)
+{
+    return a->cause == b->cause && (a->cause->scope == SCOPE_RUN || !a->kernel || !b->kernel ||
+                                    same_kernel(a->kernel, b->kernel));
 }
 
 void add_sentence(struct arena *arena, const char **text, const char *format, ...)

@@ -52,6 +52,9 @@ struct finding {
     size_t group;                      /* from 0; shared by the findings on related runs */
     const char *kernel;                /* its full name, a study's workload, or NULL */
     const char *mode;                  /* a study's memory mode, or NULL */
+    const char *gpu;                   /* the model, where a study has several; or NULL */
+    bool swept;                        /* a sweep of its kernel is among its evidence */
+    bool fix_lost;                     /* its fix was measured not to help, and is withdrawn */
     int64_t stake_ns;                  /* the time that the fix would save, or UNKNOWN */
     int64_t extent_ns; /* the time that a hardware limit explains; UNKNOWN for other causes */
 
@@ -86,6 +89,10 @@ struct findings {
 
 struct finding finding_blank(const struct cause *cause, const struct profile *run,
                              struct arena *arena);
+/* A copy whose lists and text are all in `arena`. */
+struct finding finding_copy(const struct finding *found, struct arena *arena);
+/* Whether both have one cause and, if that is a kernel's, one kernel. */
+bool same_problem(const struct finding *a, const struct finding *b);
 /* Either time may be NAN. */
 struct gain gain_of(double now_ns, double best_ns);
 /* Appends to *text, which may be NULL, with a space between. */

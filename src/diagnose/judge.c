@@ -1,6 +1,12 @@
 #include "diagnose/judge.h"
 
+#include <stdlib.h>
+
+#include "base/index.h"
 #include "base/text.h"
+
+/* Time at a hardware limit is ranked as if a fix, such as a narrower type, saved this share. */
+#define LIMIT_WEIGHT 0.5
 
 static bool is_explained(const struct findings *found, const struct cause *cause,
                          const char *kernel)
@@ -32,8 +38,6 @@ static struct findings run_tests(const struct subject *on, const struct findings
         found.kernel = kernel;
         if (!test(on, &found))
             continue;
-        if (on->kernel && !found.sites.count)
-            found.sites = sites_in_kernel(on->run->profile, on->arena, kernel, LINES_BY_STALLS);
         if (on->kernel)
             add_figure(on->arena, &found, "kernel_ns", on->kernel->total_ns);
         if (on->kernel && cause->kind == KIND_LIMIT && !known(found.extent_ns))
@@ -44,83 +48,198 @@ static struct findings run_tests(const struct subject *on, const struct findings
 }
 
 enum standing {
-    STANDING_FAILURE, /* no time means anything until this is fixed */
-    STANDING_MAJOR,
-    STANDING_VERDICT,
-    STANDING_MINOR,
+    STANDING_FAILURE,     /* no time means anything until this is fixed */
+    STANDING_UNEXPLAINED, /* the verdict, where no other finding is large enough to be the answer */
+    STANDING_FOUND,
+    STANDING_LOST, /* its fix was measured not to help */
     STANDING_SUSPICION,
     STANDING_NEGLIGIBLE,
 };
 
-/* The share of the run that a finding is about; NAN if the run has no times. */
+static double saved_by(struct gain gain)
+{
+    return real_of(gain.now_ns) - real_of(gain.best_ns);
+}
+
+/* The elapsed time that a finding is about: never less than the gain that it promises. */
+static double time_of(const struct finding *found)
+{
+    if (known(found->extent_ns))
+        return real_of(found->extent_ns);
+    return found->gain_kind == GAIN_MEASURED
+               ? real_of(found->stake_ns)
+               : fmax(real_of(found->stake_ns), saved_by(found->total_gain));
+}
+
+/* The share of the run that a finding is about; NAN if the run has no times. What slows kernels
+ * down counts against the kernels, so that copies and gaps do not hide it. */
 static double weight_of(const struct run_facts *run, const struct finding *found)
 {
-    double ns = real_of(known(found->extent_ns) ? found->extent_ns : found->stake_ns);
-    /* A kernel's finding counts against the kernels, so that copies do not hide it. */
-    bool in_kernels = found->cause->scope == SCOPE_KERNEL || found->kernel_gain.ratio != 1;
-    return share_of(ns, in_kernels ? run->kernel_ns : run->span_ns);
+    double share = share_of(time_of(found), run->span_ns);
+    bool slows_kernels = found->cause->scope == SCOPE_KERNEL || found->cause->saves_no_time ||
+                         found->kernel_gain.ratio > 1 ||
+                         (known(found->kernel_gain.now_ns) && !known(found->kernel_gain.best_ns));
+    if (!slows_kernels)
+        return share;
+    return fmax(share,
+                share_of(fmax(time_of(found), saved_by(found->kernel_gain)), run->kernel_ns));
 }
 
 static enum standing standing_of(const struct run_facts *run, const struct finding *found)
 {
     if (found->cause->kind == KIND_FAILURE)
         return STANDING_FAILURE;
+    if (found->fix_lost)
+        return STANDING_LOST;
     if (found->cause->kind == KIND_VERDICT)
-        return STANDING_VERDICT;
-    double weight = weight_of(run, found);
-    if (weight < NOTABLE_SHARE)
+        return found->gain_kind == GAIN_MEASURED ? STANDING_FOUND : STANDING_UNEXPLAINED;
+    if (weight_of(run, found) < NOTABLE_SHARE && !found->swept && found->gain_kind != GAIN_MEASURED)
         return STANDING_NEGLIGIBLE;
-    if (found->confidence == CONFIDENCE_LOW)
-        return STANDING_SUSPICION;
-    return weight < MAJOR_SHARE ? STANDING_MINOR : STANDING_MAJOR;
+    return found->confidence == CONFIDENCE_LOW ? STANDING_SUSPICION : STANDING_FOUND;
 }
 
-/* By standing, then by the time at stake; equals keep the order of the causes. */
-static void rank(const struct run_facts *run, struct findings *all)
+static bool is_answer(const struct run_facts *run, const struct finding *found)
 {
-    for (size_t i = 1; i < all->count; i++) {
-        struct finding moved = all->items[i];
-        enum standing standing = standing_of(run, &moved);
-        size_t at = i;
-        for (; at > 0; at--) {
-            enum standing before = standing_of(run, &all->items[at - 1]);
-            if (before < standing ||
-                (before == standing && all->items[at - 1].stake_ns >= moved.stake_ns))
-                break;
-            all->items[at] = all->items[at - 1];
-        }
-        all->items[at] = moved;
+    enum standing standing = standing_of(run, found);
+    return standing == STANDING_FAILURE ||
+           ((standing == STANDING_FOUND || standing == STANDING_LOST) &&
+            (found->gain_kind == GAIN_MEASURED || !(weight_of(run, found) < MAJOR_SHARE)));
+}
+
+/* What a finding could gain. A limit comes after a large problem of the same kernel. Without
+ * times, the ratio of the gain decides. */
+static double priority_of(const struct run_facts *run, const struct findings *all,
+                          const struct finding *found)
+{
+    double ns = time_of(found);
+    if (isnan(ns))
+        return known(found->stake_ns) || !(found->kernel_gain.ratio > 1)
+                   ? -1
+                   : -1 / found->kernel_gain.ratio;
+    if (!known(found->extent_ns))
+        return ns;
+    ns = fmax(ns * LIMIT_WEIGHT, real_of(found->stake_ns));
+    FOR_EACH (other, *all) {
+        if (other->cause->kind == KIND_PROBLEM && other->kernel_gain.ratio > 1 &&
+            is_answer(run, other) && text_equal(other->kernel, found->kernel))
+            ns = fmin(ns, time_of(other) - 1);
     }
+    return ns;
+}
+
+struct place {
+    enum standing standing;
+    double priority;
+    const struct finding *found;
+};
+
+static int by_place(const void *left, const void *right)
+{
+    const struct place *a = left, *b = right;
+    if (a->standing != b->standing)
+        return a->standing < b->standing ? -1 : 1;
+    if (a->priority != b->priority)
+        return a->priority < b->priority ? 1 : -1;
+    return (a->found > b->found) - (a->found < b->found);
+}
+
+/* By standing, then by what each could gain; equals keep the order of the causes. Drops those that
+ * are negligible. */
+static struct findings rank(const struct run_facts *run, struct findings all, struct arena *arena)
+{
+    struct place *places = arena_alloc(arena, all.count, sizeof *places);
+    size_t count = 0;
+    FOR_EACH (found, all) {
+        enum standing standing = standing_of(run, found);
+        if (standing != STANDING_NEGLIGIBLE)
+            places[count++] = (struct place){standing, priority_of(run, &all, found), found};
+    }
+    qsort(places, count, sizeof *places, by_place);
+    struct findings ranked = {arena_alloc(arena, count, sizeof *ranked.items), count};
+    for (size_t i = 0; i < count; i++)
+        ranked.items[i] = *places[i].found;
+    return ranked;
 }
 
 struct findings judge_kernel(const struct subject *on)
 {
-    struct findings all = run_tests(on, &(struct findings){0});
-    rank(on->run, &all);
-    return all;
+    struct run_facts alone = *on->run;
+    alone.kernel_ns = on->kernel->total_ns;
+    return rank(&alone, run_tests(on, &(struct findings){0}), on->arena);
+}
+
+static void add_saving(struct gain *sum, struct gain part, bool same_whole)
+{
+    if (known(sum->best_ns) && known(part.best_ns) && known(sum->now_ns) && known(part.now_ns)) {
+        double now = real_of(sum->now_ns) + (same_whole ? 0 : real_of(part.now_ns));
+        *sum = gain_of(now, time_left(now, saved_by(*sum) + saved_by(part)));
+    }
+}
+
+/* Lets `sum` speak for `part` too. */
+static void add_finding(struct finding *sum, const struct finding *part)
+{
+    sum->stake_ns = add_known(sum->stake_ns, part->stake_ns);
+    sum->extent_ns = add_known(sum->extent_ns, part->extent_ns);
+    add_saving(&sum->kernel_gain, part->kernel_gain, false);
+    add_saving(&sum->total_gain, part->total_gain, true);
 }
 
 /* A kernel's shapes come longest first, so the first finding speaks for the later ones. */
-static void merge_finding(struct findings *all, const struct finding *found, struct arena *arena)
+static void add_kernel_findings(const struct run_facts *run, struct findings *all,
+                                struct arena *arena)
 {
-    FOR_EACH (same, *all) {
-        if (same->cause == found->cause && text_equal(same->kernel, found->kernel)) {
-            same->stake_ns = add_known(same->stake_ns, found->stake_ns);
-            same->extent_ns = add_known(same->extent_ns, found->extent_ns);
-            return;
+    const struct findings of_run = *all;
+    struct index index = {0};
+    FOR_EACH (kernel, run->kernels) {
+        struct findings own = run_tests(&(struct subject){run, kernel, arena}, &of_run);
+        FOR_EACH (found, own) {
+            uint64_t hash = hash_text(hash_text(0, found->cause->name), found->kernel);
+            struct finding *same = NULL;
+            FOR_CANDIDATES (i, &index, hash) {
+                if (all->items[i].cause == found->cause &&
+                    text_equal(all->items[i].kernel, found->kernel))
+                    same = &all->items[i];
+            }
+            if (same) {
+                add_finding(same, found);
+                continue;
+            }
+            if (!index_add(&index, hash, all->count))
+                out_of_memory();
+            *LIST_PUSH(arena, *all) = *found;
         }
     }
-    *LIST_PUSH(arena, *all) = *found;
+    index_free(&index);
 }
 
-static bool has_answer(const struct run_facts *run, const struct findings *all)
+/* Kernels that share a cause may matter together, although none does alone. Those from `first` on
+ * that are too small to be the answer join the longest with that cause. */
+static void join_small_kernels(const struct run_facts *run, struct findings *all, size_t first,
+                               struct arena *arena)
 {
-    FOR_EACH (found, *all) {
-        enum standing standing = standing_of(run, found);
-        if (standing <= STANDING_MAJOR)
-            return true;
+    size_t kept = first, *joined = arena_alloc(arena, all->count, sizeof *joined);
+    for (size_t i = first; i < all->count; i++) {
+        const struct finding *found = &all->items[i];
+        size_t lead = weight_of(run, found) < MAJOR_SHARE ? first : kept;
+        while (lead < kept && (all->items[lead].cause != found->cause ||
+                               (all->items[lead].confidence == CONFIDENCE_LOW) !=
+                                   (found->confidence == CONFIDENCE_LOW)))
+            lead++;
+        if (lead == kept) {
+            all->items[kept++] = *found;
+            continue;
+        }
+        add_finding(&all->items[lead], found);
+        joined[lead]++;
     }
-    return false;
+    all->count = kept;
+    for (size_t i = first; i < kept; i++) {
+        if (joined[i])
+            add_sentence(arena, &all->items[i].evidence,
+                         "The same holds for %zu more kernel%s, which the gain includes.",
+                         joined[i], PLURAL(joined[i]));
+    }
 }
 
 struct finding judge_verdict(const struct run_facts *run, struct arena *arena)
@@ -136,25 +255,52 @@ struct finding judge_verdict(const struct run_facts *run, struct arena *arena)
     return found;
 }
 
+/* One answer must not contradict itself: a verdict stands only where no finding is the answer, and
+ * "nothing is wrong" only where there is no finding at all. */
+void judge_again(const struct run_facts *run, struct findings *findings, struct arena *arena)
+{
+    struct findings all = rank(run, *findings, arena);
+    bool answered = false, has_verdict = false;
+    FOR_EACH (found, all)
+        answered |= is_answer(run, found);
+    size_t kept = 0;
+    FOR_EACH (found, all) {
+        bool is_verdict = standing_of(run, found) == STANDING_UNEXPLAINED;
+        has_verdict |= is_verdict;
+        if (!is_verdict || found->swept ||
+            (!answered && (found->confidence == CONFIDENCE_LOW || all.count == 1)))
+            all.items[kept++] = *found;
+    }
+    all.count = kept;
+    if (!all.count || (!answered && !has_verdict)) {
+        struct finding verdict = judge_verdict(run, arena);
+        if (verdict.confidence == CONFIDENCE_LOW || !all.count) {
+            *LIST_PUSH(arena, all) = verdict;
+            all = rank(run, all, arena);
+        }
+    }
+    /* A verdict that is kept for the sweep that it describes follows the answer. */
+    for (size_t i = 0; answered && i + 1 < all.count; i++) {
+        if (standing_of(run, &all.items[i]) == STANDING_UNEXPLAINED) {
+            struct finding verdict = all.items[i];
+            all.items[i] = all.items[i + 1];
+            all.items[i + 1] = verdict;
+        }
+    }
+    *findings = all;
+}
+
 struct findings judge_run(const struct run_facts *run, struct arena *arena)
 {
-    struct subject on = {run, NULL, arena};
-    struct findings of_run = run_tests(&on, &(struct findings){0}), all = of_run;
-    FOR_EACH (kernel, run->kernels) {
-        struct findings own = run_tests(&(struct subject){run, kernel, arena}, &of_run);
-        FOR_EACH (found, own)
-            merge_finding(&all, found, arena);
-    }
-    rank(run, &all);
-    while (all.count && standing_of(run, &all.items[all.count - 1]) == STANDING_NEGLIGIBLE)
-        all.count--;
-    if (has_answer(run, &all))
-        return all;
-    struct finding verdict = judge_verdict(run, arena);
-    /* "Nothing is wrong" cannot stand above something that is or may be. */
-    if (verdict.confidence == CONFIDENCE_LOW || !all.count) {
-        *LIST_PUSH(arena, all) = verdict;
-        rank(run, &all);
+    struct findings all = run_tests(&(struct subject){run, NULL, arena}, &(struct findings){0});
+    size_t of_run = all.count;
+    add_kernel_findings(run, &all, arena);
+    join_small_kernels(run, &all, of_run, arena);
+    judge_again(run, &all, arena);
+    FOR_EACH (found, all) {
+        bool on_kernel = found->cause->scope == SCOPE_KERNEL || found->cause->kind == KIND_VERDICT;
+        if (on_kernel && found->kernel && !found->sites.count)
+            found->sites = sites_in_kernel(run->profile, arena, found->kernel, LINES_BY_STALLS);
     }
     return all;
 }

@@ -3,6 +3,8 @@
 #ifndef UMPROF_DIAGNOSE_THRESHOLDS_H
 #define UMPROF_DIAGNOSE_THRESHOLDS_H
 
+#include "compare/same_time.h"
+
 /* Ranking. */
 
 /* A cause with less of the GPU's working time at stake is not worth a line. */
@@ -13,10 +15,11 @@
 #define FIXED_SHARE 0.25
 /* Runs whose data differ by more than this factor did different work. */
 #define SAME_DATA_RATIO 1.25
-/* Times within this factor count as the same: single runs of one program differ by as much. */
-#define SAME_TIME_RATIO 1.2
 /* Blocks have stopped helping once the time is within this factor of the sweep's best. */
 #define KNEE_RATIO 1.10
+
+/* No more runs of a series, or kernels of a run, are set beside each other one by one. */
+#define MOST_CONTRASTED 16
 
 /* Unified Memory. */
 

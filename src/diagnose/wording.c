@@ -1,9 +1,14 @@
 #include "diagnose/wording.h"
 
-#include "base/text.h"
-#include "diagnose/cause.h"
-#include "gpu/data_sheets.h"
+#include <string.h>
 
+#include "base/text.h"
+#include "gpu/data_sheets.h"
+#include "gpu/kernel_family.h"
+#include "gpu/metrics.h"
+#include "model/experiment.h"
+
+#define DEFAULT_DATABASE "umprof.db"
 /* umprof reads counters from Turing on; nvprof reads them up to Volta. */
 #define FIRST_COUNTED_CC 75
 #define NVPROF_METRICS                                                          \
@@ -18,7 +23,9 @@ static const char *change_words(const char *what, const struct gain *gain, struc
         return NULL;
     if (!known(gain->now_ns) || !known(gain->best_ns))
         return arena_printf(arena, "%s improves %s", what, RATIO(gain->ratio));
-    if (gain->now_ns == gain->best_ns)
+    if (text_equal(format_time(gain->now_ns).text, format_time(gain->best_ns).text) ||
+        (gain->low <= 1 && gain->high >= 1 && gain->ratio < SAME_MEDIAN_RATIO &&
+         gain->ratio > 1 / SAME_MEDIAN_RATIO))
         return arena_printf(arena, "%s stays at %s", what, format_time(gain->now_ns).text);
     const char *ratio = gain->ratio < 1 ? arena_printf(arena, "%s slower", RATIO(1 / gain->ratio))
                                         : arena_strdup(arena, RATIO(gain->ratio));
@@ -44,24 +51,112 @@ static void word_gain(struct finding *found, struct arena *arena)
         add_sentence(arena, &found->outlook, "%s", found->gain_remark);
 }
 
+/* Whether umprof itself already asked for the counters of a diagnosis. */
+static bool was_counted(const struct profile *run)
+{
+    enum signal_state state = profile_signal(run, SIGNAL_COUNTERS);
+    const char *command = run->run.command;
+    if (run->run.origin == ORIGIN_IMPORT && !run->counters.count)
+        return false;
+    return state == STATE_DENIED || state == STATE_UNSUPPORTED ||
+           profile_property(run, PROPERTY_MISSING ROLE_COUNTERS) ||
+           (run->counters.count && run->run.origin != ORIGIN_IMPORT &&
+            (!command || strstr(command, METRICS_DIAGNOSE) ||
+             profile_property(run, PROPERTY_EXPERIMENT)));
+}
+
+/* The command that sets a run of the fixed program beside this one. */
+static const char *measuring_command(const struct profile *run, const char *program,
+                                     struct arena *arena)
+{
+    const char *path = run->reference ? NULL : store_path(run->store);
+    const char *db = path && !text_equal(path, DEFAULT_DATABASE)
+                         ? arena_printf(arena, " --db %s", shell_word(arena, path))
+                         : "";
+    return arena_printf(arena, "umprof trace%s --label fixed %s && umprof diagnose%s %s fixed", db,
+                        program, db, profile_reference(run, arena));
+}
+
+/* The check as a command. Where that is the command which made the run, the next step is given. */
 static void word_check(struct finding *found, struct arena *arena)
 {
+    const struct profile *run = found->runs.items[found->runs.count - 1];
+    if (found->confirm && text_equal(found->confirm, run->run.command))
+        found->confirm = found->expect = NULL;
     if (found->confirm || !found->check)
         return;
-    const struct profile *run = found->runs.items[found->runs.count - 1];
     struct device device = device_with_limits(profile_device(run, UNKNOWN));
     const char *program = program_of(run, arena);
-    if (found->check == CHECK_SWEEP)
-        found->confirm = arena_printf(arena, "umprof sweep %s", program);
-    else if (found->check == CHECK_TRACE)
+    bool is_old = real_of(device.cc_major) * 10 + real_of(device.cc_minor) < FIRST_COUNTED_CC;
+    bool in_experiment = profile_property(run, PROPERTY_EXPERIMENT) != NULL;
+    bool asks = found->cause->kind == KIND_VERDICT, traced = run->run.origin != ORIGIN_IMPORT;
+    if (asks && found->check == CHECK_TRACE && traced && !was_counted(run) && found->kernel)
+        set_check(found, CHECK_COUNTERS,
+                  "It measures occupancy, memory traffic and access patterns.");
+
+    if (found->check == CHECK_TRACE && !traced) {
         found->confirm = arena_printf(arena, "umprof trace %s", program);
-    else if (real_of(device.cc_major) * 10 + real_of(device.cc_minor) < FIRST_COUNTED_CC)
+    } else if (found->check == CHECK_COUNTERS && is_old) {
         found->confirm = arena_printf(arena,
                                       "nvprof --log-file metrics.txt --metrics " NVPROF_METRICS
                                       " %s && umprof diagnose metrics.txt",
                                       program);
-    else
+    } else if (found->check == CHECK_COUNTERS && !was_counted(run) &&
+               found->gain_kind != GAIN_MEASURED) {
         found->confirm = arena_printf(arena, "umprof trace --metrics diagnose %s", program);
+    } else if (!in_experiment && (found->check == CHECK_SWEEP || (asks && found->kernel))) {
+        found->confirm = arena_printf(arena, "umprof sweep %s", program);
+        found->expect =
+            asks ? "It tries other launch shapes, and needs no counters." : found->expect;
+    } else if (!in_experiment && found->experiment) {
+        found->confirm = arena_printf(arena, "umprof try --fix %s %s", found->experiment, program);
+        found->expect = "It applies the fix from outside, and measures the gain.";
+    } else if (!asks && !found->fix_lost && !(in_experiment && found->gain_kind == GAIN_MEASURED)) {
+        found->confirm = measuring_command(run, program, arena);
+        found->expect = "Run it after the fix: it measures the gain.";
+    } else {
+        found->expect = NULL;
+    }
+}
+
+void word_fixed(struct finding *found, const struct finding *own, const char *before,
+                const char *after, struct arena *arena)
+{
+    found->headline = arena_printf(arena, "%s had this, and it is fixed in %s.", before, after);
+    found->evidence = arena_printf(arena, "Before: %s %s", own->headline, own->evidence);
+    found->advice = "Nothing more: keep the change.";
+    found->code = found->gain_remark = found->confirm = NULL;
+    found->gain_kind = GAIN_UNKNOWN;
+    set_check(found, CHECK_NOTHING, NULL);
+}
+
+/* "256", or "dim3(16, 16)". */
+static const char *dimensions(int64_t x, int64_t y, int64_t z, struct arena *arena)
+{
+    if (z > 1)
+        return arena_printf(arena, "dim3(%lld, %lld, %lld)", (long long)x,
+                            (long long)(y > 1 ? y : 1), (long long)z);
+    return y > 1 ? arena_printf(arena, "dim3(%lld, %lld)", (long long)x, (long long)y)
+                 : arena_printf(arena, "%lld", (long long)x);
+}
+
+void word_launch_fix(struct finding *found, const struct point *best, struct arena *arena)
+{
+    const char *library = kernel_kind_of(best->workload).library;
+    if (library) {
+        add_sentence(arena, &found->advice,
+                     "%s chooses this launch, so you cannot set it in your own code.", library);
+        return;
+    }
+    bool in_python =
+        text_equal(profile_property(found->runs.items[0], PROPERTY_LANGUAGE), LANGUAGE_PYTHON);
+    found->advice = arena_printf(arena, "Launch it with %s threads.", word_launch(best, arena));
+    found->language = "cuda";
+    found->code =
+        in_python ? NULL
+                  : arena_printf(arena, "kernel<<<%s, %s>>>(n, x, y);",
+                                 dimensions(best->grid_x, best->grid_y, best->grid_z, arena),
+                                 dimensions(best->block_x, best->block_y, best->block_z, arena));
 }
 
 void word_finding(struct finding *found, struct arena *arena)

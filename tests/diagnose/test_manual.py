@@ -7,7 +7,7 @@ import harness
 
 MANUAL = (harness.SOURCE / "docs" / "diagnosis.md").read_text()
 ANALYSIS = harness.SOURCE / "src" / "diagnose"
-SOURCE = "".join(path.read_text() for path in ANALYSIS.rglob("*.[ch]"))
+SOURCE = "".join(path.read_text() for path in [*ANALYSIS.rglob("*.[ch]"), ANALYSIS.parent / "compare/same_time.h"])
 
 
 class Manual(unittest.TestCase):

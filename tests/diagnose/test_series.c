@@ -214,6 +214,74 @@ static void a_study_without_times_says_why(void **state)
     assert_contains(failed.findings.items[0].evidence, point.reason);
 }
 
+static void add_variant(const char *variant, int64_t kernel_us)
+{
+    struct point point = made_point("pinned", 65536, kernel_us * US, kernel_us * US);
+    point.variant = variant;
+    store_insert(bench.store, &point_type, &point);
+}
+
+static void the_name_of_a_variant_is_no_evidence(void **state)
+{
+    (void)state;
+    begin_on(ORIGIN_STUDY, made_gpu("One"));
+    add_variant("atomic", 5000);
+    add_variant("plain", 240);
+    assert_lacks(diagnose_one(), &cause_atomic_contention);
+}
+
+static void a_point_and_a_trace_share_one_limit_of_bandwidth(void **state)
+{
+    (void)state;
+    for (int percent = 55; percent <= 75; percent += 10) {
+        int64_t ns = (int64_t)(12.0 * ELEMENTS * 1e9 / PEAK * 100 / percent);
+        begin_on(ORIGIN_STUDY, made_gpu("One"));
+        struct point point = made_point("pinned", 65536, ns, ns);
+        store_insert(bench.store, &point_type, &point);
+        bool in_study = finding_with(diagnose_one(), &cause_bandwidth_bound) != NULL;
+        begin();
+        add_totals(shaped("add()", 65536, 256), 1, ns, UNKNOWN);
+        add_counter(DRAM_PERCENT, percent);
+        assert_int_equal(in_study, finding_with(diagnose_one(), &cause_bandwidth_bound) != NULL);
+        assert_true(percent == 65 || in_study == (percent == 75));
+    }
+}
+
+static void points_on_different_gpu_models_are_different_series(void **state)
+{
+    (void)state;
+    begin_on(ORIGIN_STUDY, made_gpu("Slow"));
+    struct device other = made_gpu("Fast");
+    other.ordinal = 1;
+    const int64_t devices[] = {bench.device_id, ingest_device(bench.ingest, &other)};
+    for (int64_t i = 0; i < 8; i++) {
+        int64_t ns = (i % 2 ? 64 * MS : 640 * MS) >> i;
+        struct point point = made_point("pinned", INT64_C(1) << i, ns, ns);
+        point.device_id = devices[i % 2];
+        store_insert(bench.store, &point_type, &point);
+    }
+    struct diagnosis mixed = diagnose_one();
+    require(mixed.scalings.count == 2);
+    assert_string_equal(mixed.scalings.items[0].gpu, "Slow");
+    assert_int_equal(point_blocks(mixed.scalings.items[0].knee), 64);
+    assert_int_equal(point_blocks(mixed.scalings.items[1].knee), 128);
+    assert_int_equal(mixed.groups, 2);
+    assert_int_equal(mixed.findings.items[0].kernel_gain.now_ns, 10 * MS);
+    assert_int_not_equal(mixed.findings.items[0].gain_kind, GAIN_MEASURED);
+    assert_contains(mixed.notes.items[0], "different GPU models");
+}
+
+static void two_spellings_of_a_kernel_are_one_kernel(void **state)
+{
+    (void)state;
+    run_plain("One", "void add<float>(float*)", 1, 10 * MS, 0);
+    run_plain("One", "add<float>(float *)", 4096, MS / 10, 0);
+    struct diagnosis pair = diagnose_runs();
+    assert_int_equal(pair.groups, 1);
+    assert_true(pair.findings.items[0].mended);
+    assert_int_equal(pair.findings.items[0].gain_kind, GAIN_MEASURED);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -227,6 +295,10 @@ int main(void)
         BENCH_TEST(a_sweep_of_traces_names_its_knee),
         BENCH_TEST(a_study_says_where_each_mode_stops_and_why),
         BENCH_TEST(a_study_without_times_says_why),
+        BENCH_TEST(the_name_of_a_variant_is_no_evidence),
+        BENCH_TEST(a_point_and_a_trace_share_one_limit_of_bandwidth),
+        BENCH_TEST(points_on_different_gpu_models_are_different_series),
+        BENCH_TEST(two_spellings_of_a_kernel_are_one_kernel),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,71 @@
+#include "cli/related_runs.h"
+
+#include "base/index.h"
+#include "base/text.h"
+#include "model/experiment.h"
+
+static bool is_loaded(const struct invocation *call, const struct store *store, int64_t id)
+{
+    FOR_EACH (run, call->runs) {
+        if ((*run)->store == store && (*run)->run.id == id)
+            return true;
+    }
+    return false;
+}
+
+static bool add_experiment(struct invocation *call, const struct profile *run, struct error *err)
+{
+    const char *uuid = profile_property(run, PROPERTY_EXPERIMENT);
+    /* A file that was named as a RUN has brought all of its runs. */
+    if (!uuid || run->reference)
+        return true;
+    struct run_ids ids = {0};
+    sqlite3_stmt *statement =
+        store_prepare(run->store, "SELECT run_id FROM property WHERE name = '" PROPERTY_EXPERIMENT
+                                  "' AND value = ?1 ORDER BY run_id");
+    bind_text(statement, 1, uuid);
+    while (store_step(run->store, statement))
+        *LIST_PUSH(&call->arena, ids) = column_integer(statement, 0);
+    sqlite3_finalize(statement);
+    FOR_EACH (id, ids) {
+        if (!is_loaded(call, run->store, *id) && !invocation_load(call, run->store, *id, err))
+            return false;
+    }
+    return store_ok(run->store, err);
+}
+
+/* Runs of one file, or of files with one name, get their place among the runs as a number. */
+static void number_namesakes(const struct profiles *runs, struct arena *arena)
+{
+    const char **names = arena_alloc(arena, runs->count, sizeof *names);
+    bool *shared = arena_alloc(arena, runs->count, sizeof *shared);
+    struct index index = {0};
+    for (size_t i = 0; i < runs->count; i++) {
+        const char *role = profile_property(runs->items[i], PROPERTY_ROLE);
+        if (role && !text_equal(role, ROLE_TRACE))
+            continue;
+        names[i] = profile_name(runs->items[i], arena);
+        uint64_t hash = hash_text(0, names[i]);
+        FOR_CANDIDATES (other, &index, hash) {
+            if (text_equal(names[other], names[i]))
+                shared[other] = shared[i] = true;
+        }
+        if (!shared[i] && !index_add(&index, hash, i))
+            out_of_memory();
+    }
+    index_free(&index);
+    for (size_t i = 0; i < runs->count; i++) {
+        if (shared[i])
+            runs->items[i]->run.label = arena_printf(arena, "%s #%zu", names[i], i + 1);
+    }
+}
+
+bool invocation_relate_runs(struct invocation *call, struct error *err)
+{
+    for (size_t i = 0, named = call->runs.count; i < named; i++) {
+        if (!add_experiment(call, call->runs.items[i], err))
+            return false;
+    }
+    number_namesakes(&call->runs, &call->arena);
+    return true;
+}

@@ -1,0 +1,99 @@
+/* Where more blocks stop helping: the one knee finder, for studies, sweeps and traces. */
+#include <stdlib.h>
+
+#include "diagnose/contrast/contrast.h"
+#include "diagnose/wording.h"
+
+/* A grid that is at most this much larger does the same work in the same way, but for a cliff. */
+#define CLIFF_GROWTH 1.05
+
+const struct point *point_of_launch(const char *kernel, double blocks, double threads, double ns,
+                                    struct arena *arena)
+{
+    struct point *point = arena_alloc(arena, 1, sizeof *point);
+    *point = point_blank();
+    point->workload = kernel;
+    point->status = POINT_OK;
+    point->grid_x = integer_of(blocks);
+    point->block_x = integer_of(threads);
+    point->kernel_ns = integer_of(ns);
+    return point;
+}
+
+const struct shape *shape_at(struct shapes shapes, const struct point *point)
+{
+    size_t at = 0;
+    while (at + 1 < shapes.count && shapes.items[at].point != point)
+        at++;
+    return &shapes.items[at];
+}
+
+static int by_blocks_then_time(const void *left, const void *right)
+{
+    const struct point *a = ((const struct shape *)left)->point;
+    const struct point *b = ((const struct shape *)right)->point;
+    if (point_blocks(a) != point_blocks(b))
+        return point_blocks(a) < point_blocks(b) ? -1 : 1;
+    if (a->kernel_ns != b->kernel_ns)
+        return a->kernel_ns < b->kernel_ns ? -1 : 1;
+    return (a->position > b->position) - (a->position < b->position);
+}
+
+static bool comes_close(const struct point *point, const struct point *best)
+{
+    return real_of(point->kernel_ns) <= real_of(best->kernel_ns) * KNEE_RATIO ||
+           (known(point->kernel_low_ns) && same_time(timed_kernel(point), timed_kernel(best)));
+}
+
+static bool is_cliff(const struct point *before, const struct point *after)
+{
+    return point_threads(before) == point_threads(after) &&
+           real_of(point_blocks(after)) <= real_of(point_blocks(before)) * CLIFF_GROWTH &&
+           !comes_close(after, before) && is_faster(timed_kernel(before), timed_kernel(after));
+}
+
+struct scaling scaling_of(const struct profile *run, struct shapes shapes, struct arena *arena)
+{
+    qsort(shapes.items, shapes.count, sizeof *shapes.items, by_blocks_then_time);
+    const struct shape *best = shapes.items, *last = best, *knee = best;
+    struct scaling scaling = {.run = run, .threads = point_threads(best->point)};
+    for (const struct shape *shape = best + 1; shape < shapes.items + shapes.count; shape++) {
+        if (shape->point->kernel_ns < best->point->kernel_ns)
+            best = shape;
+        if (point_threads(shape->point) != scaling.threads)
+            scaling.threads = UNKNOWN;
+        if (point_blocks(shape->point) == point_blocks(last->point))
+            continue;
+        if (is_cliff(last->point, shape->point))
+            *LIST_PUSH(arena, scaling.cliffs) = (struct cliff){last->point, shape->point};
+        last = shape;
+    }
+    while (knee < best && !comes_close(knee->point, best->point))
+        knee++;
+    /* If a small grid is as fast as any, its lack of blocks is not what holds it up. */
+    const struct shape *plateau = comes_close(last->point, best->point) ? last : best;
+    if (plateau->limit->cause->needs_blocks)
+        plateau = best->limit->cause->needs_blocks ? last : best;
+    scaling.first = shapes.items[0].point;
+    scaling.knee = knee->point;
+    scaling.last = last->point;
+    scaling.best = best->point;
+    scaling.plateau = plateau->point;
+    scaling.limit = plateau->limit->cause;
+    scaling.clause = arena_strdup(arena, plateau->limit->clause);
+    scaling.sentence = word_scaling(&scaling, arena);
+    return scaling;
+}
+
+bool judge_grids(const struct subject *few, const struct subject *many, struct finding *found)
+{
+    for (const struct cause *const *cause = causes; *cause; cause++) {
+        if (!(*cause)->test_grids)
+            continue;
+        *found = finding_blank(*cause, few->run->profile, many->arena);
+        found->kernel = many->kernel->name;
+        if ((*cause)->test_grids(few, many, found))
+            return true;
+    }
+    return false;
+}

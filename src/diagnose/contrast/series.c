@@ -1,0 +1,354 @@
+/* Runs of one program: what they share, and what a later one fixed. */
+#include "base/text.h"
+#include "diagnose/contrast/contrast.h"
+#include "diagnose/judge.h"
+#include "diagnose/wording.h"
+
+struct series {
+    struct observations all;
+    struct observations near; /* those that are contrasted one by one: the first and the latest */
+    struct observation *last;
+    struct findings found;
+    struct arena *arena;
+};
+
+/* The run's own finding of the same problem, or NULL. */
+static const struct finding *same_in(const struct observation *run, const struct finding *found)
+{
+    FOR_EACH (own, run->findings) {
+        if (same_problem(own, found))
+            return own;
+    }
+    return NULL;
+}
+
+/* The time of the kernel that a finding names, in all its shapes; of all kernels if the run has no
+ * such kernel, as when the fix renamed it or moved the work. */
+static double kernel_time(const struct observation *run, const struct finding *found)
+{
+    const struct launch_summary *named = observed_kernel(run, found->kernel);
+    if (!named || (found->cause->scope == SCOPE_RUN && found->cause->kind != KIND_VERDICT))
+        return run->kernel_ns;
+    double ns = NAN;
+    FOR_EACH (kernel, run->kernels) {
+        if (text_equal(kernel->name, named->name))
+            ns = sum_known(ns, kernel->total_ns);
+    }
+    return ns;
+}
+
+static const char *run_line(const struct observation *run, const struct finding *found,
+                            struct arena *arena)
+{
+    const struct launch_summary *kernel = observed_kernel(run, found->kernel);
+    const char *line = arena_printf(arena, "%s:", run->name);
+    if (kernel && kernel->blocks > 0)
+        add_sentence(arena, &line, "%s block%s of %s,", COUNT(kernel->blocks),
+                     PLURAL(kernel->blocks), COUNT(kernel->threads));
+    add_sentence(arena, &line, "kernel time %s",
+                 kernel && kernel->timed_by_counters ? "not measured"
+                                                     : TIME(kernel_time(run, found)));
+    if (run->paging.fault_ns > 0)
+        line = arena_printf(arena, "%s, fault time %s", line, TIME(run->paging.fault_ns));
+    if (run->paging.bytes > 0)
+        return arena_printf(arena, "%s, %s migrated on demand", line, BYTES(run->paging.bytes));
+    if (run->paging.copy_ns > 0)
+        return arena_printf(arena, "%s, migration on demand %s", line, TIME(run->paging.copy_ns));
+    if (run->exposed_ns >= run->busy_ns * NOTABLE_SHARE)
+        return arena_printf(arena, "%s, transfers %s", line, TIME(run->exposed_ns));
+    return line;
+}
+
+/* Says where more blocks stopped helping, if the grids differ. */
+static void add_knee(const struct series *series, struct finding *found,
+                     struct diagnosis *diagnosis)
+{
+    struct arena *arena = series->arena;
+    struct shapes shapes = {0};
+    FOR_EACH (run, series->all) {
+        const struct launch_summary *kernel = observed_kernel(*run, found->kernel);
+        if (kernel && kernel->blocks > 0 && kernel->mean_ns >= 1)
+            *LIST_PUSH(arena, shapes) =
+                (struct shape){point_of_launch(kernel->name, kernel->blocks, kernel->threads,
+                                               kernel->mean_ns, arena),
+                               (*run)->findings.items};
+    }
+    if (!shapes.count)
+        return;
+    struct scaling scaling = scaling_of(series->last->profile, shapes, arena);
+    double knee = real_of(point_blocks(scaling.knee)), most = real_of(point_blocks(scaling.last));
+    if (scaling.first != scaling.last)
+        *LIST_PUSH(arena, diagnosis->scalings) = scaling;
+    if (!(knee < most))
+        return;
+    add_sentence(arena, &found->evidence,
+                 "Beyond %s block%s the kernel gets no faster, even with %s.", COUNT(knee),
+                 PLURAL(knee), COUNT(most));
+    add_figure(arena, found, "knee_blocks", knee);
+}
+
+static void list_runs(const struct series *series, struct finding *found)
+{
+    /* Where the evidence already gives each run of a pair, only launch shapes would be news. */
+    const struct launch_summary *kernel = observed_kernel(series->last, found->kernel);
+    if (series->all.count == 2 && figure_of(found, "runs_waiting") == 2 && kernel &&
+        isnan(kernel->blocks))
+        return;
+    found->details.count = 0;
+    FOR_EACH (run, series->near)
+        *LIST_PUSH(series->arena, found->details) = run_line(*run, found, series->arena);
+    if (series->near.count < series->all.count)
+        *LIST_PUSH(series->arena, found->details) = arena_printf(
+            series->arena, "%zu more runs are not listed.", series->all.count - series->near.count);
+}
+
+/* A finding of `run`, for all the runs that have it. */
+static struct finding shared_finding(const struct series *series, const struct observation *run,
+                                     const struct finding *own)
+{
+    struct arena *arena = series->arena;
+    struct finding found = *own;
+    struct observations sharers = {0};
+    found.runs.count = 0;
+    FOR_EACH (other, series->all) {
+        if (same_in(*other, own)) {
+            *LIST_PUSH(arena, sharers) = *other;
+            *LIST_PUSH(arena, found.runs) = (*other)->profile;
+        }
+    }
+    found.evidence = arena_printf(arena, "In %s%s: %s", run->name,
+                                  sharers.count == 1   ? ""
+                                  : sharers.count == 2 ? ", and likewise in the other"
+                                                       : ", and likewise in the others",
+                                  own->evidence);
+    if (sharers.count < 2 || sharers.count > MOST_CONTRASTED || !found.cause->describe_runs)
+        return found;
+    const struct run_facts *facts[MOST_CONTRASTED];
+    for (size_t i = 0; i < sharers.count; i++)
+        facts[i] = observed_facts(sharers.items[i], arena);
+    if (found.cause->describe_runs(facts, sharers.count, series->all.count, &found, arena))
+        add_figure(arena, &found, "runs_waiting", (double)sharers.count);
+    return found;
+}
+
+/* Whether `run` is without the problem that `slow` has, and the better for it. */
+static bool is_clear(const struct series *series, struct observation *run, struct observation *slow,
+                     const struct finding *found)
+{
+    const struct finding *left = same_in(run, found);
+    if (found->cause->kind == KIND_VERDICT ||
+        (left && !(real_of(left->stake_ns) <= real_of(found->stake_ns) * FIXED_SHARE)))
+        return false;
+    if (found->cause->is_fixed)
+        return found->cause->is_fixed(observed_facts(slow, series->arena),
+                                      observed_facts(run, series->arena));
+    bool in_kernels = found->cause->scope == SCOPE_KERNEL || found->kernel_gain.ratio > 1 ||
+                      (found->cause->fixed_by & VARY_MODE);
+    return !left && (in_kernels ? is_faster(timed_once(kernel_time(run, found)),
+                                            timed_once(kernel_time(slow, found)))
+                                : is_faster(timed_once(run->span_ns), timed_once(slow->span_ns)));
+}
+
+static bool has_real_times(const struct observation *run)
+{
+    return run->kernels.count && !run->kernels.items[0].timed_by_counters;
+}
+
+static void measure_change(const struct series *series, struct observation *before,
+                           struct observation *after, struct finding *found)
+{
+    struct arena *arena = series->arena;
+    double was = kernel_time(before, found), is = kernel_time(after, found);
+    if (!(was > 0 && is > 0) || found->cause->saves_no_time)
+        return;
+    bool real = has_real_times(before) && has_real_times(after);
+    /* A span with gaps and one without do not compare, so then neither has them. */
+    bool spans = (before->profile->event_count > 0) == (after->profile->event_count > 0);
+    struct trial total = {timed_once(spans ? before->span_ns : before->busy_ns),
+                          timed_once(spans ? after->span_ns : after->busy_ns)};
+    set_measured_gain(
+        found, (struct trial){timed_once(was), timed_once(is)},
+        real ? total : (struct trial){timed_once(NAN), timed_once(NAN)},
+        arena_printf(arena, "in %s%s", after->name, real ? "" : ", by the counters' clock"));
+    if (!real)
+        found->kernel_gain.now_ns = found->kernel_gain.best_ns = UNKNOWN;
+    else if (found->cause->describe_change)
+        found->gain_remark = found->cause->describe_change(observed_facts(before, arena),
+                                                           observed_facts(after, arena), arena);
+}
+
+static void mark_fixed(const struct series *series, struct observation *before,
+                       const struct finding *own, struct finding *found)
+{
+    found->mended = true;
+    word_fixed(found, own, before->name, series->last->name, series->arena);
+    *LIST_PUSH(series->arena, found->runs) = series->last->profile;
+    measure_change(series, before, series->last, found);
+}
+
+static bool is_listed(const struct series *series, const struct finding *found)
+{
+    FOR_EACH (listed, series->found) {
+        if (same_problem(listed, found))
+            return true;
+    }
+    return false;
+}
+
+/* A run with more blocks that is no faster shows that the kernel does not lack them. */
+static bool is_refuted(const struct series *series, const struct observation *run,
+                       const struct finding *found)
+{
+    const struct launch_summary *kernel =
+        found->cause->needs_blocks ? observed_kernel(run, found->kernel) : NULL;
+    for (size_t i = 0; kernel && i < series->near.count; i++) {
+        const struct launch_summary *other = observed_kernel(series->near.items[i], found->kernel);
+        if (other && other->blocks > kernel->blocks && !same_in(series->near.items[i], found) &&
+            other->mean_ns > 0 &&
+            !is_faster(timed_once(other->mean_ns), timed_once(kernel->mean_ns)))
+            return true;
+    }
+    return false;
+}
+
+/* What is still wrong in the last run, with the gain measured where an earlier run was without it.
+ */
+static void add_current(struct series *series)
+{
+    FOR_EACH (own, series->last->findings) {
+        if (is_refuted(series, series->last, own))
+            continue;
+        struct finding found = shared_finding(series, series->last, own);
+        for (size_t i = series->near.count - 1; i-- > 0 && found.gain_kind != GAIN_MEASURED;) {
+            struct finding tried = found;
+            if (is_clear(series, series->near.items[i], series->last, own))
+                measure_change(series, series->last, series->near.items[i], &tried);
+            found = tried.fix_lost ? found : tried;
+        }
+        *LIST_PUSH(series->arena, series->found) = found;
+    }
+}
+
+/* Adds the problems of `run` that the last run does not have. */
+static void add_past(struct series *series, struct observation *run)
+{
+    FOR_EACH (own, run->findings) {
+        if (is_listed(series, own) || !is_clear(series, series->last, run, own))
+            continue;
+        struct finding found = shared_finding(series, run, own);
+        mark_fixed(series, run, own, &found);
+        *LIST_PUSH(series->arena, series->found) = found;
+    }
+}
+
+/* Problems of earlier runs that the last run neither shows nor is the better for lacking: it may
+ * only lack the evidence. */
+static void add_unsettled(struct series *series)
+{
+    for (size_t i = series->all.count - 1; i-- > 0 && series->found.count < MOST_CONTRASTED;) {
+        const struct observation *run = series->all.items[i];
+        const struct finding *top = run->findings.items;
+        if ((top->cause->kind == KIND_PROBLEM || top->cause->kind == KIND_FAILURE) &&
+            !is_listed(series, top) && !is_refuted(series, run, top))
+            *LIST_PUSH(series->arena, series->found) = shared_finding(series, run, top);
+    }
+}
+
+/* A lack of evidence in one run does not outrank what another shows. */
+static void demote_ignorance(struct findings *all)
+{
+    for (size_t i = 0; i + 1 < all->count; i++) {
+        struct finding *here = &all->items[i];
+        if (here->cause->kind == KIND_VERDICT && here->confidence == CONFIDENCE_LOW &&
+            here[1].confidence > CONFIDENCE_LOW &&
+            here[1].runs.items[0] != here->runs.items[here->runs.count - 1])
+            move_finding(here + 1, here);
+    }
+}
+
+static bool waits_for_host(const struct observation *run)
+{
+    FOR_EACH (found, run->findings) {
+        if ((found->cause->fixed_by & VARY_MODE) && found->kernel_gain.ratio != 1)
+            return true;
+    }
+    return run->may_page;
+}
+
+/* Tests the runs with the fewest and the most blocks of one kernel. Gives the latter, or NULL. */
+static struct observation *test_grids(const struct series *series, const char *name,
+                                      struct finding *found)
+{
+    struct observation *ends[2] = {NULL, NULL};
+    const struct launch_summary *few = NULL, *many = NULL;
+    FOR_EACH (run, series->all) {
+        const struct launch_summary *kernel = observed_kernel(*run, name);
+        if (kernel && kernel->blocks > 0 && (!few || kernel->blocks < few->blocks))
+            few = kernel, ends[0] = *run;
+        if (kernel && kernel->blocks > 0 && (!many || kernel->blocks > many->blocks))
+            many = kernel, ends[1] = *run;
+    }
+    if (few == many || !few || !many || many->total_ns < ends[1]->kernel_ns * MAJOR_SHARE ||
+        !shows_data(ends[0], ends[1]) || waits_for_host(ends[0]) || waits_for_host(ends[1]))
+        return NULL;
+    const struct run_facts *fewer = observed_facts(ends[0], series->arena);
+    const struct run_facts *more = observed_facts(ends[1], series->arena);
+    if (!judge_grids(&(struct subject){fewer, &fewer->kernels.items[few - ends[0]->kernels.items],
+                                       series->arena},
+                     &(struct subject){more, &more->kernels.items[many - ends[1]->kernels.items],
+                                       series->arena},
+                     found))
+        return NULL;
+    *LIST_PUSH(series->arena, found->runs) = ends[1]->profile;
+    return ends[1];
+}
+
+/* What two grids show comes first: all else in such a kernel is about work that it should not be
+ * doing. */
+static bool add_grid_finding(struct series *series)
+{
+    struct observation *last = series->last, *many = NULL;
+    struct finding own;
+    for (size_t i = 0; !many && i < last->kernels.count && i < MOST_CONTRASTED; i++)
+        many = test_grids(series, last->kernels.items[i].name, &own);
+    if (!many)
+        return false;
+    struct finding found = own;
+    if (last != many && last->profile != own.runs.items[0] &&
+        kernel_time(last, &own) <= kernel_time(many, &own) * FIXED_SHARE &&
+        is_clear(series, last, many, &own))
+        mark_fixed(series, many, &own, &found);
+    *LIST_PUSH(series->arena, series->found) = found;
+    FOR_EACH (other, last->findings) {
+        if (found.mended ||
+            (other->cause->scope == SCOPE_RUN && other->cause->kind != KIND_VERDICT))
+            *LIST_PUSH(series->arena, series->found) = shared_finding(series, last, other);
+    }
+    return true;
+}
+
+struct findings contrast_series(struct observations all, struct diagnosis *diagnosis,
+                                struct arena *arena)
+{
+    struct series series = {.all = all, .last = all.items[all.count - 1], .arena = arena};
+    for (size_t i = 0; i < all.count; i++) {
+        if (i == 0 || i + MOST_CONTRASTED > all.count)
+            *LIST_PUSH(arena, series.near) = all.items[i];
+    }
+    if (add_grid_finding(&series))
+        return series.found;
+    /* What the last change fixed comes first, unless it left the main problem as it was. */
+    struct observation *previous = all.items[all.count - 2];
+    if (!same_in(series.last, previous->findings.items))
+        add_past(&series, previous);
+    add_current(&series);
+    for (size_t i = series.near.count - 1; i-- > 0;)
+        add_past(&series, series.near.items[i]);
+    add_unsettled(&series);
+    if (!series.found.count)
+        *LIST_PUSH(arena, series.found) = judge_verdict(observed_facts(series.last, arena), arena);
+    demote_ignorance(&series.found);
+    add_knee(&series, series.found.items, diagnosis);
+    list_runs(&series, series.found.items);
+    return series.found;
+}

@@ -1,0 +1,244 @@
+/* Sweeps of users' kernels, tried fixes, shapes inside a trace, ranks, and the order of findings.
+ */
+#include "model/experiment.h"
+#include "tests/diagnose/made_run.h"
+
+#define KERNEL "work(float*)"
+#define WAVE (8 * SMS)
+
+static void set_property(const char *name, const char *value)
+{
+    store_insert(bench.store, &property_type, &(struct property){bench.run_id, name, value});
+}
+
+static void begin_role(enum origin origin, const char *role)
+{
+    begin_on(origin, made_gpu("One"));
+    set_property(PROPERTY_EXPERIMENT, "one");
+    set_property(PROPERTY_ROLE, role);
+}
+
+static void trace_program(int64_t blocks, int64_t ns)
+{
+    forget_runs();
+    begin_role(ORIGIN_TRACE, ROLE_TRACE);
+    add_totals(shaped(KERNEL, blocks, 256), 10, 10 * ns, UNKNOWN);
+    end();
+}
+
+static int64_t add_shape(int64_t blocks, int64_t threads, int64_t ns, enum point_status status,
+                         bool own)
+{
+    static int64_t position;
+    struct point point = point_blank();
+    point.run_id = bench.run_id;
+    point.device_id = bench.device_id;
+    point.position = position++;
+    point.key = arena_printf(&bench.arena, "%lld", (long long)position);
+    point.grid_rule = own ? GRID_RULE_OWN : point.key;
+    point.workload = KERNEL;
+    point.grid_x = blocks;
+    point.block_x = threads;
+    point.blocks_per_sm = 2048 / threads;
+    point.status = status;
+    point.kernel_ns = ns;
+    point.kernel_low_ns = ns - ns / 100;
+    point.kernel_high_ns = ns + ns / 100;
+    return store_insert(bench.store, &point_type, &point);
+}
+
+static void set_measure(int64_t point_id, const char *name, double value)
+{
+    store_insert(bench.store, &measure_type, &(struct measure){point_id, name, value});
+}
+
+/* A grid-stride loop over 80 MB, which the program launches with 4 blocks. */
+static void sweep_grid_stride(void)
+{
+    trace_program(4, 8 * MS);
+    begin_role(ORIGIN_STUDY, ROLE_SWEEP);
+    set_measure(add_shape(4, 256, 8 * MS, POINT_OK, true), MEASURE_ARGUMENTS, 80e6);
+    add_shape(SMS, 256, 400 * US, POINT_OK, false);
+    add_shape(WAVE, 256, 100 * US, POINT_OK, false);
+    add_shape(WAVE + 1, 256, 150 * US, POINT_OK, false);
+    add_shape(8 * WAVE, 256, 101 * US, POINT_OK, false);
+    add_shape(SMS, 1024, 200 * US, POINT_OK, false);
+    add_shape(2 * SMS, 1024, 105 * US, POINT_OK, false);
+    add_shape(WAVE, 32, US, POINT_WRONG, false);
+    end();
+}
+
+static void a_sweep_gives_knees_cliffs_and_the_best_right_launch(void **state)
+{
+    (void)state;
+    sweep_grid_stride();
+    struct diagnosis sweep = diagnose_runs();
+    const struct finding *top = sweep.findings.items;
+    assert_first(sweep, "too-few-threads");
+    assert_int_equal(top->gain_kind, GAIN_MEASURED);
+    assert_int_equal(top->kernel_gain.best_ns, 10 * (100 * US));
+    assert_true(top->kernel_gain.low < 80 && top->kernel_gain.high > 80);
+    assert_contains(top->code, "<<<800, 256>>>");
+    require(sweep.scalings.count == 2 && sweep.scalings.items[0].cliffs.count == 1);
+    assert_int_equal(point_blocks(sweep.scalings.items[0].knee), WAVE);
+    assert_ptr_equal(sweep.scalings.items[0].limit, &cause_bandwidth_bound);
+    assert_int_equal(point_blocks(sweep.scalings.items[0].cliffs.items[0].after), WAVE + 1);
+    assert_int_equal(point_blocks(sweep.scalings.items[1].knee), 2 * SMS);
+    assert_int_equal(sweep.groups, 1);
+}
+
+static void blocks_that_repeat_the_work_are_found_by_a_sweep(void **state)
+{
+    (void)state;
+    trace_program(4, MS);
+    begin_role(ORIGIN_STUDY, ROLE_SWEEP);
+    set_measure(add_shape(4, 256, MS, POINT_OK, true), MEASURE_REPEATS, 1);
+    add_shape(1, 256, MS, POINT_OK, false);
+    add_shape(4 * WAVE, 256, 9 * MS, POINT_OK, false);
+    end();
+    struct diagnosis sweep = diagnose_runs();
+    assert_first(sweep, "redundant-work");
+    assert_lacks(sweep, &cause_too_few_threads);
+}
+
+static void a_launch_that_no_shape_beats_claims_no_gain(void **state)
+{
+    (void)state;
+    trace_program(WAVE, 100 * US);
+    begin_role(ORIGIN_STUDY, ROLE_SWEEP);
+    set_measure(add_shape(WAVE, 256, 100 * US, POINT_OK, true), MEASURE_ARGUMENTS, 80e6);
+    add_shape(2 * WAVE, 256, 99 * US, POINT_OK, false);
+    end();
+    struct diagnosis sweep = diagnose_runs();
+    assert_first(sweep, "bandwidth-bound");
+    assert_int_equal(sweep.findings.count, 1);
+    assert_int_not_equal(sweep.findings.items[0].gain_kind, GAIN_MEASURED);
+    assert_contains(sweep.findings.items[0].details.items[0], "No launch shape");
+}
+
+static const struct finding *try_launch(const char *outcome, const char *after)
+{
+    sweep_grid_stride();
+    begin_role(ORIGIN_TRACE, ROLE_TRIED);
+    set_property(PROPERTY_FIX, FIX_NAME_LAUNCH);
+    set_property(PROPERTY_FIX_KERNEL, KERNEL);
+    set_property(PROPERTY_FIX_OUTCOME, outcome);
+    set_property(PROPERTY_BEFORE TIMES_SPAN, "1000,1010,990,1005,995");
+    set_property(PROPERTY_BEFORE TIMES_KERNEL, "1000,1010,990,1005,995");
+    set_property(PROPERTY_AFTER TIMES_SPAN, after);
+    set_property(PROPERTY_AFTER TIMES_KERNEL, after);
+    end();
+    return finding_with(diagnose_runs(), &cause_too_few_threads);
+}
+
+static void a_tried_fix_claims_only_what_was_measured_and_checked(void **state)
+{
+    (void)state;
+    const struct finding *helps = try_launch(OUTCOME_CHECKED, "100,101,99,102,98");
+    assert_int_equal(helps->gain_kind, GAIN_MEASURED);
+    assert_int_equal(helps->total_gain.best_ns, 100);
+    assert_true(helps->total_gain.low > 9 && helps->total_gain.high < 11);
+    assert_contains(helps->outlook, "95% interval");
+    const struct finding *loses = try_launch(OUTCOME_CHECKED, "1001,1100,900,1005,990");
+    assert_true(loses->fix_lost && !loses->code && loses->gain_kind == GAIN_UNKNOWN);
+    const struct finding *differs = try_launch(OUTCOME_DIFFERS, "100,101,99,102,98");
+    assert_true(differs->fix_lost && differs->gain_kind == GAIN_UNKNOWN);
+}
+
+static struct diagnosis trace_shapes(int64_t few_us, int64_t more_us, int64_t many_us)
+{
+    begin();
+    add_totals(shaped(KERNEL, 4, 256), 1, few_us * US, UNKNOWN);
+    add_totals(shaped(KERNEL, WAVE, 256), 1, more_us * US, UNKNOWN);
+    add_totals(shaped(KERNEL, 8 * WAVE, 256), 1, many_us * US, UNKNOWN);
+    return diagnose_one();
+}
+
+static void shapes_inside_a_trace_are_a_sweep_unless_they_follow_the_data(void **state)
+{
+    (void)state;
+    struct diagnosis sweep = trace_shapes(8000, 100, 100);
+    require(sweep.scalings.count == 1);
+    assert_int_equal(point_blocks(sweep.scalings.items[0].knee), WAVE);
+    assert_int_equal(sweep.findings.items[0].gain_kind, GAIN_MEASURED);
+    assert_int_equal(trace_shapes(30, 100, 800).scalings.count, 0);
+}
+
+static void run_rank(int64_t rank, int64_t blocks, int64_t work_ms, int64_t wait_ms)
+{
+    begin();
+    store_run(bench.store,
+              arena_printf(&bench.arena, "UPDATE run SET job = '7', rank = %lld WHERE id = ?1",
+                           (long long)rank),
+              bench.run_id);
+    add_totals(shaped(KERNEL, blocks, 256), 1, work_ms * MS, UNKNOWN);
+    if (wait_ms)
+        add_totals(shaped("ncclDevKernel_AllReduce_Sum_f32_RING_LL()", 4, 256), 1, wait_ms * MS,
+                   UNKNOWN);
+    end();
+}
+
+static void ranks_get_one_finding_that_names_the_slow_one(void **state)
+{
+    (void)state;
+    for (int64_t rank = 0; rank < 6; rank++)
+        run_rank(rank, 1, rank == 4 ? 30 : 10, 0);
+    struct diagnosis job = diagnose_runs();
+    assert_int_equal(job.findings.count, 1);
+    assert_int_equal(job.findings.items[0].runs.count, 6);
+    assert_contains(job.findings.items[0].evidence, "all 6 ranks");
+    assert_contains(job.findings.items[0].details.items[0], "held up by rank 4:");
+
+    forget_runs();
+    for (int64_t rank = 0; rank < 6; rank++)
+        run_rank(rank, rank == 2 ? 1 : 100 * WAVE, rank == 2 ? 30 : 1, rank == 2 ? 1 : 30);
+    job = diagnose_runs();
+    assert_first(job, "too-few-threads");
+    assert_contains(job.findings.items[0].details.items[0], "held up by rank 2:");
+    assert_contains(job.findings.items[0].details.items[1], "ranks 0, 1, 3-5");
+}
+
+static void small_kernels_with_one_cause_are_ranked_together(void **state)
+{
+    (void)state;
+    begin();
+    for (int i = 0; i < 20; i++)
+        add_totals(shaped(arena_printf(&bench.arena, "work%d()", i), 1, 256), 1, MS, UNKNOWN);
+    struct diagnosis many = diagnose_one();
+    assert_first(many, "too-few-threads");
+    assert_int_equal(many.findings.count, 1);
+    assert_true(many.findings.items[0].stake_ns > 19 * MS);
+}
+
+static void the_command_that_made_a_run_is_not_suggested_again(void **state)
+{
+    (void)state;
+    const char *const commands[] = {"umprof trace ./your-program",
+                                    "umprof trace --metrics diagnose ./your-program"};
+    for (int64_t blocks = 1; blocks <= 100 * WAVE; blocks *= 100 * WAVE) {
+        for (size_t counted = 0; counted < COUNT_OF(commands); counted++) {
+            begin();
+            add_launch(blocks, 256);
+            if (counted)
+                add_counter("inst_executed", 1e6);
+            struct diagnosis diagnosis = diagnose_one();
+            FOR_EACH (found, diagnosis.findings)
+                assert_true(found->confirm && !strstr(found->confirm, commands[counted]));
+        }
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        BENCH_TEST(a_sweep_gives_knees_cliffs_and_the_best_right_launch),
+        BENCH_TEST(blocks_that_repeat_the_work_are_found_by_a_sweep),
+        BENCH_TEST(a_launch_that_no_shape_beats_claims_no_gain),
+        BENCH_TEST(a_tried_fix_claims_only_what_was_measured_and_checked),
+        BENCH_TEST(shapes_inside_a_trace_are_a_sweep_unless_they_follow_the_data),
+        BENCH_TEST(ranks_get_one_finding_that_names_the_slow_one),
+        BENCH_TEST(small_kernels_with_one_cause_are_ranked_together),
+        BENCH_TEST(the_command_that_made_a_run_is_not_suggested_again),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
