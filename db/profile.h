@@ -18,7 +18,8 @@ struct profile {
     LIST(struct counter) counters;
     LIST(struct site) sites; /* by id */
     int64_t event_count;
-    const char *reference; /* the file that was named as its RUN, if one was */
+    const char *reference;           /* the file that was named as its RUN, if one was */
+    const struct time_account *time; /* kept here by time_account_of(), which reads all events */
 };
 
 struct profiles {

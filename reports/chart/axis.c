@@ -137,6 +137,7 @@ struct label axis_label(const struct axis *axis, double value)
         [UNIT_BYTES] = {1024, {" B", " KiB", " MiB", " GiB", " TiB"}},
         [UNIT_RATE] = {1000, {" B/s", " kB/s", " MB/s", " GB/s", " TB/s"}},
         [UNIT_RATIO] = {1, {"x"}},
+        [UNIT_PERCENT] = {1, {"%"}},
     };
     double step = units[axis->unit].step;
     const char *const *name = units[axis->unit].names;

@@ -11,6 +11,7 @@ enum unit {
     UNIT_BYTES,
     UNIT_RATE, /* bytes a second */
     UNIT_RATIO,
+    UNIT_PERCENT, /* 0 to 100 */
 };
 
 struct axis {

@@ -50,6 +50,7 @@ size_t page_add_phases(struct page *page, struct members points, size_t least_mo
 size_t page_add_point_bars(struct page *page, struct members points);
 
 /* Traces and logs. */
+void page_add_time_splits(struct page *page, struct profiles runs);
 void page_add_time_bars(struct page *page, struct profiles runs);
 void page_add_grid_sweeps(struct page *page, struct profiles runs);
 /* The timeline, the map of faults and the rates of transfers, from a run of any kind. */

@@ -86,8 +86,7 @@ static struct chart *draw_bars(struct page *page, struct time_bars bars)
     struct axis x = axis_linear("Total time", UNIT_TIME);
     FOR_EACH (bar, bars)
         axis_include(&x, (double)bar->ns);
-    struct chart *chart =
-        doc_row_chart(page->doc, "times", "Where the time went", axis_padded(x), bars.count);
+    struct chart *chart = doc_row_chart(page->doc, "times", "Totals", axis_padded(x), bars.count);
     chart->caption = "Faults, migrations and copies may happen while kernels run, so these times "
                      "do not add up.";
     struct table *table = doc_table(page->doc, "The numbers", columns, COUNT_OF(columns));
@@ -105,6 +104,7 @@ static struct chart *draw_bars(struct page *page, struct time_bars bars)
 
 void page_add_time_bars(struct page *page, struct profiles runs)
 {
+    page_add_time_splits(page, runs);
     if (runs.count == 1) {
         draw_bars(page, bars_of_run(page, runs.items[0]));
         return;

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "gpu/occupancy.h"
+#include "reports/tables/time.h"
 
 const char *activity_title(const struct activity *activity, struct arena *arena)
 {
@@ -18,6 +19,8 @@ const char *activity_title(const struct activity *activity, struct arena *arena)
         return arena_printf(arena, "[CUDA memcpy%s]", directions[activity->direction]);
     if (activity->kind == ACTIVITY_MEMSET)
         return "[CUDA memset]";
+    if (activity->kind == ACTIVITY_GRAPH)
+        return "[CUDA graph]";
     return activity->name ? activity->name : enum_name(activity_kind_names, activity->kind);
 }
 
@@ -57,6 +60,8 @@ static void add_time_table(struct doc *doc, const struct profile *profile, const
         {"Average", "mean_ns", COLUMN_TIME},
         {"Min", "min_ns", COLUMN_TIME, COLUMN_OPTIONAL},
         {"Max", "max_ns", COLUMN_TIME, COLUMN_OPTIONAL},
+        {"GPU work", NULL, COLUMN_TIME, COLUMN_SPARSE | COLUMN_NOT_CSV},
+        {"GPU idle", NULL, COLUMN_TIME, COLUMN_SPARSE | COLUMN_NOT_CSV},
         {"Name", "name", COLUMN_TEXT, COLUMN_SHRINKS},
     };
     struct arena *arena = doc_arena(doc);
@@ -71,6 +76,8 @@ static void add_time_table(struct doc *doc, const struct profile *profile, const
     }
     struct table *table = doc_table(doc, title, columns, COUNT_OF(columns));
     struct activities head = activities_head(rows, row_limit);
+    const struct time_account *account =
+        kinds == KIND(ACTIVITY_RANGE) ? time_account_of(profile, arena) : NULL;
     FOR_EACH (row, head) {
         cell_text(table, enum_name(activity_kind_names, row->kind));
         cell_real(table, real_of(row->total_ns) / real_of(all_ns));
@@ -80,6 +87,9 @@ static void add_time_table(struct doc *doc, const struct profile *profile, const
         cell_integer(table, activity_mean_ns(row));
         cell_integer(table, row->min_ns);
         cell_integer(table, row->max_ns);
+        const struct range_time *range = account ? time_of_range(account, row->name) : NULL;
+        cell_integer(table, range ? integer_of(range->gpu_ns) : UNKNOWN);
+        cell_integer(table, range ? integer_of(range->idle_ns) : UNKNOWN);
         cell_text(table, activity_title(row, arena));
     }
     activities_add_rest(doc, rows, row_limit);
@@ -120,7 +130,9 @@ static void add_failed_calls(struct doc *doc, const struct profile *profile)
 void activities_add_times(struct doc *doc, const struct profile *profile, size_t row_limit)
 {
     add_time_table(doc, profile, "GPU activities",
-                   KIND(ACTIVITY_KERNEL) | KIND(ACTIVITY_COPY) | KIND(ACTIVITY_MEMSET), row_limit);
+                   KIND(ACTIVITY_KERNEL) | KIND(ACTIVITY_GRAPH) | KIND(ACTIVITY_COPY) |
+                       KIND(ACTIVITY_MEMSET),
+                   row_limit);
     add_replay_remark(doc, profile);
     add_time_table(doc, profile, "API calls", KIND(ACTIVITY_API), row_limit);
     add_failed_calls(doc, profile);
@@ -188,66 +200,4 @@ void activities_add_launches(struct doc *doc, const struct profile *profile, siz
         cell_text(table, row->name);
     }
     activities_add_rest(doc, rows, row_limit);
-}
-
-static const char *counter_text(struct arena *arena, double value, const char *unit)
-{
-    if (isnan(value))
-        return NULL;
-    struct label label = text_equal(unit, "%")     ? format_percent(value / 100)
-                         : text_equal(unit, "B/s") ? format_rate(value)
-                         : text_equal(unit, "B")   ? format_bytes(integer_of(value))
-                         : text_equal(unit, "ns")  ? format_time(integer_of(value))
-                                                   : format_number(value);
-    return arena_strdup(arena, label.text);
-}
-
-static bool same_launch(const struct counter *a, const struct counter *b)
-{
-    return text_equal(a->kernel, b->kernel) && a->device == b->device && a->grid_x == b->grid_x &&
-           a->grid_y == b->grid_y && a->grid_z == b->grid_z && a->block_x == b->block_x &&
-           a->block_y == b->block_y && a->block_z == b->block_z;
-}
-
-void activities_add_counters(struct doc *doc, const struct profile *profile)
-{
-    static const struct column columns[] = {
-        {"Kernel", "kernel", COLUMN_TEXT, COLUMN_CSV_ONLY},
-        {"Grid", "grid", COLUMN_TEXT, COLUMN_CSV_ONLY},
-        {"Block", "block", COLUMN_TEXT, COLUMN_CSV_ONLY},
-        {"Launches", "launches", COLUMN_COUNT},
-        {"Metric", "metric", COLUMN_TEXT, COLUMN_SHRINKS},
-        {"Average", NULL, COLUMN_NUMBER, COLUMN_NOT_CSV},
-        {"Min", NULL, COLUMN_NUMBER, COLUMN_NOT_CSV | COLUMN_OPTIONAL | COLUMN_SPARSE},
-        {"Max", NULL, COLUMN_NUMBER, COLUMN_NOT_CSV | COLUMN_OPTIONAL | COLUMN_SPARSE},
-        {"Average", "mean", COLUMN_NUMBER, COLUMN_CSV_ONLY},
-        {"Min", "minimum", COLUMN_NUMBER, COLUMN_CSV_ONLY},
-        {"Max", "maximum", COLUMN_NUMBER, COLUMN_CSV_ONLY},
-        {"Unit", "unit", COLUMN_TEXT, COLUMN_CSV_ONLY},
-    };
-    struct arena *arena = doc_arena(doc);
-    struct table *table = NULL;
-    FOR_EACH (counter, profile->counters) {
-        const char *grid = shape_text(arena, counter->grid_x, counter->grid_y, counter->grid_z);
-        const char *block = shape_text(arena, counter->block_x, counter->block_y, counter->block_z);
-        if (!table || !same_launch(counter, counter - 1)) {
-            const char *title = arena_printf(
-                arena, "Counters of %s%s", counter->kernel ? counter->kernel : "a kernel",
-                grid && block ? arena_printf(arena, " <<<%s, %s>>>", grid, block) : "");
-            table = doc_table(doc, title, columns, COUNT_OF(columns));
-        }
-        const double values[] = {counter->mean, counter->minimum, counter->maximum};
-        cell_text(table, counter->kernel);
-        cell_text(table, grid);
-        cell_text(table, block);
-        cell_integer(table, counter->launches);
-        cell_text(table, counter->metric);
-        for (size_t i = 0; i < COUNT_OF(values); i++)
-            cell_text(table, i && counter->launches == 1
-                                 ? NULL
-                                 : counter_text(arena, values[i], counter->unit));
-        for (size_t i = 0; i < COUNT_OF(values); i++)
-            cell_real(table, values[i]);
-        cell_text(table, counter->unit);
-    }
 }

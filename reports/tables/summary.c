@@ -4,7 +4,9 @@
 
 #include "base/text.h"
 #include "reports/tables/activities.h"
+#include "reports/tables/counters.h"
 #include "reports/tables/points.h"
+#include "reports/tables/time.h"
 
 static const char *const signal_titles[] = {
     [SIGNAL_KERNELS] = "kernels",       [SIGNAL_COPIES] = "copies",
@@ -95,27 +97,27 @@ static void add_facts(struct doc *doc, const struct profile *profile)
                  format_time(run->wall_ns).text);
 }
 
-static bool same_trouble(const struct signal *a, const struct signal *b)
+static bool same_problem(const struct signal *a, const struct signal *b)
 {
     return a->state == b->state && a->dropped == b->dropped && text_equal(a->detail, b->detail);
 }
 
-/* Signals with the same trouble share a line. */
-static void add_signal_troubles(struct doc *doc, const struct profile *profile)
+/* Signals with the same problem share a line. */
+static void add_signal_problems(struct doc *doc, const struct profile *profile)
 {
     static const char *const leads[] = {[STATE_OFF] = "Turned off",
                                         [STATE_TRUNCATED] = "Incomplete",
                                         [STATE_UNSUPPORTED] = "Unavailable",
                                         [STATE_DENIED] = "Not permitted"};
-    unsigned told = 0;
+    unsigned listed = 0;
     FOR_EACH (signal, profile->signals) {
-        if (signal->state <= STATE_COLLECTED || !signal->kind || (told & KIND(signal->kind)))
+        if (signal->state <= STATE_COLLECTED || !signal->kind || (listed & KIND(signal->kind)))
             continue;
         struct buffer text = {0};
         FOR_EACH (other, profile->signals) {
-            if (other->kind && same_trouble(signal, other)) {
+            if (other->kind && same_problem(signal, other)) {
                 buffer_printf(&text, "%s%s", text.length ? ", " : "", signal_titles[other->kind]);
-                told |= KIND(other->kind);
+                listed |= KIND(other->kind);
             }
         }
         if (signal->dropped > 0)
@@ -129,7 +131,7 @@ static void add_signal_troubles(struct doc *doc, const struct profile *profile)
 
 void summary_add_gaps(struct doc *doc, const struct profile *profile)
 {
-    add_signal_troubles(doc, profile);
+    add_signal_problems(doc, profile);
     FOR_EACH (note, profile->notes)
         (note->level >= NOTE_WARNING ? doc_warning : doc_paragraph)(doc, "%s",
                                                                     note->text ? note->text : "");
@@ -142,10 +144,11 @@ void summary_add(struct doc *doc, const struct profile *profile, size_t row_limi
     if (profile->run.origin == ORIGIN_STUDY) {
         points_add(doc, profile);
     } else {
+        time_add_split(doc, time_account_of(profile, doc_arena(doc)), row_limit);
         activities_add_times(doc, profile, row_limit);
         activities_add_launches(doc, profile, row_limit);
         activities_add_memory(doc, profile, row_limit);
-        activities_add_counters(doc, profile);
+        counters_add(doc, profile, row_limit);
     }
     summary_add_gaps(doc, profile);
 }

@@ -5,8 +5,9 @@
 #include "db/profile.h"
 #include "reports/doc/doc.h"
 
-/* The row limit that suits a terminal. */
+/* The row limit that suits a terminal, and the one that leaves room for a diagnosis below. */
 #define SUMMARY_ROWS 15
+#define SUMMARY_BRIEF_ROWS 4
 
 /* Appends the run's heading, its tables, and what it lacks. Tables of activities list the
  * `row_limit` longest and say how many more there are; 0 lists all. */

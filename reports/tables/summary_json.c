@@ -3,6 +3,7 @@
 #include "reports/tables/activities.h"
 #include "reports/tables/points.h"
 #include "reports/tables/summary.h"
+#include "reports/tables/time.h"
 
 static void set_integer(json_t *object, const char *key, int64_t value)
 {
@@ -83,6 +84,7 @@ static void add_groups(json_t *run, const struct profile *profile, struct arena 
         unsigned by;
     } groups[] = {
         {"kernels", ACTIVITY_KERNEL, BY_NAME},
+        {"graphs", ACTIVITY_GRAPH, BY_NAME},
         {"copies", ACTIVITY_COPY, BY_DIRECTION | BY_MEMORY},
         {"memsets", ACTIVITY_MEMSET, BY_MEMORY},
         {"migrations", ACTIVITY_MIGRATION, BY_DIRECTION | BY_REASON | BY_DEVICE | BY_ARRAY},
@@ -166,6 +168,10 @@ json_t *summary_json(const struct profile *profile)
     json_t *devices = add_array(run, "devices");
     FOR_EACH (device, profile->devices)
         add_row(devices, &device_type, device);
+    json_object_set_new(run, "time",
+                        profile->run.origin == ORIGIN_STUDY
+                            ? json_null()
+                            : time_json(time_account_of(profile, &arena)));
     add_groups(run, profile, &arena);
     add_launches(add_array(run, "launches"), profile, &arena);
     json_object_set_new(run, "unified", unified_json(profile));

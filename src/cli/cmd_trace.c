@@ -31,7 +31,7 @@ static void write_result(struct invocation *call, const struct trace_request *re
         write_nvprof_layout(call, request, profile, log->stream);
     } else {
         bool whole = log->path || call->format == FORMAT_CSV;
-        summary_add(doc, profile, whole ? 0 : SUMMARY_ROWS);
+        summary_add(doc, profile, whole ? 0 : SUMMARY_BRIEF_ROWS);
         json_object_set_new(doc_json(doc), "runs", json_pack("[o]", summary_json(profile)));
     }
     if (!layout->csv) {

@@ -56,7 +56,8 @@ struct finding {
     bool swept;                        /* a sweep of its kernel is among its evidence */
     bool fix_lost;                     /* its fix was measured not to help, and is withdrawn */
     int64_t stake_ns;                  /* the time that the fix would save, or UNKNOWN */
-    int64_t extent_ns; /* the time that a hardware limit explains; UNKNOWN for other causes */
+    int64_t
+        extent_ns; /* the time that it explains, where that is more than the stake; or UNKNOWN */
 
     /* The cause's own statement. */
     const char *headline;       /* the answer, in one sentence */

@@ -75,14 +75,13 @@ static double time_of(const struct finding *found)
  * down counts against the kernels, so that copies and gaps do not hide it. */
 static double weight_of(const struct run_facts *run, const struct finding *found)
 {
-    double share = share_of(time_of(found), run->span_ns);
+    double share = share_of(time_of(found), run->weighed_ns);
     bool slows_kernels = found->cause->scope == SCOPE_KERNEL || found->cause->saves_no_time ||
                          found->kernel_gain.ratio > 1 ||
                          (known(found->kernel_gain.now_ns) && !known(found->kernel_gain.best_ns));
     if (!slows_kernels)
         return share;
-    return fmax(share,
-                share_of(fmax(time_of(found), saved_by(found->kernel_gain)), run->kernel_ns));
+    return fmax(share, share_of(fmax(time_of(found), saved_by(found->kernel_gain)), run->work_ns));
 }
 
 static enum standing standing_of(const struct run_facts *run, const struct finding *found)

@@ -38,6 +38,10 @@
 /* Data that crosses the link this often in each direction is going back and forth. */
 #define ROUND_TRIPS 3.0
 
+/* A fault on a flag or a counter moves 64 KiB. A launch that fetches up to a few of those has no
+ * array to prefetch. */
+#define FLAG_BYTES (256.0 * 1024)
+
 /* Limits of the hardware. */
 
 /* Real kernels reach 70 to 93 % of the data sheet's memory bandwidth, and of the issue rate. */
@@ -58,6 +62,19 @@
 #define MANY_CALLS 50.0
 /* Only creating a context makes an allocation or a query take this long. */
 #define CONTEXT_NS 20e6
+
+/* The time of the whole run. */
+
+/* A kernel that is launched this often with no new kernel between is in a loop. */
+#define LEAST_STEPS 4.0
+/* A loop with less than this share of the main loop's launches, and of its time, is set-up. */
+#define STAGE_SHARE 0.2
+/* The host needs up to this long between two CUDA calls only to make them. A longer stretch is its
+ * own work. Python and its frameworks need longer. */
+#define DISPATCH_NS 25e3
+#define PYTHON_DISPATCH_NS 500e3
+/* How long a wait leaves the GPU idle, where no timestamps show it. */
+#define USUAL_WAIT_NS 6e3
 
 /* Launch shapes. */
 

@@ -211,9 +211,9 @@ static struct diagnosis launch_many(int64_t calls, int64_t each_ns, const char *
 static void launches_cost_too_much_for_many_short_kernels(void **state)
 {
     (void)state;
-    assert_first(launch_many(50, 10 * US, "cudaLaunchKernel"), "launch-overhead");
+    assert_first(launch_many(50, 4 * US, "cudaLaunchKernel"), "launch-overhead");
     assert_lacks(launch_many(49, 2 * US, "cudaLaunchKernel"), &cause_launch_overhead);
-    assert_lacks(launch_many(1000, 11 * US, "cudaLaunchKernel"), &cause_launch_overhead);
+    assert_lacks(launch_many(1000, 10 * US, "cudaLaunchKernel"), &cause_launch_overhead);
     assert_lacks(launch_many(1000, 2 * US, "cudaGraphLaunch"), &cause_launch_overhead);
 }
 

@@ -99,7 +99,7 @@ class Profiles(harness.Case):
 
     def test_runs_of_one_file_are_numbered(self):
         name = "nvprof-k80-explicit-5runs.txt"
-        self.assertEqual([f["runs"] for f in self.findings(name)],
+        self.assertEqual([f["runs"] for f in self.findings(name) if f["cause"] == "copy-dominated"],
                          [[f"{name} #{place}"] for place in range(1, 6)])
 
     def test_csv_and_markdown_say_what_json_says(self):

@@ -50,9 +50,9 @@ class Content(ReportCase):
                 db.run("trace")
                 db.kernel("k", [1e5, 2e5], blocks)
         self.assertEqual(self.charts(1), ["blocks", "blocks", "phases", "size", "size", "phases", "shapes"])
-        self.assertEqual(self.charts(2), ["times", "timeline", "faults", "transfers"])
+        self.assertEqual(self.charts(2), ["split", "times", "timeline", "faults", "transfers"])
         self.assertEqual(self.charts(3), ["phases"])
-        self.assertEqual(self.charts(4, 5), ["times", "blocks", "timeline", "timeline"])
+        self.assertEqual(self.charts(4, 5), ["split", "split", "times", "blocks", "timeline", "timeline"])
 
     def test_empty_and_wholly_skipped_runs_say_so(self):
         with Database(self.db) as db:

@@ -1,26 +1,126 @@
 /* The evidence is missing: says which, and how to get it. */
 #include "diagnose/causes/shared/ruled_out.h"
 
+#define MOST_LISTED 3
+
+static const char *const call_words[PART_COUNT] = {[PART_STARTUP] = "starting up",
+                                                   [PART_ALLOCATING] = "allocating and freeing",
+                                                   [PART_COPYING] = "copying",
+                                                   [PART_LAUNCHING] = "launching",
+                                                   [PART_WAITING] = "waiting for the GPU"};
+
+static void describe_calls(const struct subject *on, struct finding *found)
+{
+    struct activities calls =
+        profile_group(on->run->profile, on->arena, KIND(ACTIVITY_API), BY_NAME);
+    double ns[PART_COUNT + 1] = {0}, all_ns = 0;
+    FOR_EACH (call, calls) {
+        ns[part_of(call)] += or_zero(real_of(call->total_ns));
+        all_ns += or_zero(real_of(call->total_ns));
+    }
+    if (!(all_ns > 0))
+        return;
+    const struct activity *top = calls.items;
+    add_sentence(on->arena, &found->evidence, "CUDA calls took %s, of which %s took %s%s.",
+                 TIME(all_ns), top->name ? top->name : "one", TIME(real_of(top->total_ns)),
+                 top->calls == 1 ? " in one call" : "");
+    if (real_of(top->max_ns) >= CONTEXT_NS && may_create_context(top->name))
+        add_sentence(on->arena, &found->evidence,
+                     "The first such call may include CUDA's start-up.");
+    for (int part = 0; part < PART_COUNT; part++) {
+        if (call_words[part] && ns[part] >= all_ns * NOTABLE_SHARE / 2)
+            *LIST_PUSH(on->arena, found->details) =
+                arena_printf(on->arena, "%s (%s) %s.", TIME(ns[part]), SHARE(ns[part] / all_ns),
+                             call_words[part]);
+    }
+    add_figure(on->arena, found, "api_ns", all_ns);
+    found->headline = ns[PART_WAITING] > all_ns / 2
+                          ? "The host mostly waits for the GPU, but the log does not show the "
+                            "GPU's work."
+                          : "The log shows the host's CUDA calls, but not the GPU's work.";
+}
+
+static void describe_ranges(const struct subject *on, struct finding *found)
+{
+    struct activities ranges =
+        profile_group(on->run->profile, on->arena, KIND(ACTIVITY_RANGE), BY_NAME);
+    for (size_t i = 0; i < ranges.count && i < MOST_LISTED; i++) {
+        const struct activity *range = &ranges.items[i];
+        if (!range->name || !known(range->total_ns))
+            continue;
+        add_sentence(on->arena, &found->evidence, "The NVTX range \"%s\" took %s.", range->name,
+                     TIME(real_of(range->total_ns)));
+        if (!found->headline)
+            found->headline = arena_printf(
+                on->arena,
+                "Most time is under the range \"%s\", but the log does not show the GPU's work.",
+                range->name);
+    }
+}
+
 static void ask_for_kernels(const struct subject *on, struct finding *found)
 {
     const struct run_facts *run = on->run;
     double moved = sum_known(run->unified.htod_bytes, run->unified.dtoh_bytes);
-    found->headline = run->lists_kernels
-                          ? "No kernel ran, so there is nothing to diagnose."
-                          : "The run has no kernel times, so nothing can be weighed.";
     if (moved > 0)
-        add_sentence(
-            on->arena, &found->evidence,
-            "%s of managed memory migrated, but whether a kernel waited for it is not shown.",
-            BYTES(moved));
+        add_sentence(on->arena, &found->evidence,
+                     "%s of managed memory migrated, but the log does not show if a kernel waited "
+                     "for it.",
+                     BYTES(moved));
     else if (run->transfers.total_ns > 0)
         add_sentence(on->arena, &found->evidence, "Transfers took %s.",
                      TIME(run->transfers.total_ns));
-    else
-        add_sentence(on->arena, &found->evidence,
-                     "It holds no timed kernel, transfer or page fault.");
+    describe_calls(on, found);
+    describe_ranges(on, found);
+    if (run->lists_kernels)
+        found->headline = "No kernel ran, so there is nothing to diagnose.";
+    if (!found->headline)
+        found->headline = "The run has no kernel times, so its limit is not known.";
+    if (!found->evidence)
+        found->evidence = "It has no timed kernel, transfer or page fault.";
     found->advice = "Record the whole program.";
-    set_check(found, CHECK_TRACE, "It shows kernels, transfers and page faults together.");
+    set_check(found, CHECK_TRACE, "It shows kernels, transfers and idle time together.");
+}
+
+static void describe_unseen(const struct subject *on, struct finding *found)
+{
+    const struct run_facts *run = on->run;
+    const double *parts = run->time->main->judged.parts;
+    found->advice = "Get the evidence before changing any code.";
+    if (run->unseen == UNSEEN_GRAPHS) {
+        found->headline = "The GPU's work is in CUDA graphs whose kernels were not recorded.";
+        if (parts[PART_GRAPHS] > 0)
+            add_sentence(on->arena, &found->evidence, "Graphs ran for %s.",
+                         TIME(parts[PART_GRAPHS]));
+        else
+            add_sentence(on->arena, &found->evidence, "The program launched a graph %s time%s.",
+                         COUNT(run->api.graph_launches), PLURAL(run->api.graph_launches));
+        add_sentence(on->arena, &found->evidence, "The recorded kernels took %s.",
+                     TIME(or_zero(run->kernel_ns)));
+        add_figure(on->arena, found, "graph_ns", parts[PART_GRAPHS] > 0 ? parts[PART_GRAPHS] : NAN);
+        found->advice = "Record the kernels inside the graphs. With nsys, add "
+                        "--cuda-graph-trace=node.";
+        set_check(found, CHECK_TRACE, "It records each kernel of a graph.");
+    } else if (run->unseen == UNSEEN_IDLE) {
+        found->headline = "The GPU is idle for most of the time, and the run does not show why.";
+        if (parts[PART_UNKNOWN] > parts[PART_QUEUED])
+            add_sentence(on->arena, &found->evidence,
+                         "It is idle for %s of %s, and the API calls were not recorded.",
+                         TIME(parts[PART_UNKNOWN]), TIME(run->span_ns));
+        else
+            add_sentence(on->arena, &found->evidence,
+                         "For %s of %s it has queued work that does not start. That work may wait "
+                         "for another GPU, another process or a host function.",
+                         TIME(parts[PART_QUEUED]), TIME(run->span_ns));
+        set_check(found, CHECK_TRACE, "With API calls, it shows what the host does in each gap.");
+    } else {
+        found->headline = "The GPU does almost no work, and the log does not show the CPU's time.";
+        add_sentence(on->arena, &found->evidence,
+                     "Kernels and transfers took %s in all, which is less than the %s of their "
+                     "launch calls. If the program is slow, its time is on the CPU.",
+                     TIME(run->busy_ns), TIME(run->idle.launch_call_ns));
+        set_check(found, CHECK_TRACE, "It shows how long the GPU is idle, and why.");
+    }
 }
 
 static void ask_for_counters(const struct subject *on, struct finding *found)
@@ -44,6 +144,10 @@ static void ask_for_counters(const struct subject *on, struct finding *found)
 static bool test_run(const struct subject *on, struct finding *found)
 {
     struct subject top = {on->run, on->run->kernels.items, on->arena};
+    if (on->run->unseen) {
+        describe_unseen(on, found);
+        return true;
+    }
     if (!top.kernel) {
         ask_for_kernels(on, found);
         return true;

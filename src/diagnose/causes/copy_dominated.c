@@ -1,5 +1,25 @@
 /* Transfers that no kernel hides take longer than the kernels. */
+#include "base/text.h"
+#include "diagnose/causes/shared/idle.h"
 #include "diagnose/causes/shared/paging.h"
+
+/* Copies in each step of a loop matter from this share, even beside longer kernels. */
+#define LOOP_COPY_SHARE 0.35
+/* Enough for an upload, a kernel and a download at once. */
+#define PIPELINE_STREAMS 3.0
+
+static const char python_resident_code[] = "x = x.to(\"cuda\")  # once, before the loop\n"
+                                           "for step in range(steps):\n"
+                                           "    x = model(x)  # no .cpu() or .numpy() here";
+#define PYTHON_RESIDENT                                                                      \
+    .python = {"Keep the arrays on the GPU between steps, and bring back only the results.", \
+               IN_PYTHON, python_resident_code}
+#define PYTHON_PINNED                                                                              \
+    .python = {"Keep the arrays on the GPU between steps. Pin what must move (pin_memory=True in " \
+               "a DataLoader), and copy it with non_blocking=True.",                               \
+               IN_PYTHON,                                                                          \
+               "batch = batch.pin_memory()  # once, or by the DataLoader\n"                        \
+               "x = batch.to(\"cuda\", non_blocking=True)"}
 
 static const char keep_resident_code[] =
     "cudaMemcpy(d_x, x, bytes, cudaMemcpyHostToDevice);  // once\n"
@@ -11,9 +31,10 @@ static const char pinned_code[] = "cudaMallocHost(&x, bytes);  // in place of ma
                                   "cudaMemcpyAsync(d_x, x, bytes, cudaMemcpyHostToDevice, stream);";
 
 static const struct fix keep_resident = {
-    .cuda = {"The copies are about as fast as they can be, so make "
-             "fewer: keep the data on the GPU between kernels, or overlap the rest on streams.",
+    .cuda = {"The copies are about as fast as they can be. Make fewer: "
+             "keep the data on the GPU between kernels, or overlap the rest on streams.",
              IN_HOST_FUNCTION, keep_resident_code},
+    PYTHON_RESIDENT,
 };
 
 static const struct fix explicit_copies = {
@@ -32,12 +53,14 @@ static const struct fix pin = {
     .cuda = {"Keep the data on the GPU between kernels. What must move is in pageable memory, "
              "which the driver stages piece by piece: pin it.",
              IN_HOST_FUNCTION, pinned_code},
+    PYTHON_PINNED,
 };
 
 static const struct fix pin_if_pageable = {
     .cuda = {"Keep the data on the GPU between kernels, and pin what must move, if it is not "
              "pinned yet.",
              IN_HOST_FUNCTION, pinned_code},
+    PYTHON_PINNED,
 };
 
 static const struct fix prefetch_back = {
@@ -52,31 +75,83 @@ static const struct fix one_copy = {
     .cuda = {"The copies are so small that each costs its latency. Merge them.", IN_HOST_FUNCTION,
              "cudaMallocHost(&x, bytes);  // pack the pieces into this buffer\n"
              "cudaMemcpy(d_x, x, bytes, cudaMemcpyHostToDevice);"},
+    .python = {"The copies are so small that each costs its latency. Stack the pieces, and move "
+               "them at once.",
+               IN_PYTHON, "x = torch.stack(pieces).to(\"cuda\")"},
 };
 
-static const char *direction_phrase(struct arena *arena, double bytes, double ns, const char *where)
+static const struct fix pipeline = {
+    .cuda = {"All the work is on one stream, so copies and kernels take turns. Put the pieces on "
+             "several streams, or keep the data on the GPU.",
+             IN_HOST_FUNCTION,
+             "// for each piece, on the next of three or four streams:\n"
+             "cudaMemcpyAsync(d_x, x, bytes, cudaMemcpyHostToDevice, stream);\n"
+             "kernel<<<blocks, threads, 0, stream>>>(n, d_x, d_y);\n"
+             "cudaMemcpyAsync(y, d_y, bytes, cudaMemcpyDeviceToHost, stream);"},
+    .python = {"Copy the next batch on a second stream while the kernels run, or keep the data on "
+               "the GPU.",
+               IN_PYTHON,
+               "with torch.cuda.stream(copy_stream):\n"
+               "    following = batch.to(\"cuda\", non_blocking=True)"},
+};
+
+static const struct fix swap_pointers = {
+    .cuda =
+        {"Do not copy or clear whole arrays on the GPU in each step. Swap the pointers, and let "
+         "a kernel write every element.",
+         IN_HOST_FUNCTION,
+         "kernel<<<blocks, threads>>>(n, d_x, d_y);\n"
+         "float *newest = d_y;  // in place of a copy from d_y to d_x\n"
+         "d_y = d_x, d_x = newest;"},
+    .python = {"Do not copy whole arrays in each step, as .clone() and .copy() do. Use views, or "
+               "swap the names.",
+               IN_PYTHON, "old, new = new, old"},
+};
+
+static const struct fix copy_in_kernel = {
+    .cuda = {"The copies on the GPU are so small that each costs its latency. Replace them by one "
+             "2D copy, or by one kernel.",
+             IN_HOST_FUNCTION,
+             "cudaMemcpy2DAsync(d_y, chunk * sizeof *y, d_x, n * sizeof *x, chunk * sizeof *x,\n"
+             "                  steps, cudaMemcpyDeviceToDevice, stream);  // all rows at once"},
+    .python =
+        {"The copies on the GPU are so small that each costs its latency. Replace the loop by "
+         "one indexing operation.",
+         IN_PYTHON, "y = x[rows]"},
+};
+
+static void add_direction(struct buffer *text, double bytes, double ns, const char *where)
 {
-    if (!(bytes > 0))
-        return arena_printf(arena, "%s %s", TIME(ns), where);
-    return arena_printf(arena, "%s for %s %s (%s)", TIME(ns), BYTES(bytes), where,
-                        RATE(rate_of(bytes, ns)));
+    if (!(ns > 0))
+        return;
+    buffer_printf(text, "%s%s ", text->length ? " and " : "", TIME(ns));
+    if (bytes > 0)
+        buffer_printf(text, "for %s %s (%s)", BYTES(bytes), where, RATE(rate_of(bytes, ns)));
+    else
+        buffer_add(text, where);
 }
 
-static void describe_transfers(const struct subject *on, struct finding *found)
+static void describe_transfers(const struct subject *on, struct finding *found, double kernel_ns)
 {
     const struct run_facts *run = on->run;
-    const struct transfer_facts *moved = &run->transfers;
+    const struct transfer_facts *moved = &run->copies;
     struct arena *arena = on->arena;
-    const char *up = direction_phrase(arena, moved->htod_bytes, moved->htod_ns, "to the GPU");
-    const char *down =
-        direction_phrase(arena, moved->dtoh_bytes, moved->dtoh_ns, "back to the host");
-    const char *parts = arena_printf(arena, "%s between GPUs", TIME(moved->total_ns));
-    if (moved->htod_ns > 0 && moved->dtoh_ns > 0)
-        parts = arena_printf(arena, "%s and %s", up, down);
-    else if (moved->htod_ns > 0 || moved->dtoh_ns > 0)
-        parts = moved->htod_ns > 0 ? up : down;
-    add_sentence(arena, &found->evidence, "Transfers took %s, against %s in kernels.", parts,
-                 TIME(run->kernel_ns));
+    struct buffer parts = {0};
+    add_direction(&parts, moved->htod_bytes, moved->htod_ns, "to the GPU");
+    add_direction(&parts, moved->dtoh_bytes, moved->dtoh_ns, "back to the host");
+    if (moved->device_ns >= moved->total_ns * NOTABLE_SHARE)
+        add_direction(&parts, NAN, moved->device_ns, "within the GPU");
+    add_sentence(arena, &found->evidence, "%s took %s, against %s in kernels.",
+                 run->time->timed && run->time->repeats ? "In the repeating phase, transfers"
+                                                        : "Transfers",
+                 parts.length ? buffer_text(&parts) : TIME(moved->total_ns), TIME(kernel_ns));
+    buffer_free(&parts);
+    if (moved->calls >= MANY_CALLS)
+        add_sentence(arena, &found->evidence, "There are %s of them, of %s each.",
+                     COUNT(moved->calls), TIME(moved->total_ns / moved->calls));
+    if (run->time->timed && is_notable(run, run->idle.copy_ns))
+        add_sentence(arena, &found->evidence, "Their calls leave the GPU idle for %s more.",
+                     TIME(run->idle.copy_ns));
     if (moved->exposed_ns * SAME_TIME_RATIO < moved->total_ns)
         add_sentence(arena, &found->evidence, "They overlap in part: for %s no kernel was running.",
                      TIME(moved->exposed_ns));
@@ -94,76 +169,130 @@ static void describe_transfers(const struct subject *on, struct finding *found)
     add_figure(arena, found, "transfer_ns", moved->exposed_ns);
     add_figure(arena, found, "htod_bytes", moved->htod_bytes);
     add_figure(arena, found, "dtoh_bytes", moved->dtoh_bytes);
-    add_figure(arena, found, "kernel_ns", run->kernel_ns);
+    add_figure(arena, found, "kernel_ns", kernel_ns);
 }
 
-/* Chooses the fix, and returns the least that the transfers can take with it, or NAN. */
-static double advise_on_transfers(const struct subject *on, struct finding *found)
+/* What the span loses if the copies run at the link's speed, or NAN. */
+static double saved_at_link(const struct run_facts *run, double cost_ns, bool pins)
+{
+    const struct transfer_facts *moved = &run->copies;
+    const struct stream_use *use = &run->time->main->streams;
+    double rate = run->device.link_bandwidth * REACHABLE_LINK_SHARE;
+    double up_ns = time_for(or_zero(moved->htod_bytes), rate);
+    double down_ns = time_for(or_zero(moved->dtoh_bytes), rate);
+    if (!(up_ns + down_ns > 0))
+        return NAN;
+    /* Once pinned, copies that the program has put on streams overlap. */
+    if (pins && use->count > 1 && run->idle.async_copies > run->idle.blocking_copies)
+        return cost_ns + use->kernel_ns - overlapped_ns(use->kernel_ns, up_ns, down_ns, use->count);
+    return cost_ns - up_ns - down_ns;
+}
+
+/* Chooses the fix, and returns the time that it saves, or NAN if that depends on the program. */
+static double advise_on_transfers(const struct subject *on, struct finding *found, double cost_ns)
 {
     const struct run_facts *run = on->run;
-    const struct transfer_facts *moved = &run->transfers;
+    const struct transfer_facts *moved = &run->copies;
+    const struct stream_use *use = &run->time->main->streams;
     double half = moved->total_ns / 2;
     double at_link = time_for(sum_known(moved->htod_bytes, moved->dtoh_bytes),
                               run->device.link_bandwidth * REACHABLE_LINK_SHARE);
+    bool small = moved->calls >= MANY_CALLS && moved->total_ns / moved->calls < SHORT_KERNEL_NS;
     found->experiment = NULL; /* unless pinning is the fix */
     if (moved->total_ns < SHORT_KERNEL_NS) {
         set_fix(on, found, &larger_problem);
-    } else if (moved->migration_ns > half && run->unified.moved_at_launch) {
-        set_fix(on, found, &explicit_copies);
     } else if (moved->migration_ns > half) {
-        set_fix(on, found, &prefetch_back);
-    } else if (moved->calls >= MANY_CALLS && moved->total_ns / moved->calls < SHORT_KERNEL_NS) {
+        set_fix(on, found, run->unified.moved_at_launch ? &explicit_copies : &prefetch_back);
+    } else if (moved->device_ns > half) {
+        set_fix(on, found, small ? &copy_in_kernel : &swap_pointers);
+        return small ? NAN : cost_ns * moved->device_ns / moved->total_ns;
+    } else if (small) {
         set_fix(on, found, &one_copy);
-        return at_link;
-    } else if (moved->pinned_ns > half || moved->total_ns < at_link * SAME_TIME_RATIO) {
-        set_fix(on, found, &keep_resident);
-    } else {
+        return saved_at_link(run, cost_ns, false);
+    } else if (!(moved->pinned_ns > half || cost_ns < at_link * SAME_TIME_RATIO)) {
         set_fix(on, found, moved->pageable_ns > half ? &pin : &pin_if_pageable);
         found->experiment = found->cause->experiment;
-        return at_link;
+        return saved_at_link(run, cost_ns, true);
+    } else if (use->count == 1 && run->time->repeats && use->kernel_ns > cost_ns * MAJOR_SHARE &&
+               run->idle.async_copies > run->idle.blocking_copies) {
+        set_fix(on, found, &pipeline);
+        return cost_ns + use->kernel_ns -
+               overlapped_ns(use->kernel_ns, use->htod_ns, use->dtoh_ns, PIPELINE_STREAMS);
+    } else {
+        set_fix(on, found, &keep_resident);
+        /* Data that makes a round trip in each step can often stay. */
+        if (run->time->repeats && moved->htod_ns > 0 && moved->dtoh_ns > 0 && use->count == 1)
+            return cost_ns + run->idle.wait_ns;
     }
     return NAN;
+}
+
+static void estimate_gain(const struct subject *on, struct finding *found, double cost_ns)
+{
+    const struct run_facts *run = on->run;
+    double saved_ns = advise_on_transfers(on, found, cost_ns), span_ns = run->span_ns;
+    found->kernel_gain = gain_of(run->kernel_ns, run->kernel_ns);
+    if (saved_ns > 0) {
+        set_total_gain(on, found, GAIN_ESTIMATE, saved_ns);
+        if (found->experiment)
+            add_sentence(on->arena, &found->gain_remark, "Pinned copies run at %s.",
+                         link_rate_words(run, on->arena));
+        if (saved_ns < cost_ns)
+            add_sentence(on->arena, &found->gain_remark, "With no copies at all it would be %s.",
+                         RATIO(span_ns / time_left(span_ns, cost_ns)));
+    } else {
+        /* The waits and launches around the copies may go with them. */
+        set_total_gain(on, found, GAIN_BOUND, cost_ns + run->idle.wait_ns + run->idle.launch_ns);
+        add_sentence(on->arena, &found->gain_remark, "Halving the transfers gains %s.",
+                     RATIO(span_ns / (span_ns - cost_ns / 2)));
+    }
+    if (run->work_ns > 0 && run->work_ns < span_ns / 2)
+        add_sentence(on->arena, &found->gain_remark,
+                     "Tuning the kernels could gain at most %s end to end.",
+                     RATIO(span_ns / (span_ns - run->work_ns)));
+}
+
+static double time_in_copy_call(const struct activity *row, const void *context)
+{
+    return row->kind == ACTIVITY_API && part_of(row) == PART_COPYING
+               ? facts_judged(context, row)->ns
+               : 0;
 }
 
 static bool test_run(const struct subject *on, struct finding *found)
 {
     const struct run_facts *run = on->run;
-    const struct transfer_facts *moved = &run->transfers;
-    double exposed = moved->exposed_ns, kernels = run->kernel_ns / or_else(run->depth, 1);
-    if (!(exposed > kernels))
+    const struct transfer_facts *moved = &run->copies;
+    double kernels = run->work_ns / fmax(1, (double)run->time->gpus.count) / or_else(run->depth, 1);
+    /* What streams were meant to hide is a problem of synchronization. */
+    double cost_ns = moved->exposed_ns + run->idle.copy_ns - run->idle.serial_ns;
+    bool in_loop = run->time->timed && run->time->repeats;
+    if (run->unseen == UNSEEN_HOST || (run->unseen == UNSEEN_GRAPHS && !run->time->timed) ||
+        !(cost_ns > kernels || (in_loop && cost_ns >= run->span_ns * LOOP_COPY_SHARE)))
         return false;
-    double busy = run->busy_ns;
-    bool clear = !moved->may_overlap || exposed > kernels * 2;
-    found->confidence =
-        clear && exposed > kernels * SAME_TIME_RATIO ? CONFIDENCE_HIGH : CONFIDENCE_MEDIUM;
+    bool clear = cost_ns > kernels * (moved->may_overlap ? 2 : SAME_TIME_RATIO);
+    found->confidence = clear ? CONFIDENCE_HIGH : CONFIDENCE_MEDIUM;
     found->kernel = run->kernels.count ? run->kernels.items[0].name : NULL;
-    found->stake_ns = integer_of(exposed);
-    add_sentence(on->arena, &found->headline,
-                 "Moving the data takes %s, and no launch shape changes that.",
-                 kernels > 0 ? arena_printf(on->arena, "%s as long as computing on it",
-                                            RATIO(exposed / kernels))
-                             : "all of the time");
-    describe_transfers(on, found);
-    double best = advise_on_transfers(on, found);
-    found->kernel_gain = gain_of(run->kernel_ns, run->kernel_ns);
-    if (best > 0 && best < exposed) {
-        set_total_gain(on, found, GAIN_ESTIMATE, exposed - best);
-        add_sentence(on->arena, &found->gain_remark, "At the link's speed the same bytes take %s.",
-                     TIME(best));
-    } else {
-        set_total_gain(on, found, GAIN_BOUND, exposed);
-        add_sentence(on->arena, &found->gain_remark, "Halving the transfers gains %s.",
-                     RATIO(busy / (busy - exposed / 2)));
-    }
-    add_sentence(on->arena, &found->gain_remark,
-                 "Tuning the kernels could gain at most %s end to end.", RATIO(busy / exposed));
+    found->stake_ns = integer_of(cost_ns);
+    if (kernels > 0 && cost_ns > kernels)
+        add_sentence(on->arena, &found->headline,
+                     "Moving the data takes %s as long as computing on it, and no launch shape "
+                     "changes that.",
+                     RATIO(cost_ns / kernels));
+    else
+        add_sentence(on->arena, &found->headline,
+                     "Moving the data takes %s of the time, and no launch shape changes that.",
+                     SHARE(fmin(1, cost_ns / run->span_ns)));
+    describe_transfers(on, found, kernels);
+    estimate_gain(on, found, cost_ns);
+    found->sites = sites_on_host(run->profile, on->arena, time_in_copy_call, run);
     return true;
 }
 
 static bool is_fixed(const struct run_facts *before, const struct run_facts *after)
 {
-    return or_zero(after->transfers.exposed_ns) * SAME_TIME_RATIO < before->transfers.exposed_ns &&
-           after->busy_ns * SAME_TIME_RATIO < before->busy_ns;
+    return or_zero(after->copies.exposed_ns) * SAME_TIME_RATIO < before->copies.exposed_ns &&
+           after->span_ns * SAME_TIME_RATIO < before->span_ns;
 }
 
 const struct cause cause_copy_dominated = {
@@ -178,5 +307,5 @@ const struct cause cause_copy_dominated = {
     .check = CHECK_TRACE,
     .expect = "It shows the bytes and speed of the transfers, pageable or pinned.",
     FIXES(&keep_resident, &explicit_copies, &larger_problem, &pin, &pin_if_pageable, &prefetch_back,
-          &one_copy),
+          &one_copy, &pipeline, &swap_pointers, &copy_in_kernel),
 };

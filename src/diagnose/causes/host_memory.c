@@ -9,11 +9,16 @@
 #define USUAL_MEMORY_OVER_LINK 50.0
 
 static const struct fix prefer_gpu = {
-    .cuda = {"Let the pages live on the GPU: advice such as cudaMemAdviseSetAccessedBy, or a "
-             "preferred location on the CPU, keeps them on the host.",
+    .cuda = {"Move the pages to the GPU. Remove cudaMemAdviseSetAccessedBy and any preferred "
+             "location on the CPU, which keep them on the host. Before the CPU reads a result, "
+             "remove any preference for the GPU too, and prefetch it back.",
              IN_HOST_FUNCTION,
-             GPU_LOCATION "cudaMemAdvise(x, bytes, cudaMemAdviseSetPreferredLocation, gpu);\n"
-                          "cudaMemPrefetchAsync(x, bytes, gpu, 0);"},
+             GPU_LOCATION CPU_LOCATION
+             "cudaMemAdvise(y, bytes, cudaMemAdviseUnsetAccessedBy, gpu);\n"
+             "cudaMemAdvise(y, bytes, cudaMemAdviseUnsetPreferredLocation, gpu);\n"
+             "cudaMemPrefetchAsync(y, bytes, gpu, 0);\n"
+             "kernel<<<blocks, threads>>>(n, x, y);\n"
+             "cudaMemPrefetchAsync(y, bytes, cpu, 0);  // before the CPU reads it"},
 };
 
 static const struct fix device_memory = {
@@ -38,6 +43,9 @@ static void estimate_resident(const struct subject *on, struct finding *found, d
     add_sentence(on->arena, &found->gain_remark,
                  "The data must still cross the link once (about %s)%s.", TIME(upload_ns),
                  kernel->calls > 1 ? "" : ", so data that is used only once gains little");
+    if (!(kernel->device.link_bandwidth > 0 && kernel->device.peak_bandwidth > 0))
+        add_sentence(on->arena, &found->gain_remark,
+                     "The speeds of this GPU's link and memory are assumed.");
 }
 
 static void state_host_memory(const struct subject *on, struct finding *found)
@@ -50,6 +58,7 @@ static void state_host_memory(const struct subject *on, struct finding *found)
         set_fix(on, found, &prefer_gpu);
     else
         set_fix(on, found, &device_memory);
+    found->sites = sites_of_kinds(on->run->profile, on->arena, KIND(ACTIVITY_REMOTE_MAP));
 }
 
 static bool test_kernel(const struct subject *on, struct finding *found)
@@ -70,9 +79,8 @@ static bool test_kernel(const struct subject *on, struct finding *found)
     if (bytes > 0)
         add_sentence(on->arena, &found->evidence, "A launch moves %s to or from host memory.",
                      BYTES(bytes));
-    add_sentence(on->arena, &found->evidence,
-                 "That traffic runs at %s, and the link delivers about %s.", RATE(rate),
-                 RATE(link_rate(&kernel->device)));
+    add_sentence(on->arena, &found->evidence, "That traffic runs at %s, and the link delivers %s.",
+                 RATE(rate), link_rate_words(on->run, on->arena));
     if (kernel->device.peak_bandwidth > 0)
         add_sentence(on->arena, &found->evidence, "Device memory would give up to %s.",
                      RATE(kernel->device.peak_bandwidth));
@@ -116,20 +124,30 @@ static bool test_run(const struct subject *on, struct finding *found)
     if (share < (has_other_data ? NOTABLE_SHARE : 1 / MOST_REREADS) &&
         !(run->unified.paging.wait_ns >= run->kernel_ns * MAJOR_SHARE))
         return false;
+    /* Kernels that are done sooner than the link could deliver the data did not read it there. */
+    if (time_for(bytes, rate) > run->kernel_ns * 2 && !run->unified.remote_is_certain)
+        return false;
     struct kernel_facts whole = *kernel;
     whole.paging.wait_ns = 0; /* its faults only made the mappings */
     struct subject top = {run, &whole, on->arena};
     bool fits_link = share >= BUSY_SHARE && share <= 2;
     found->confidence =
-        fits_link && run->unified.remote_bytes > 0 ? CONFIDENCE_HIGH : CONFIDENCE_MEDIUM;
+        fits_link && run->unified.remote_is_certain && run->device.link_bandwidth > 0
+            ? CONFIDENCE_HIGH
+            : CONFIDENCE_MEDIUM;
     state_host_memory(&top, found);
     const char **evidence = &found->evidence;
-    if (run->unified.remote_bytes > 0)
+    if (run->unified.remote_is_certain)
         add_sentence(on->arena, evidence,
                      "The GPU mapped %s of host memory instead of migrating it.", BYTES(bytes));
+    else if (run->unified.remote_bytes > 0)
+        add_sentence(on->arena, evidence,
+                     "%s was mapped instead of migrated. The source does not say whether the GPU "
+                     "mapped host memory, or the CPU mapped GPU memory.",
+                     BYTES(bytes));
     else if (bytes > 0)
         add_sentence(on->arena, evidence,
-                     "The program has %s of pinned host memory, next to no "
+                     "The program has %s of pinned host memory, almost no "
                      "device memory, and copies nothing.",
                      BYTES(bytes));
     else
@@ -138,10 +156,9 @@ static bool test_run(const struct subject *on, struct finding *found)
                      "nothing. A launch takes %s.",
                      TIME(kernel->mean_ns));
     if (bytes > 0)
-        add_sentence(on->arena, evidence,
-                     "Reading that once takes %s at the link's %s, and a launch "
-                     "takes %s.",
-                     TIME(time_for(bytes, rate)), RATE(rate), TIME(kernel->mean_ns));
+        add_sentence(
+            on->arena, evidence, "Reading that once takes %s at %s, and a launch takes %s.",
+            TIME(time_for(bytes, rate)), link_rate_words(run, on->arena), TIME(kernel->mean_ns));
     add_figure(on->arena, found, "host_bytes", bytes);
     add_figure(on->arena, found, "kernel_ns", kernel->total_ns);
     estimate_resident(&top, found, bytes);

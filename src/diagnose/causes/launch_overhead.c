@@ -1,12 +1,25 @@
 /* Kernels are so short that launching them takes the time. */
-#include "diagnose/cause.h"
+#include "base/text.h"
+#include "diagnose/causes/shared/idle.h"
+#include "model/kernel_name.h"
 
 /* Timed by events, an empty kernel takes nearly this long. */
 #define BARE_LAUNCH_NS 10e3
+/* This much of a kernel's own time is its start and its end, but never all of it. */
+#define KERNEL_FLOOR_NS 1.8e3
+#define MOST_FLOOR_SHARE 0.9
+/* What remains between the kernels of a graph. */
+#define GRAPH_GAP_NS 0.5e3
+
+static const struct fix merge = {
+    .cuda =
+        {"Do more in each launch: give the kernel all the pieces at once, or move the loop into "
+         "it. If the steps depend on each other, launch them as a graph.",
+         IN_HOST_FUNCTION, "kernel<<<(n + 255) / 256, 256>>>(n, x, y);  // once, for all rows"},
+};
 
 static const struct fix graph = {
-    .cuda = {"Do more in each launch: move the loop into the kernel, or fuse "
-             "kernels. Where that cannot be done, launch them as a graph.",
+    .cuda = {"Launch the kernels of a step as one graph, or fuse them into fewer kernels.",
              IN_HOST_FUNCTION,
              "cudaGraph_t graph;\n"
              "cudaGraphExec_t batch;\n"
@@ -16,6 +29,9 @@ static const struct fix graph = {
              "cudaStreamEndCapture(stream, &graph);\n"
              "cudaGraphInstantiate(&batch, graph, 0);\n"
              "cudaGraphLaunch(batch, stream);  // as often as needed"},
+    .python = {"Give each operation more work, with larger batches or whole arrays in place of "
+               "loops. Or let the framework fuse the operations and replay them as a CUDA graph.",
+               IN_PYTHON, "model = torch.compile(model, mode=\"reduce-overhead\")"},
 };
 
 static const struct fix fuse = {
@@ -24,74 +40,83 @@ static const struct fix fuse = {
              "y[i] = fmaxf(sum, 0.0f);    // and the next would read back"},
 };
 
-struct short_kernels {
-    const struct kernel_facts *most_launched;
-    double calls, ns;
-};
-
-/* Kernels that take no longer than twice their launch: at least a third of each is overhead. */
-static struct short_kernels find_short_kernels(const struct run_facts *run, double cost_ns)
+/* The kernel with the most launches in the span, over all its shapes. */
+static struct main_call most_launched(const struct run_facts *run)
 {
-    struct short_kernels found = {0};
+    struct main_call most = {0};
     FOR_EACH (kernel, run->kernels) {
-        if (!(kernel->mean_ns <= fmin(2 * cost_ns, SHORT_KERNEL_NS) && kernel->calls > 0))
-            continue;
-        found.calls += kernel->calls;
-        found.ns += kernel->total_ns;
-        if (!found.most_launched || kernel->calls > found.most_launched->calls)
-            found.most_launched = kernel;
+        if (kernel->calls * kernel->in_span > most.calls)
+            most = (struct main_call){kernel->name, kernel->calls * kernel->in_span};
     }
-    return found;
+    most.calls = 0;
+    FOR_EACH (row, run->profile->activities) {
+        if (row->kind == ACTIVITY_KERNEL && is_on_main_gpu(run, row) &&
+            text_equal(row->name, most.name)) {
+            most.calls += facts_judged(run, row)->calls;
+            most.ns += facts_judged(run, row)->ns;
+        }
+    }
+    return most;
+}
+
+static void describe_launches(const struct subject *on, struct finding *found, double mean_ns)
+{
+    const struct run_facts *run = on->run;
+    const struct idle_facts *idle = &run->idle;
+    double waits = idle->waits + idle->blocking_copies;
+    double pace_ns = mean_ns + idle->launch_ns / idle->launches;
+    add_sentence(on->arena, &found->evidence, "%s kernels ran for %s each, and the host %s %s.",
+                 COUNT(idle->launches), TIME(mean_ns),
+                 run->api.listed ? "launched one every" : "can usually launch one every",
+                 TIME(pace_ns));
+    if (waits >= LEAST_STEPS)
+        add_sentence(on->arena, &found->evidence,
+                     "It also waits for the GPU %s times%s. A graph cannot hold a wait, so "
+                     "remove those first.",
+                     COUNT(waits), run->is_python ? ", as .item() does" : "");
+    add_figure(on->arena, found, "launches", idle->launches);
+    add_figure(on->arena, found, "mean_kernel_ns", mean_ns);
+    add_figure(on->arena, found, "launch_cost_ns", pace_ns);
 }
 
 static bool test_run(const struct subject *on, struct finding *found)
 {
     const struct run_facts *run = on->run;
-    const struct api_facts *api = &run->api;
-    /* Watching launches for counters makes each of them dearer. */
-    bool measured = api->launch_cost_ns > 0 && !run->replayed;
-    double cost = measured ? api->launch_cost_ns : USUAL_LAUNCH_NS;
-    struct short_kernels brief = find_short_kernels(run, cost);
+    const struct idle_facts *idle = &run->idle;
     /* Kernels of a graph have no launch call of their own. */
-    bool in_graphs = api->graph_launches > 0 &&
-                     (api->launches < brief.calls / 2 || api->graph_launches * 2 < brief.calls);
-    if (brief.calls < MANY_CALLS || !brief.most_launched || in_graphs)
+    bool in_graphs = run->api.graph_launches > 0 && run->api.launches < idle->launches / 2;
+    if (idle->launches < MANY_CALLS || in_graphs)
         return false;
-    double launch_ns = brief.calls * cost, mean = brief.ns / brief.calls;
-    /* Launching overlaps the kernels before it, so the slower of the two sets the pace. */
-    double now = run->busy_ns - brief.ns + fmax(launch_ns, brief.ns);
-    if (!(launch_ns >= now * MAJOR_SHARE))
+    struct main_call most = most_launched(run);
+    double mean_ns = run->time->main->judged.parts[PART_KERNELS] / idle->launches;
+    bool merges = most.calls >= idle->launches * (1 - NOTABLE_SHARE) && !run->is_python;
+    double by_graph_ns = idle->launch_ns - (run->time->timed ? GRAPH_GAP_NS * idle->launches : 0);
+    double saved_ns = by_graph_ns;
+    if (merges && mean_ns < 2 * USUAL_LAUNCH_NS)
+        saved_ns = idle->launch_ns + fmin(KERNEL_FLOOR_NS * most.calls, most.ns * MOST_FLOOR_SHARE);
+    else
+        merges = false;
+    if (!is_notable(run, saved_ns))
         return false;
-    found->confidence = measured && mean <= cost ? CONFIDENCE_HIGH : CONFIDENCE_MEDIUM;
-    found->kernel = brief.most_launched->name;
-    found->stake_ns = integer_of(launch_ns);
-    add_sentence(on->arena, &found->headline,
-                 "%s too short to pay for being launched, so launching sets the pace.",
-                 brief.most_launched->calls > brief.calls / 2
-                     ? arena_printf(on->arena, "%s is", brief.most_launched->short_name)
-                     : "The kernels are");
-    add_sentence(on->arena, &found->evidence,
-                 "%s launches ran for %s each, and a launch %s the CPU %s: %s of launching for %s "
-                 "of work.",
-                 COUNT(brief.calls), TIME(mean), measured ? "cost" : "usually costs", TIME(cost),
-                 TIME(launch_ns), TIME(brief.ns));
-    if (api->synchronizations >= brief.calls / 2)
-        add_sentence(on->arena, &found->evidence,
-                     "The program also synchronises %s times, which keeps launches from queueing.",
-                     COUNT(api->synchronizations));
-    add_figure(on->arena, found, "launches", brief.calls);
-    add_figure(on->arena, found, "mean_kernel_ns", mean);
-    add_figure(on->arena, found, "launch_cost_ns", cost);
-    set_fix(on, found, &graph);
-    double best = time_left(now, now - fmin(run->busy_ns, now));
-    found->gain_kind = GAIN_ESTIMATE;
-    found->kernel_gain = gain_of(brief.ns, NAN);
-    found->total_gain = gain_of(now, best);
-    add_sentence(
-        on->arena, &found->gain_remark,
-        "That is for a graph. Fusing also saves much of the %s in the kernels, which is their own "
-        "start and end.",
-        TIME(brief.ns));
+    weigh_idle(on, found, fmax(saved_ns, idle->launch_ns), idle->launches);
+    if (waits_come_first(run))
+        found->stake_ns = integer_of(fmin(saved_ns, idle->wait_ns));
+    found->kernel = most.name;
+    add_sentence(on->arena, &found->headline, "%s so short that launching sets the pace.",
+                 merges ? arena_printf(on->arena, "%s is", kernel_short_name(on->arena, most.name))
+                        : "The kernels are");
+    describe_launches(on, found, mean_ns);
+    set_fix(on, found, merges ? &merge : &graph);
+    found->sites = sites_of_parts(on, PART(PART_LAUNCHING));
+    /* Either fix also removes the waits between the launches. */
+    set_total_gain(on, found, GAIN_ESTIMATE,
+                   saved_ns + (idle->launch_ns > idle->wait_ns ? idle->wait_ns : 0));
+    if (merges)
+        add_sentence(on->arena, &found->gain_remark, "A graph alone gains about %s.",
+                     RATIO(run->span_ns / time_left(run->span_ns, fmax(0, by_graph_ns))));
+    if (run->time->timed)
+        add_sentence(on->arena, &found->gain_remark,
+                     "Tracing makes each launch slower, so the gain may be smaller without it.");
     return true;
 }
 
@@ -135,5 +160,5 @@ const struct cause cause_launch_overhead = {
     .describe_change = describe_change,
     .check = CHECK_TRACE,
     .expect = "After the fix it shows far fewer launch calls.",
-    FIXES(&graph, &fuse),
+    FIXES(&merge, &graph, &fuse),
 };

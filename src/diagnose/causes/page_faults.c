@@ -10,6 +10,8 @@ static const char prefetch_code[] =
 
 static const struct fix prefetch = {
     .cuda = {"Prefetch the arrays once the CPU has written them.", IN_HOST_FUNCTION, prefetch_code},
+    .python = {"Prefetch the arrays once the CPU has written them, or use device arrays.",
+               IN_PYTHON, "cupy.cuda.runtime.memPrefetchAsync(x.data.ptr, x.nbytes, 0, 0)"},
 };
 
 static const struct fix prefetch_all = {
@@ -31,22 +33,23 @@ static void estimate_prefetch(const struct subject *on, struct finding *found)
     double now = waiting_kernel_ns(run), best = now > 0 ? resident_ns(run, &basis) : NAN;
     double link_ns =
         paging->copy_ns > 0 ? paging->copy_ns : time_for(paging->bytes, link_rate(&run->device));
-    if (link_ns > 0)
+    if (link_ns > 0 && run->unified.pattern == PAGING_BULK)
         add_sentence(on->arena, outlook,
                      "Prefetching moves the transfer out of the kernel without removing it.");
     if (!(now > 0))
         return;
     if (link_ns > 0)
-        add_sentence(on->arena, outlook, "The %s still takes about %s to cross the link.",
-                     paging->bytes > 0 ? BYTES(paging->bytes) : "data", TIME(link_ns));
+        add_sentence(on->arena, outlook, "The %s still takes about %s to cross the link%s%s.",
+                     paging->bytes > 0 ? BYTES(paging->bytes) : "data", TIME(link_ns),
+                     paging->copy_ns > 0 ? "" : ", at ",
+                     paging->copy_ns > 0 ? "" : link_rate_words(run, on->arena));
     else
         add_sentence(on->arena, outlook, "That leaves out the prefetch's own time.");
     if (isnan(best))
         add_sentence(on->arena, outlook, "The kernel could lose most of its %s.", TIME(now));
     else
         add_sentence(on->arena, outlook, "The kernel time is an estimate (%s).", basis);
-    found->kernel_gain = gain_of(now, best);
-    set_total_gain(on, found, GAIN_ESTIMATE, fmax(0, now - or_zero(best) - or_zero(link_ns)));
+    set_paging_gain(on, found, now, best, link_ns);
 }
 
 static void state_waiting(const struct subject *on, struct finding *found)
@@ -81,10 +84,13 @@ static bool test_run(const struct subject *on, struct finding *found)
     state_waiting(on, found);
     describe_paging(on, found);
     set_fix(on, found,
-            run->api.prefetches > 0 ? &prefetch_all
+            run->unified.pattern == PAGING_NEW_ARRAYS ? &fix_allocate_once
+            : run->api.prefetches > 0                 ? &prefetch_all
             : run->unified.paging.bytes > 0 || run->unified.paging.copy_ns > 0
                 ? &prefetch
                 : &prefetch_untouched);
+    if (run->unified.pattern != PAGING_BULK)
+        found->experiment = NULL;
     estimate_prefetch(on, found);
     return true;
 }
@@ -160,5 +166,5 @@ const struct cause cause_page_faults = {
     .describe_runs = describe_runs,
     .check = CHECK_TRACE,
     .expect = "After the fix it shows no GPU page faults.",
-    FIXES(&prefetch, &prefetch_all, &prefetch_untouched),
+    FIXES(&prefetch, &prefetch_all, &prefetch_untouched, &fix_allocate_once),
 };

@@ -9,6 +9,10 @@ static const struct fix warm_up = {
              "kernel<<<1, threads>>>(0, x, y);  // no elements: only loads the kernel\n"
              "cudaDeviceSynchronize();\n"
              "cudaEventRecord(start);"},
+    .python = {"Run a few steps before the timer starts.", IN_PYTHON,
+               "for _ in range(3):\n"
+               "    step()\n"
+               "torch.cuda.synchronize()"},
 };
 
 static const struct fix build_native = {
@@ -18,7 +22,16 @@ static const struct fix build_native = {
              "kernel<<<1, threads>>>(0, x, y);  // no elements: only loads the kernel\n"
              "cudaDeviceSynchronize();\n"
              "cudaEventRecord(start);"},
+    .python = {"Install packages that are built for this GPU, and run a few steps before any timer "
+               "starts."},
 };
+
+/* Set-up happens once, so it must not outrank a loop that leaves the GPU idle in every step. */
+static int64_t stake_of(const struct run_facts *run, double ns)
+{
+    bool loop_idles = run->time->repeats && run->idle.all_ns >= run->span_ns * MAJOR_SHARE;
+    return integer_of(loop_idles ? fmin(ns, run->work_ns * (NOTABLE_SHARE + MAJOR_SHARE) / 2) : ns);
+}
 
 static bool find_timed_startup(const struct subject *on, struct finding *found)
 {
@@ -31,8 +44,8 @@ static bool find_timed_startup(const struct subject *on, struct finding *found)
     found->confidence = startup->range ? CONFIDENCE_MEDIUM : CONFIDENCE_HIGH;
     found->kernel = startup->kernel->name;
     /* A range may only be a label, so it must not outrank what is wrong with the work itself. */
-    found->stake_ns = integer_of(startup->range ? fmin(startup->ns, on->run->busy_ns * MAJOR_SHARE)
-                                                : startup->ns);
+    found->stake_ns = stake_of(
+        on->run, startup->range ? fmin(startup->ns, on->run->busy_ns * MAJOR_SHARE) : startup->ns);
     add_sentence(on->arena, &found->headline,
                  "The program's own timing of %s includes %s, which happens only once.",
                  startup->kernel->short_name, startup->what);
@@ -58,10 +71,11 @@ static bool test_run(const struct subject *on, struct finding *found)
     if (find_timed_startup(on, found))
         return true;
     /* A program whose timers can be seen has kept it out of them. */
-    if (run->startup.has_timers || !(jit_ns >= CONTEXT_NS && jit_ns > run->busy_ns))
+    if (run->startup.has_timers || !(jit_ns >= CONTEXT_NS && jit_ns > run->busy_ns) ||
+        (run->time->repeats && jit_ns < run->span_ns))
         return false;
     found->confidence = CONFIDENCE_MEDIUM;
-    found->stake_ns = integer_of(jit_ns);
+    found->stake_ns = stake_of(run, jit_ns);
     found->headline = "The driver compiles the kernels when the program runs, and any timer around "
                       "the first launch includes that.";
     add_sentence(on->arena, &found->evidence, "JIT compilation took %s, and the GPU worked for %s.",

@@ -1,10 +1,6 @@
 /* Managed pages go back and forth between the host and the GPU. */
 #include "diagnose/causes/shared/paging.h"
 
-/* Thrashing matters once it touches this share of the migrations, or throttles as much of the
- * fault time. */
-#define THRASH_SHARE 0.05
-
 static const struct fix prefetch_chunks = {
     .cuda = {"Work through the data in chunks that fit, finishing each before the next.",
              IN_HOST_FUNCTION,
@@ -17,21 +13,26 @@ static const struct fix prefetch_chunks = {
 };
 
 static const struct fix unshare = {
-    .cuda = {"Keep the CPU off the arrays between launches. Take what it must see, such as a "
-             "flag or a counter, out of managed memory, and prefetch the rest once.",
+    .cuda = {"Keep the CPU off the arrays between launches: move its step into a kernel. Take what "
+             "it must see out of managed memory, and prefetch the rest once.",
              IN_HOST_FUNCTION,
-             "cudaMalloc(&d_flag, sizeof(int));  // not managed: both sides use it\n"
-             "kernel<<<blocks, threads>>>(n, x, y);\n"
-             "cudaMemcpy(&flag, d_flag, sizeof(int), cudaMemcpyDeviceToHost);"},
+             "cudaMalloc(&d_y, bytes);  // not managed: both sides use it\n"
+             "kernel<<<blocks, threads>>>(n, x, d_y);\n"
+             "cudaMemcpy(y, d_y, bytes, cudaMemcpyDeviceToHost);"},
 };
 
-static bool driver_saw_thrashing(const struct unified_facts *unified)
-{
-    double share = fmax(share_of(unified->thrash_bytes, unified->htod_bytes),
-                        share_of(unified->thrashes, unified->paging.pieces));
-    return (unified->thrashes > 0 && !(share < THRASH_SHARE)) ||
-           share_of(unified->throttle_ns, unified->paging.fault_ns) >= THRASH_SHARE;
-}
+static const struct fix unshare_flags = {
+    .cuda =
+        {"Take the small values that both sides use, such as flags and counters, out of managed "
+         "memory. Keep them in device memory, and copy them when the CPU needs them. "
+         "Prefetching does not help, because the page returns at each turn.",
+         IN_HOST_FUNCTION,
+         "cudaMalloc(&d_flag, sizeof(int));  // not managed: both sides use it\n"
+         "kernel<<<blocks, threads>>>(n, x, y);\n"
+         "cudaMemcpy(&flag, d_flag, sizeof(int), cudaMemcpyDeviceToHost);"},
+    .python = {"Keep flags and counters in device arrays, not in managed memory, and read them "
+               "rarely. Prefetching does not help, because the page returns at each turn."},
+};
 
 static double round_trips(const struct unified_facts *unified)
 {
@@ -55,7 +56,7 @@ static void describe_thrashing(const struct subject *on, struct finding *found)
         add_sentence(on->arena, evidence, "The driver reported thrashing %s time%s%s.",
                      COUNT(unified->thrashes), PLURAL(unified->thrashes),
                      unified->throttle_ns > 0
-                         ? arena_printf(on->arena, ", and held a processor back for %s",
+                         ? arena_printf(on->arena, ", and throttled a processor for %s",
                                         TIME(unified->throttle_ns))
                          : "");
     if (unified->evicted_bytes > 0)
@@ -74,8 +75,11 @@ static void describe_thrashing(const struct subject *on, struct finding *found)
 static bool test_run(const struct subject *on, struct finding *found)
 {
     const struct run_facts *run = on->run;
-    bool evicts = is_oversubscribed(run), reported = driver_saw_thrashing(&run->unified);
-    if (!paging_matters(run) || !(evicts || reported || round_trips(&run->unified) >= ROUND_TRIPS))
+    const struct unified_facts *unified = &run->unified;
+    bool evicts = is_oversubscribed(run), flags = unified->pattern == PAGING_SHARED_FLAGS;
+    bool returns = flags || unified->driver_saw_thrashing || round_trips(unified) >= ROUND_TRIPS;
+    /* New arrays at old addresses look like pages that return. */
+    if (!paging_matters(run) || !(evicts || (returns && unified->pattern != PAGING_NEW_ARRAYS)))
         return false;
     found->confidence = run->kernel_ns > 0 ? CONFIDENCE_HIGH : CONFIDENCE_MEDIUM;
     describe_paging(on, found);
@@ -84,6 +88,14 @@ static bool test_run(const struct subject *on, struct finding *found)
         found->headline = "The managed data does not fit in the GPU's memory, so pages are evicted "
                           "and fetched again while the kernels wait.";
         set_fix(on, found, &prefetch_chunks);
+    } else if (flags) {
+        found->headline = "The CPU and the GPU take turns on a few small managed values, so the "
+                          "kernels wait for the same pages again and again.";
+        if (unified->shared_launches > 0)
+            add_sentence(on->arena, &found->evidence,
+                         "%s launches waited only for pages that the GPU had before.",
+                         COUNT(unified->shared_launches));
+        set_fix(on, found, &unshare_flags);
     } else {
         found->headline = "The CPU and the GPU take turns on the same managed pages, so the pages "
                           "go back and forth while the kernels wait.";
@@ -94,10 +106,9 @@ static bool test_run(const struct subject *on, struct finding *found)
         const char *basis;
         double now = waiting_kernel_ns(run),
                best = or_else(resident_ns(run, &basis), time_left(now, wait));
-        double saved = fmax(0, now - best - or_zero(run->unified.paging.copy_ns));
-        found->kernel_gain = gain_of(now, best);
-        set_total_gain(on, found, GAIN_ESTIMATE, saved);
-        found->gain_remark = "The data must still cross the link once.";
+        set_paging_gain(on, found, now, best, unified->paging.copy_ns);
+        found->gain_remark = flags ? "The CPU also stops waiting for its own page faults."
+                                   : "The data must still cross the link once.";
     } else if (wait > 0) {
         add_sentence(on->arena, &found->gain_remark,
                      "About the %s of waiting, for the kernels and end to end.", TIME(wait));
@@ -114,5 +125,5 @@ const struct cause cause_thrashing = {
     .fixed_by = VARY_MODE | VARY_LAUNCH,
     .check = CHECK_TRACE,
     .expect = "After the fix it shows no thrashing, and each array migrates once.",
-    FIXES(&prefetch_chunks, &unshare),
+    FIXES(&prefetch_chunks, &unshare, &unshare_flags),
 };

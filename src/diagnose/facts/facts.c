@@ -7,8 +7,6 @@
 #include "diagnose/thresholds.h"
 #include "gpu/data_sheets.h"
 
-/* The mean of a launch call overstates its cost once the queue is full and the call blocks. */
-#define LAUNCH_MEAN_OVER_MIN 3.0
 #define LONGEST_PROGRAM 200
 
 static bool starts_with_any(const char *text, const char *const *prefixes)
@@ -21,19 +19,6 @@ static bool starts_with_any(const char *text, const char *const *prefixes)
 }
 
 #define STARTS_WITH(text, ...) starts_with_any(text, (const char *const[]){__VA_ARGS__, NULL})
-
-bool is_launch_call(const char *name)
-{
-    return STARTS_WITH(name, "cudaLaunch", "cuLaunch") && !strstr(name, "HostFunc");
-}
-
-/* Calls that are quick by nature, unless they are the first to need the context. */
-static bool may_create_context(const char *name)
-{
-    return STARTS_WITH(name, "cudaMalloc", "cudaSetDevice", "cudaFree", "cudaEventCreate",
-                       "cudaStreamCreate", "cudaHostAlloc", "cudaMemGetInfo", "cuCtxCreate",
-                       "cuDevicePrimaryCtxRetain", "cudaInitDevice");
-}
 
 /* Errors that only a launch or a dying kernel can cause, whichever call reports them. */
 static bool is_kernel_error(const char *error)
@@ -81,18 +66,10 @@ static void note_context(struct api_facts *api, const struct activity *call)
     }
 }
 
-/* What a launch costs the CPU, leaving out the slowest, which loads the kernel. */
-static double launch_cost(const struct activity *call)
-{
-    double calls = real_of(known(call->timed_calls) ? call->timed_calls : call->calls);
-    double mean = share_of(real_of(call->total_ns) - or_zero(real_of(call->max_ns)), calls - 1);
-    return call->min_ns > 0 ? fmin(mean, LAUNCH_MEAN_OVER_MIN * (double)call->min_ns) : mean;
-}
-
 void gather_api(struct run_facts *facts, struct arena *arena)
 {
     struct api_facts *api = &facts->api;
-    *api = (struct api_facts){.launch_cost_ns = NAN, .context_ns = NAN, .context_start_ns = NAN};
+    *api = (struct api_facts){.context_ns = NAN, .context_start_ns = NAN};
     struct activities calls =
         profile_group(facts->profile, arena, KIND(ACTIVITY_API), BY_NAME | BY_ERROR);
     FOR_EACH (call, calls) {
@@ -106,12 +83,9 @@ void gather_api(struct run_facts *facts, struct arena *arena)
         if (is_launch_call(call->name) && !call->error && count > api->launches) {
             api->launches = count;
             api->launch_ns = or_zero(real_of(call->total_ns));
-            api->launch_cost_ns = count > 1 ? launch_cost(call) : NAN;
         }
-        if (STARTS_WITH(call->name, "cudaGraphLaunch", "cuGraphLaunch"))
-            api->graph_launches += count;
-        if (strstr(call->name, "Synchronize"))
-            api->synchronizations += count;
+        if (strstr(call->name, "GraphLaunch") && !call->error)
+            api->graph_launches = fmax(api->graph_launches, count);
         if (strstr(call->name, "MemPrefetch") && !call->error)
             api->prefetches += count;
         if (STARTS_WITH(call->name, "cudaMallocManaged", "cuMemAllocManaged"))
@@ -157,6 +131,19 @@ double link_rate(const struct device *device)
     return or_else(device->link_bandwidth * REACHABLE_LINK_SHARE, USUAL_LINK_BYTES_PER_SECOND);
 }
 
+const char *link_rate_words(const struct run_facts *facts, struct arena *arena)
+{
+    struct label rate = format_rate(link_rate(&facts->device));
+    switch (link_source_of(profile_device(facts->profile, facts->device.ordinal))) {
+    case LINK_REPORTED:
+        return arena_printf(arena, "about %s", rate.text);
+    case LINK_PUBLISHED:
+        return arena_printf(arena, "about %s (assumed from the data sheet)", rate.text);
+    default:
+        return arena_printf(arena, "an assumed %s", rate.text);
+    }
+}
+
 struct run_facts facts_gather(const struct profile *profile, struct arena *arena)
 {
     struct run_facts facts = {
@@ -166,7 +153,8 @@ struct run_facts facts_gather(const struct profile *profile, struct arena *arena
         .device = device_with_limits(profile_device(profile, UNKNOWN)),
         .depth = NAN,
         .span_ns = NAN,
-        .is_python = text_equal(profile_property(profile, PROPERTY_LANGUAGE), LANGUAGE_PYTHON),
+        .is_python = is_python_run(profile),
+        .time = time_account_of(profile, arena),
         .device_bytes = allocated(profile, MEMORY_DEVICE),
         .pinned_bytes = allocated(profile, MEMORY_PINNED),
         .managed_bytes = allocated(profile, MEMORY_MANAGED),
@@ -177,8 +165,6 @@ struct run_facts facts_gather(const struct profile *profile, struct arena *arena
     gather_movement(&facts);
     gather_timeline(&facts, arena);
     gather_startup(&facts);
-    facts.busy_ns =
-        sum_known(facts.kernel_ns / or_else(facts.depth, 1), facts.transfers.exposed_ns);
-    facts.span_ns = or_else(facts.span_ns, facts.busy_ns);
+    gather_elapsed(&facts);
     return facts;
 }

@@ -7,6 +7,14 @@
 #define UMPROF_DIAGNOSE_FACTS_FACTS_H
 
 #include "diagnose/facts/kernels.h"
+#include "diagnose/time/parts.h"
+
+/* Why pages keep arriving, which decides the fix. */
+enum paging_pattern {
+    PAGING_BULK,
+    PAGING_SHARED_FLAGS, /* the CPU and the GPU take turns on a few pages */
+    PAGING_NEW_ARRAYS,   /* each step allocates managed memory */
+};
 
 /* Unified Memory over the whole run. */
 struct unified_facts {
@@ -18,7 +26,14 @@ struct unified_facts {
     double htod_bytes, dtoh_bytes, evicted_bytes;
     double untouched_bytes; /* that a kernel must have touched first, where faults were not timed */
     double footprint_bytes; /* no less than the managed data */
-    double thrashes, thrash_bytes, throttle_ns, remote_bytes;
+    double thrashes, thrash_bytes, throttle_ns;
+    bool driver_saw_thrashing; /* enough of it to matter */
+    double remote_bytes;       /* of host memory that a GPU mapped, or may have */
+    bool remote_is_certain;    /* the source gives the direction of those mappings */
+    enum paging_pattern pattern;
+    double shared_launches; /* PAGING_SHARED_FLAGS: those that fetched the same few pages again */
+    const struct activity *hot_array; /* migrations of the array that moved most often, or NULL */
+    int64_t hot_address;              /* of a page that moved again and again, or UNKNOWN */
 };
 
 /* Explicit copies and migrations over the host link or between GPUs, apart from those that a
@@ -26,14 +41,33 @@ struct unified_facts {
 struct transfer_facts {
     double calls, total_ns, htod_ns, dtoh_ns, htod_bytes, dtoh_bytes;
     double exposed_ns; /* while no kernel ran; total_ns where that is not known */
-    double migration_ns, prefetch_ns, pageable_ns, pinned_ns;
+    double migration_ns, prefetch_ns, pageable_ns, pinned_ns, device_ns;
     bool may_overlap; /* asynchronous copies, and no timestamps to check them by */
+};
+
+/* What keeps the main GPU idle in the judged span, by the fix that would remove it. Without
+ * timestamps these are estimates, and host_ns is 0. */
+struct idle_facts {
+    double host_ns, wait_ns, allocation_ns, launch_ns;
+    double copy_ns;      /* in the calls of large copies, or of many small ones */
+    double all_ns;       /* of the five above */
+    double serial_ns;    /* busy time that overlap between the program's streams would save */
+    bool serial_kernels; /* most of that is in kernels that are too small to fill the GPU alone */
+    /* The calls in the span. */
+    double launches, graph_launches, waits, blocking_copies, async_copies, allocations;
+    double launch_call_ns;
+};
+
+/* Time that the run does not explain, and that outweighs its kernels. */
+enum unseen_work {
+    UNSEEN_GRAPHS = 1, /* their kernels were not recorded */
+    UNSEEN_IDLE,       /* the GPU idles, and the API calls do not show why */
+    UNSEEN_HOST,       /* the GPU does almost nothing, and the log has no CPU time */
 };
 
 struct api_facts {
     bool listed;
-    double launches, launch_ns, launch_cost_ns, graph_launches;
-    double synchronizations, prefetches, managed_allocations;
+    double launches, launch_ns, graph_launches, prefetches, managed_allocations;
     bool maps_host, times_events, on_windows;
     const char *context_call; /* that created the context, or NULL */
     double context_ns, context_start_ns;
@@ -61,17 +95,23 @@ struct run_facts {
     /* The elapsed time that findings are about: the working span or its repeating phase, where
      * timestamps show it, and else busy_ns. */
     double span_ns;
+    double weighed_ns;       /* span_ns without the pauses that happen only once */
+    double work_ns;          /* the time of kernels and graphs in span_ns */
+    enum unseen_work unseen; /* or 0 */
+    const struct time_account *time;
+    struct idle_facts idle;
     double device_bytes, pinned_bytes, managed_bytes; /* allocated */
     bool lists_kernels; /* so that no kernel row means that none ran */
     bool replayed, is_python;
     struct unified_facts unified;
-    struct transfer_facts transfers;
+    struct transfer_facts transfers; /* of the whole run */
+    struct transfer_facts copies;    /* of the main GPU, in span_ns; device copies too */
     struct api_facts api;
     struct startup_facts startup;
 };
 
-/* The facts of a trace or an import. Reads events only where they can change a finding, and then
- * in memory that does not grow with their number. */
+/* The facts of a trace or an import. Reads events in memory that does not grow with their
+ * number. */
 struct run_facts facts_gather(const struct profile *profile, struct arena *arena);
 
 /* The steps of facts_gather. */
@@ -79,15 +119,23 @@ void gather_kernels(struct run_facts *facts, struct arena *arena);
 void gather_api(struct run_facts *facts, struct arena *arena);
 void gather_movement(struct run_facts *facts);
 void gather_timeline(struct run_facts *facts, struct arena *arena);
+void gather_elapsed(struct run_facts *facts);
 void gather_startup(struct run_facts *facts);
 
+/* The part of an activity that lies in the judged span. */
+const struct judged_activity *facts_judged(const struct run_facts *facts,
+                                           const struct activity *row);
+/* Whether the activity is GPU work of the main GPU. */
+bool is_on_main_gpu(const struct run_facts *facts, const struct activity *row);
+/* The time in which kernels and copies of these lengths finish, if they overlap on streams. */
+double overlapped_ns(double kernel_ns, double htod_ns, double dtoh_ns, double streams);
 /* The kernel that an activity belongs to, or NULL. */
 struct kernel_facts *facts_kernel_of(const struct run_facts *facts, const struct activity *row);
 /* The program and its arguments, quoted for a shell; never NULL. */
 const char *program_of(const struct profile *profile, struct arena *arena);
 /* The rate that the host link can deliver. */
 double link_rate(const struct device *device);
-/* Whether the API call starts a kernel. */
-bool is_launch_call(const char *name);
+/* That rate for a sentence, with its source: "an assumed 12 GB/s". */
+const char *link_rate_words(const struct run_facts *facts, struct arena *arena);
 
 #endif

@@ -11,6 +11,9 @@
 #define ASSUMED_PREFETCHES 2.0
 /* A whole block takes longer than this on any PCIe link. */
 #define FASTEST_BLOCK_NS 30e3
+/* Thrashing matters once it touches this share of the migrations, or throttles as much of the
+ * fault time. */
+#define THRASH_SHARE 0.05
 
 static bool crosses_link(const struct activity *row)
 {
@@ -63,12 +66,10 @@ static double on_demand_share(const struct run_facts *facts, const struct activi
     return fmin(1, share_of(small * fault_piece, bytes));
 }
 
-static void add_transfer(struct transfer_facts *transfers, const struct activity *row, double share)
+static void add_part(struct transfer_facts *transfers, const struct activity *row, double calls,
+                     double ns, double bytes)
 {
-    if (share <= 0)
-        return;
-    double ns = real_of(row->total_ns) * share, bytes = real_of(row->bytes) * share;
-    transfers->calls += or_zero(real_of(row->calls)) * share;
+    transfers->calls += calls;
     transfers->total_ns = sum_known(transfers->total_ns, ns);
     if (row->direction == DIRECTION_HTOD) {
         transfers->htod_ns = sum_known(transfers->htod_ns, ns);
@@ -80,11 +81,26 @@ static void add_transfer(struct transfer_facts *transfers, const struct activity
     if (row->kind == ACTIVITY_MIGRATION) {
         transfers->migration_ns += or_zero(ns);
         transfers->prefetch_ns += row->direction == DIRECTION_HTOD ? or_zero(ns) : 0;
+    } else if (part_of(row) == PART_DEVICE_COPIES) {
+        transfers->device_ns += or_zero(ns);
     } else if (row->memory == MEMORY_PAGEABLE) {
         transfers->pageable_ns += or_zero(ns);
     } else if (row->memory == MEMORY_PINNED) {
         transfers->pinned_ns += or_zero(ns);
     }
+}
+
+static void add_transfer(struct run_facts *facts, const struct activity *row, double share)
+{
+    const struct judged_activity *judged = facts_judged(facts, row);
+    enum time_part part = part_of(row);
+    if (share > 0 && crosses_link(row))
+        add_part(&facts->transfers, row, or_zero(real_of(row->calls)) * share,
+                 real_of(row->total_ns) * share, real_of(row->bytes) * share);
+    if (share > 0 && judged->ns > 0 && is_on_main_gpu(facts, row) &&
+        (part == PART_TRANSFERS || part == PART_DEVICE_COPIES))
+        add_part(&facts->copies, row, judged->calls * share, judged->ns * share,
+                 known(row->bytes) ? judged->bytes * share : NAN);
 }
 
 static void add_migration(struct run_facts *facts, const struct activity *row)
@@ -106,19 +122,24 @@ static void add_migration(struct run_facts *facts, const struct activity *row)
     }
     /* Evictions make room for a faulting kernel, so they are part of its wait. */
     if (crosses_link(row) && row->reason != REASON_EVICTION)
-        add_transfer(&facts->transfers, row, 1 - demanded);
+        add_transfer(facts, row, 1 - demanded);
 }
 
 static void add_row(struct run_facts *facts, const struct activity *row)
 {
     struct unified_facts *unified = &facts->unified;
-    if (row->kind == ACTIVITY_COPY && crosses_link(row))
-        add_transfer(&facts->transfers, row, 1);
+    if (row->kind == ACTIVITY_COPY || row->kind == ACTIVITY_MEMSET)
+        add_transfer(facts, row, 1);
     if (row->kind == ACTIVITY_API && row->name && strstr(row->name, "Memcpy") &&
         strstr(row->name, "Async"))
-        facts->transfers.may_overlap = true;
+        facts->transfers.may_overlap = facts->copies.may_overlap = true;
     if (row->kind == ACTIVITY_MIGRATION)
         add_migration(facts, row);
+    /* The CPU mapping GPU memory is the opposite case, and costs the kernels nothing. */
+    if (row->kind == ACTIVITY_REMOTE_MAP && (!row->direction || row->direction == DIRECTION_HTOD)) {
+        unified->remote_bytes = sum_known(unified->remote_bytes, real_of(row->bytes));
+        unified->remote_is_certain |= row->direction == DIRECTION_HTOD;
+    }
     if (row->kind == ACTIVITY_THRASH)
         unified->thrash_bytes = sum_known(unified->thrash_bytes, real_of(row->bytes));
     if (row->kind >= ACTIVITY_MIGRATION && row->kind <= ACTIVITY_REMOTE_MAP && row->calls != 0)
@@ -162,6 +183,64 @@ static double untouched_bytes(const struct run_facts *facts)
     return bytes >= MIGRATION_BLOCK_BYTES && ns / 2 <= facts->kernel_ns ? bytes : 0;
 }
 
+static bool driver_saw_thrashing(const struct unified_facts *unified)
+{
+    double share = fmax(share_of(unified->thrash_bytes, unified->htod_bytes),
+                        share_of(unified->thrashes, unified->paging.pieces));
+    return (unified->thrashes > 0 && !(share < THRASH_SHARE)) ||
+           share_of(unified->throttle_ns, unified->paging.fault_ns) >= THRASH_SHARE;
+}
+
+/* A thrashing kernel also waits while it is throttled, and between its faults. So what its launches
+ * take beyond the fastest is a better measure than the time of the faults. */
+static double thrashing_wait(const struct run_facts *facts)
+{
+    double ns = 0;
+    FOR_EACH (kernel, facts->kernels)
+        ns += kernel->calls > 1 && kernel->row.min_ns > 0 ? room_for_waits(kernel, true) : 0;
+    return ns;
+}
+
+static const struct activity *find_hot_array(const struct profile *profile)
+{
+    const struct activity *hot = NULL;
+    FOR_EACH (row, profile->activities) {
+        if (row->kind == ACTIVITY_MIGRATION && row->direction == DIRECTION_HTOD &&
+            row->reason != REASON_USER && row->array && (!hot || row->calls > hot->calls))
+            hot = row;
+    }
+    return hot;
+}
+
+/* As far as totals show it. Events may later show shared flags beside large arrays. */
+static void find_pattern(struct run_facts *facts, const struct unified *totals)
+{
+    struct unified_facts *unified = &facts->unified;
+    double steps = 0, allocations = 0, frees = 0;
+    FOR_EACH (kernel, facts->kernels)
+        steps = fmax(steps, kernel->calls);
+    FOR_EACH (row, facts->profile->activities) {
+        if (row->kind != ACTIVITY_API || !row->name)
+            continue;
+        double calls = facts->time->timed ? facts_judged(facts, row)->calls : real_of(row->calls);
+        allocations += strstr(row->name, "Managed") ? or_zero(calls) : 0;
+        frees += is_free_call(row->name) ? or_zero(calls) : 0;
+    }
+    /* Totals cannot tell a loop from a program with many arrays, unless the loop is long. */
+    bool allocates = facts->time->timed
+                         ? facts->time->repeats && allocations >= LEAST_STEPS - 1
+                         : steps >= 2 * LEAST_STEPS && frees >= steps && allocations >= steps;
+    double turns = fmin(real_of(totals->htod_count), real_of(totals->dtoh_count));
+    if (allocates) {
+        unified->pattern = PAGING_NEW_ARRAYS;
+    } else if (steps >= LEAST_STEPS && turns >= steps && unified->dtoh_bytes > 0 &&
+               unified->paging.bytes <= FLAG_BYTES * steps && !facts->time->timed &&
+               !(unified->paging.fault_groups < steps)) {
+        unified->pattern = PAGING_SHARED_FLAGS;
+        unified->shared_launches = NAN;
+    }
+}
+
 void gather_movement(struct run_facts *facts)
 {
     struct unified totals = profile_unified(facts->profile);
@@ -180,19 +259,26 @@ void gather_movement(struct run_facts *facts)
         .thrashes = real_of(totals.thrashes),
         .thrash_bytes = NAN,
         .throttle_ns = real_of(totals.throttle_ns),
-        .remote_bytes = real_of(totals.remote_bytes),
+        .remote_bytes = NAN,
+        .hot_address = UNKNOWN,
     };
-    facts->transfers = (struct transfer_facts){
+    facts->transfers = facts->copies = (struct transfer_facts){
         .total_ns = NAN, .htod_ns = NAN, .dtoh_ns = NAN, .htod_bytes = NAN, .dtoh_bytes = NAN};
     FOR_EACH (row, facts->profile->activities)
         add_row(facts, row);
     facts->transfers.exposed_ns = facts->transfers.total_ns;
+    facts->copies.exposed_ns = facts->copies.total_ns;
 
     struct paging *paging = &unified->paging;
     paging->wait_ns = paging->fault_ns > 0 ? fmax(paging->fault_ns, or_zero(paging->copy_ns))
                                            : or_zero(paging->copy_ns) * FAULT_COST_RATIO;
     unified->untouched_bytes = untouched_bytes(facts);
     paging->wait_ns += time_for(unified->untouched_bytes, FIRST_TOUCH_BYTES_PER_SECOND);
+    unified->driver_saw_thrashing = driver_saw_thrashing(unified);
+    if (unified->driver_saw_thrashing && paging->wait_ns >= facts->kernel_ns * NOTABLE_SHARE)
+        paging->wait_ns = fmax(paging->wait_ns, thrashing_wait(facts));
+    unified->hot_array = find_hot_array(facts->profile);
+    find_pattern(facts, &totals);
     if (facts->kernel_ns > 0) {
         paging->wait_ns = fmin(paging->wait_ns, facts->kernel_ns);
         share_out_wait(facts);

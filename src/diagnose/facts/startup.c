@@ -5,7 +5,6 @@
 #include "base/text.h"
 #include "diagnose/facts/facts.h"
 #include "diagnose/thresholds.h"
-#include "gpu/metrics.h"
 
 /* Only the longest pieces of set-up are looked into. */
 #define MOST_SUSPECTS 16
@@ -14,7 +13,7 @@ struct window {
     int64_t start, end;
     const char *range; /* NULL between two CUDA events */
     double launches;
-    bool holds_range;
+    bool is_label; /* a range around others, or of each step of a loop */
 };
 
 struct suspect {
@@ -29,21 +28,6 @@ struct suspects {
     struct suspect items[MOST_SUSPECTS];
     size_t count;
 };
-
-static const char jit_compilation[] = "JIT compilation";
-
-/* What an overhead is in words, or NULL for the profiler's own. */
-static const char *setup_name(const char *overhead)
-{
-    if (!overhead || text_equal(overhead, COUNTERS_OVERHEAD) || strcasestr(overhead, "CUPTI") ||
-        strcasestr(overhead, "profil"))
-        return NULL;
-    if (strcasestr(overhead, "JIT") || strcasestr(overhead, "compil"))
-        return jit_compilation;
-    if (strcasestr(overhead, "lazy") || strcasestr(overhead, "module"))
-        return "loading the kernel";
-    return strcasestr(overhead, "context") ? "creating the CUDA context" : NULL;
-}
 
 /* A range that says it holds set-up is meant to. */
 static bool is_setup_range(const char *name)
@@ -109,19 +93,21 @@ static void place_record(struct suspect *suspect, int64_t at)
     }
 }
 
-static void place_range(struct suspect *suspect, const char *name, const struct event *range)
+static void place_range(struct suspect *suspect, const struct activity *what,
+                        const struct event *range)
 {
     struct window *innermost = &suspect->innermost;
     if (range->start_ns >= 0 && range->start_ns <= suspect->start &&
         range->end_ns >= suspect->end && range->start_ns > innermost->start)
-        *innermost = (struct window){range->start_ns, range->end_ns, name};
+        *innermost = (struct window){range->start_ns, range->end_ns, what->name,
+                                     .is_label = real_of(what->calls) >= LEAST_STEPS};
 }
 
 static void find_windows(struct suspect *suspect, const struct activity *what,
                          const struct event *event)
 {
     if (what->kind == ACTIVITY_RANGE)
-        place_range(suspect, what->name, event);
+        place_range(suspect, what, event);
     else if (text_starts(what->name, "cudaEventRecord") && event->start_ns >= 0)
         place_record(suspect, event->start_ns);
 }
@@ -132,7 +118,7 @@ static void fill_window(struct window *window, const struct activity *what,
     if (event->start_ns <= window->start || event->start_ns >= window->end)
         return;
     if (what->kind == ACTIVITY_RANGE)
-        window->holds_range |= known(event->end_ns);
+        window->is_label |= known(event->end_ns);
     else
         window->launches += is_launch_call(what->name);
 }
@@ -166,7 +152,7 @@ static const struct window *timed_window(const struct run_facts *facts,
         suspect->events.end != INT64_MAX && suspect->events.launches > 0)
         return &suspect->events;
     const struct window *range = &suspect->innermost;
-    if (range->range && range->launches > 0 && !range->holds_range && !is_setup_range(range->range))
+    if (range->range && range->launches > 0 && !range->is_label && !is_setup_range(range->range))
         return range;
     return NULL;
 }

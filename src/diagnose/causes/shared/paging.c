@@ -1,6 +1,8 @@
 /* The evidence of waits for pages, and what they cost. */
 #include "diagnose/causes/shared/paging.h"
 
+#include <inttypes.h>
+
 /* A kernel with this share of the waiting is the one that waited. */
 #define SOLE_WAITER_SHARE 0.9
 #define MOST_LISTED 3
@@ -74,6 +76,7 @@ static void describe_migration(const struct subject *on, struct finding *found)
     const struct run_facts *run = on->run;
     const struct paging *paging = &run->unified.paging;
     const char **evidence = &found->evidence;
+    const struct kernel_facts *kernel = most_paged_kernel(run);
     bool has_faults = *evidence != NULL;
     if (paging->bytes > 0 && paging->pieces > 0)
         add_sentence(on->arena, evidence, "%s migrated on demand, in %s piece%s%s.",
@@ -89,6 +92,13 @@ static void describe_migration(const struct subject *on, struct finding *found)
                      BYTES(run->unified.untouched_bytes),
                      TIME(time_for(run->unified.untouched_bytes, FIRST_TOUCH_BYTES_PER_SECOND)),
                      TIME(run->kernel_ns));
+    else if (!has_faults && kernel && kernel->clean_calls > 0)
+        add_sentence(on->arena, evidence,
+                     "%s takes %s without a migration, and %s with one. The faults were not "
+                     "recorded.",
+                     kernel->short_name, TIME(kernel->clean_ns / kernel->clean_calls),
+                     TIME(share_of(kernel->total_ns - kernel->clean_ns,
+                                   kernel->calls - kernel->clean_calls)));
     else if (!has_faults)
         add_sentence(on->arena, evidence,
                      "The copying alone took %s, against %s of kernel time, and handling a fault "
@@ -112,8 +122,19 @@ void describe_paging(const struct subject *on, struct finding *found)
         list_waiting_kernels(on, found);
     else if (kernel && !waited_alone(run, kernel))
         add_sentence(on->arena, &found->evidence,
-                     "A summary does not say which kernel faulted; %s has the most room for it.",
+                     "A summary does not say which kernel faulted; %s is the most likely.",
                      kernel->short_name);
+    if (run->unified.hot_array)
+        add_sentence(on->arena, &found->evidence, "The array that moved most often is %s.",
+                     run->unified.hot_array->array);
+    else if (run->unified.pattern == PAGING_SHARED_FLAGS && known(run->unified.hot_address))
+        add_sentence(on->arena, &found->evidence,
+                     "The page that moved most often is at 0x%" PRIx64 ".",
+                     (uint64_t)run->unified.hot_address);
+    found->sites = sites_of_kinds(
+        run->profile, on->arena,
+        KIND(ACTIVITY_MIGRATION) | KIND(ACTIVITY_GPU_FAULT) |
+            (run->unified.pattern == PAGING_SHARED_FLAGS ? KIND(ACTIVITY_CPU_FAULT) : 0));
     add_figure(on->arena, found, "kernel_ns", waiting_kernel_ns(run));
     add_figure(on->arena, found, "gpu_fault_ns", paging->fault_ns);
     add_figure(on->arena, found, "gpu_fault_groups", paging->fault_groups);
@@ -135,17 +156,45 @@ double resident_ns(const struct run_facts *run, const char **basis)
         fastest += or_else(least * each->calls, each->total_ns);
         repeats &= each->calls > 1 || each->paging.wait_ns < paging->wait_ns * NOTABLE_SHARE;
     }
-    *basis = "the pace of the fastest launches";
-    if (repeats && now - fastest >= paging->wait_ns / 2)
-        return fastest;
-    *basis = "what the faults leave of it";
+    /* Where the wait is a small part, slow launches have other reasons too. */
+    *basis = "its time without the faults";
     if (paging->wait_ns < now / FAULT_COST_RATIO)
         return time_left(now, paging->wait_ns);
+    *basis = "the time of the fastest launches";
+    if (repeats && now - fastest >= paging->wait_ns / 2)
+        return fastest;
     /* Between faults a kernel mostly waits for its warps to be woken, so go by its data. */
     *basis = kernel && kernel->blocks < real_of(kernel->device.sm_count)
-                 ? "with enough blocks, if it does little but stream its data"
-                 : "if it does little but stream its data";
+                 ? "with enough blocks, if it only streams its data"
+                 : "if it only streams its data";
     double bytes = paging->bytes > 0 ? paging->bytes : run->unified.dtoh_bytes;
     double streamed = time_for(bytes, run->device.peak_bandwidth * REACHABLE_MEMORY_SHARE);
     return streamed < now ? fmax(streamed, USUAL_LAUNCH_NS) : NAN;
 }
+
+void set_paging_gain(const struct subject *on, struct finding *found, double now_ns, double best_ns,
+                     double link_ns)
+{
+    const struct run_facts *run = on->run;
+    double wait_ns = 0, in_span_ns = 0;
+    FOR_EACH (kernel, run->kernels) {
+        wait_ns += kernel->paging.wait_ns;
+        in_span_ns += kernel->paging.wait_ns * kernel->in_span;
+    }
+    double saved_ns = fmax(0, now_ns - or_zero(best_ns) - or_zero(link_ns));
+    found->kernel_gain = gain_of(now_ns, best_ns);
+    set_total_gain(on, found, GAIN_ESTIMATE, saved_ns * or_else(share_of(in_span_ns, wait_ns), 1));
+}
+
+const struct fix fix_allocate_once = {
+    .cuda = {"Each step allocates new managed memory, whose pages must be mapped and moved again. "
+             "Allocate once, before the loop, and reuse the arrays.",
+             IN_HOST_FUNCTION,
+             "cudaMallocManaged(&x, bytes);  // once, for the largest step\n"
+             "for (int step = 0; step < steps; step++)\n"
+             "    kernel<<<blocks, threads>>>(n, x, y);\n"
+             "cudaFree(x);"},
+    .python =
+        {"Each step allocates new managed memory, whose pages must be mapped and moved again. "
+         "Create the arrays before the loop, or use a memory pool."},
+};

@@ -30,5 +30,12 @@ bool paging_matters(const struct run_facts *run);
 void describe_paging(const struct subject *on, struct finding *found);
 /* The least that the waiting kernels can take once their data is resident, or NAN. */
 double resident_ns(const struct run_facts *run, const char **basis);
+/* Sets both gains, for kernels that go from `now_ns` to `best_ns` while the data takes `link_ns`
+ * to arrive before them. Those two may be NAN. */
+void set_paging_gain(const struct subject *on, struct finding *found, double now_ns, double best_ns,
+                     double link_ns);
+
+/* For PAGING_NEW_ARRAYS. */
+extern const struct fix fix_allocate_once;
 
 #endif

@@ -1,0 +1,123 @@
+#include "reports/tables/time.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "diagnose/facts/quantity.h"
+
+static void add_cells(struct table *table, const struct time_split *split, enum time_part part)
+{
+    double ns = part == PART_COUNT ? split->elapsed_ns : split->parts[part];
+    cell_integer(table, integer_of(ns));
+    cell_real(table, share_of(ns, split->elapsed_ns));
+}
+
+/* CSV has only the tables of activities, which scripts find by their position. */
+struct table *time_add_gpu(struct doc *doc, const struct time_account *account,
+                           const struct gpu_time *gpu, const char *title)
+{
+    const struct column columns[] = {
+        {"Part", NULL, COLUMN_TEXT, COLUMN_NOT_CSV | COLUMN_SHRINKS},
+        {"Whole run", NULL, COLUMN_TIME, COLUMN_NOT_CSV},
+        {"Share", NULL, COLUMN_PERCENT, COLUMN_NOT_CSV},
+        {time_span_title(account), NULL, COLUMN_TIME, COLUMN_NOT_CSV},
+        {"Share", NULL, COLUMN_PERCENT, COLUMN_NOT_CSV},
+    };
+    struct table *table = doc_table(doc, title, columns, COUNT_OF(columns));
+    for (int part = 0; part <= PART_COUNT; part++) {
+        if (part < PART_COUNT && gpu->whole.parts[part] == 0)
+            continue;
+        cell_text(table, part < PART_COUNT ? part_title(part) : "Elapsed");
+        add_cells(table, &gpu->whole, part);
+        add_cells(table, &gpu->judged, part);
+    }
+    return table;
+}
+
+const char *time_span_title(const struct time_account *account)
+{
+    return account->repeats ? "Repeating phase" : "Working span";
+}
+
+static void add_overview(struct doc *doc, const struct time_account *account)
+{
+    static const struct column columns[] = {
+        {"GPU", NULL, COLUMN_INTEGER, COLUMN_NOT_CSV},
+        {"Kernels", NULL, COLUMN_PERCENT, COLUMN_NOT_CSV},
+        {"Communication", NULL, COLUMN_PERCENT, COLUMN_NOT_CSV},
+        {"Copies", NULL, COLUMN_PERCENT, COLUMN_NOT_CSV},
+        {"Idle", NULL, COLUMN_PERCENT, COLUMN_NOT_CSV},
+    };
+    struct table *table = doc_table(doc,
+                                    account->repeats ? "All GPUs, in the repeating phase"
+                                                     : "All GPUs, in the working span",
+                                    columns, COUNT_OF(columns));
+    FOR_EACH (gpu, account->gpus) {
+        const double *parts = gpu->judged.parts, all = gpu->judged.elapsed_ns;
+        cell_integer(table, gpu->device);
+        cell_real(table, share_of(parts[PART_KERNELS] + parts[PART_GRAPHS], all));
+        cell_real(table, share_of(parts[PART_COMMUNICATION], all));
+        cell_real(table, share_of(parts[PART_TRANSFERS] + parts[PART_DEVICE_COPIES], all));
+        cell_real(table, share_of(all - split_busy_ns(&gpu->judged), all));
+    }
+}
+
+void time_add_split(struct doc *doc, const struct time_account *account, size_t row_limit)
+{
+    if (!account->timed)
+        return;
+    bool several = account->gpus.count > 1;
+    FOR_EACH (gpu, account->gpus) {
+        if (!row_limit || gpu == account->main)
+            time_add_gpu(doc, account, gpu,
+                         several
+                             ? arena_printf(doc_arena(doc),
+                                            "Where the time of GPU %" PRId64 " went", gpu->device)
+                             : "Where the time went");
+    }
+    if (row_limit && several)
+        add_overview(doc, account);
+}
+
+const struct range_time *time_of_range(const struct time_account *account, const char *name)
+{
+    FOR_EACH (range, account->ranges) {
+        if (account->has_calls && text_equal(range->name, name))
+            return range;
+    }
+    return NULL;
+}
+
+static json_t *json_of_ns(double ns)
+{
+    return json_of_integer(integer_of(ns));
+}
+
+static json_t *split_json(const struct time_split *split)
+{
+    json_t *parts = json_object();
+    for (int part = 0; part < PART_COUNT; part++)
+        json_object_set_new(parts, part_key(part), json_of_ns(split->parts[part]));
+    double busy = split_busy_ns(split);
+    return json_pack("{so so so so}", "elapsed_ns", json_of_ns(split->elapsed_ns), "busy_ns",
+                     json_of_ns(busy), "idle_ns", json_of_ns(split->elapsed_ns - busy), "parts_ns",
+                     parts);
+}
+
+json_t *time_json(const struct time_account *account)
+{
+    if (!account->timed)
+        return json_null();
+    json_t *gpus = json_array(), *ranges = json_array();
+    FOR_EACH (gpu, account->gpus)
+        json_array_append_new(gpus,
+                              json_pack("{so so so}", "device", json_of_integer(gpu->device), "run",
+                                        split_json(&gpu->whole), "span", split_json(&gpu->judged)));
+    FOR_EACH (range, account->ranges)
+        json_array_append_new(
+            ranges, json_pack("{so so so}", "name", json_of_text(range->name), "gpu_ns",
+                              json_of_ns(account->has_calls ? range->gpu_ns : NAN), "idle_ns",
+                              json_of_ns(account->has_calls ? range->idle_ns : NAN)));
+    return json_pack("{so sb so so}", "working_ns", json_of_ns(account->working_ns), "repeats",
+                     account->repeats, "gpus", gpus, "ranges", ranges);
+}

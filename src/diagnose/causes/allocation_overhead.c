@@ -1,0 +1,86 @@
+/* Memory is allocated, freed or pinned again and again. */
+#include <string.h>
+
+#include "diagnose/causes/shared/idle.h"
+
+static const struct fix reuse = {
+    .cuda = {"Allocate once, before the loop, and reuse the memory. cudaFree also waits for the "
+             "GPU.",
+             IN_HOST_FUNCTION,
+             "cudaMalloc(&d_y, bytes);  // once, for the largest step\n"
+             "for (int step = 0; step < steps; step++)\n"
+             "    kernel<<<blocks, threads>>>(n, d_x, d_y);\n"
+             "cudaFree(d_y);"},
+    .python = {"Let the framework's memory pool keep its blocks: do not call empty_cache() or "
+               "free_all_blocks() in the loop. Create arrays before the loop, and reuse them.",
+               IN_PYTHON,
+               "out = torch.empty_like(x)  # once\n"
+               "for step in range(steps):\n"
+               "    torch.add(x, y, out=out)"},
+};
+
+static const struct fix pin_once = {
+    .cuda = {"Pinning memory is slow. Pin one buffer before the loop, and reuse it.",
+             IN_HOST_FUNCTION,
+             "cudaMallocHost(&x, bytes);  // once\n"
+             "for (int step = 0; step < steps; step++)\n"
+             "    cudaMemcpyAsync(d_x, x, bytes, cudaMemcpyHostToDevice, stream);"},
+    .python = {"Pinning memory is slow. Pin one buffer before the loop, and reuse it.", IN_PYTHON,
+               "staging = torch.empty(shape, pin_memory=True)  # once\n"
+               "x = staging.copy_(batch).to(\"cuda\", non_blocking=True)"},
+};
+
+static const struct fix keep_pool = {
+    .cuda = {"The memory pool returns its memory to the system at each wait. Let it keep the "
+             "memory.",
+             IN_HOST_FUNCTION,
+             "cudaMemPool_t pool;\n"
+             "cudaDeviceGetDefaultMemPool(&pool, 0);\n"
+             "unsigned long long keep = ~0ULL;\n"
+             "cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &keep);"},
+};
+
+static const struct fix keep_streams = {
+    .cuda = {"Create the streams once, before the loop, and reuse them.", IN_HOST_FUNCTION,
+             "cudaStreamCreate(&stream);  // once"},
+};
+
+static bool test_run(const struct subject *on, struct finding *found)
+{
+    const struct run_facts *run = on->run;
+    const struct idle_facts *idle = &run->idle;
+    struct main_call call = main_call_of(run, PART(PART_ALLOCATING), on->arena);
+    if (!call.name || !is_notable(run, idle->allocation_ns) || idle->allocations < LEAST_STEPS - 1)
+        return false;
+    bool pins = strstr(call.name, "Host"), pools = is_async_call(call.name);
+    bool streams = strstr(call.name, "Stream");
+    /* A pool releases its memory inside the next wait. */
+    double release_ns = pools ? fmax(0, idle->wait_ns - idle->waits * USUAL_WAIT_NS) : 0;
+    weigh_idle(on, found, idle->allocation_ns + release_ns, idle->allocations);
+    add_sentence(on->arena, &found->headline, "The program %s again and again, %s.",
+                 pins      ? "pins host memory"
+                 : streams ? "creates streams"
+                           : "allocates and frees memory",
+                 run->work_ns > 0 ? "and the GPU is idle meanwhile"
+                                  : "which takes much of its time");
+    add_sentence(on->arena, &found->evidence,
+                 "%s allocations and their frees cost %s. The most is in %s: %s calls of %s each.",
+                 COUNT(idle->allocations), TIME(idle->allocation_ns), call.name, COUNT(call.calls),
+                 TIME(share_of(call.ns, call.calls)));
+    add_figure(on->arena, found, "allocation_ns", idle->allocation_ns);
+    add_figure(on->arena, found, "allocations", idle->allocations);
+    set_fix(on, found, pins ? &pin_once : streams ? &keep_streams : pools ? &keep_pool : &reuse);
+    found->sites = sites_of_parts(on, PART(PART_ALLOCATING));
+    return true;
+}
+
+const struct cause cause_allocation_overhead = {
+    .name = "allocation-overhead",
+    .clause = "allocating its memory takes the time",
+    .scope = SCOPE_RUN,
+    .test_run = test_run,
+    .is_fixed = is_span_shorter,
+    .check = CHECK_TRACE,
+    .expect = "After the fix it shows no allocation in the repeating phase.",
+    FIXES(&reuse, &pin_once, &keep_pool, &keep_streams),
+};

@@ -1,0 +1,150 @@
+/* Waits, small blocking copies or the default stream keep work from being queued or from
+ * overlapping. */
+#include "diagnose/causes/shared/idle.h"
+
+#define WAITS (PART(PART_WAITING) | PART(PART_COPYING))
+
+static const char python_advice[] =
+    "Keep results on the GPU, and read them once in many steps. Each .item(), .cpu(), .get(), "
+    "print() or `if` on a GPU array waits for the GPU.";
+static const char python_code[] = "total += loss.detach()  # in place of loss.item()\n"
+                                  "if step % 100 == 0:\n"
+                                  "    print(total.item())";
+
+static const struct fix wait_less = {
+    .cuda = {"Wait only where the host needs a result. Work in one stream already runs in order.",
+             IN_HOST_FUNCTION,
+             "for (int step = 0; step < steps; step++)\n"
+             "    kernel<<<blocks, threads>>>(n, d_x, d_y);  // no wait in the loop\n"
+             "cudaDeviceSynchronize();"},
+    .python = {python_advice, IN_PYTHON, python_code},
+};
+
+static const struct fix read_less = {
+    .cuda = {"Keep flags and scalars on the GPU, and read them once in many steps. Pass small "
+             "inputs as kernel arguments.",
+             IN_HOST_FUNCTION,
+             "for (int step = 1; step <= steps && !flag; step++) {\n"
+             "    kernel<<<blocks, threads>>>(n, d_x, d_y);\n"
+             "    if (step % 50 == 0)\n"
+             "        cudaMemcpy(&flag, d_flag, sizeof flag, cudaMemcpyDeviceToHost);\n"
+             "}"},
+    .python = {python_advice, IN_PYTHON, python_code},
+};
+
+static const char python_stream_code[] = "with torch.cuda.stream(stream):\n"
+                                         "    y = model(x.to(\"cuda\", non_blocking=True))";
+
+static const struct fix leave_default_stream = {
+    .cuda =
+        {"Give every launch, copy and memset its own piece's stream. Work on the default stream "
+         "waits for the other streams, and they wait for it.",
+         IN_HOST_FUNCTION,
+         "cudaMemcpyAsync(d_x, x, bytes, cudaMemcpyHostToDevice, stream);\n"
+         "kernel<<<blocks, threads, 0, stream>>>(n, d_x, d_y);  // the same stream"},
+    .python =
+        {"Queue each piece's copies and kernels on its own stream, and let no stream wait for "
+         "work that it does not need.",
+         IN_PYTHON, python_stream_code},
+};
+
+static const struct fix wait_last = {
+    .cuda = {"Queue the work of all streams first, and wait once at the end.", IN_HOST_FUNCTION,
+             "kernel<<<blocks, threads, 0, stream>>>(n, d_x, d_y);  // for each stream\n"
+             "cudaDeviceSynchronize();                              // once, after the loop"},
+    .python = {"Queue the work of all streams first, and wait or read results once at the end.",
+               IN_PYTHON, python_stream_code},
+};
+
+static void describe_waits(const struct subject *on, struct finding *found, double waits)
+{
+    const struct run_facts *run = on->run;
+    const struct idle_facts *idle = &run->idle;
+    struct main_call call = main_call_of(run, WAITS, on->arena);
+    add_sentence(on->arena, &found->evidence, "The host waits for it %s times in %s launches%s%s.",
+                 COUNT(waits), COUNT(idle->launches + idle->graph_launches),
+                 call.name ? ", mostly in " : "", call.name ? call.name : "");
+    if (idle->wait_ns > 0)
+        add_sentence(on->arena, &found->evidence,
+                     "After a wait nothing is queued, which %s about %s each time.",
+                     run->time->timed ? "costs" : "usually costs",
+                     TIME(share_of(idle->wait_ns, waits)));
+}
+
+static void state_lost_overlap(const struct subject *on, struct finding *found, double waits)
+{
+    const struct run_facts *run = on->run;
+    const struct stream_use *use = &run->time->main->streams;
+    bool by_default = use->default_turns >= LEAST_STEPS && use->default_turns > waits;
+    add_sentence(on->arena, &found->headline,
+                 "The program uses %d streams, but %s keeps their work from overlapping.",
+                 use->count, by_default ? "the default stream" : "waiting between them");
+    add_sentence(on->arena, &found->evidence,
+                 "Kernels run for %s, uploads for %s and downloads for %s. With overlap the GPU "
+                 "would finish about %s sooner.",
+                 TIME(use->kernel_ns), TIME(use->htod_ns), TIME(use->dtoh_ns),
+                 TIME(run->idle.serial_ns));
+    if (by_default)
+        add_sentence(on->arena, &found->evidence,
+                     "Work on the default stream comes between the others %s times.",
+                     COUNT(use->default_turns));
+    else
+        describe_waits(on, found, waits);
+    /* Its small grid is on purpose. */
+    if (run->idle.serial_kernels && run->kernels.count)
+        found->kernel = run->kernels.items[0].name;
+    /* Two streams may simply depend on each other. */
+    if (use->count == 2 && found->confidence == CONFIDENCE_HIGH)
+        found->confidence = CONFIDENCE_MEDIUM;
+    add_figure(on->arena, found, "streams", use->count);
+    set_fix(on, found, by_default ? &leave_default_stream : &wait_last);
+    found->sites = sites_of_parts(on, by_default ? PART(PART_LAUNCHING) : WAITS);
+}
+
+static void state_waits(const struct subject *on, struct finding *found, double waits)
+{
+    const struct run_facts *run = on->run;
+    const struct idle_facts *idle = &run->idle;
+    bool reads = run->copies.calls >= waits / 2;
+    add_sentence(on->arena, &found->headline,
+                 "The host %s again and again, so the GPU runs out of queued work.",
+                 reads ? "waits for small copies" : "waits for the GPU");
+    describe_waits(on, found, waits);
+    set_fix(on, found, reads ? &read_less : &wait_less);
+    found->sites = sites_of_parts(on, WAITS);
+    if (run->api.times_events && !reads) {
+        add_sentence(on->arena, &found->evidence,
+                     "The program also reads CUDA event timers, so the waits may be on purpose.");
+        found->confidence = idle->wait_ns < run->span_ns / 2 ? CONFIDENCE_LOW : CONFIDENCE_MEDIUM;
+    }
+    if (is_notable(run, idle->launch_ns))
+        add_sentence(on->arena, &found->gain_remark,
+                     "Launching then sets the pace. Without waits, a graph can remove that too.");
+}
+
+static bool test_run(const struct subject *on, struct finding *found)
+{
+    const struct run_facts *run = on->run;
+    const struct idle_facts *idle = &run->idle;
+    double waits = idle->waits + idle->blocking_copies, saved_ns = idle->wait_ns + idle->serial_ns;
+    bool serial = idle->serial_ns > idle->wait_ns;
+    if (!is_notable(run, saved_ns) || !(run->work_ns > 0) ||
+        (!serial && waits < (run->time->timed ? LEAST_STEPS : MANY_CALLS)))
+        return false;
+    weigh_idle(on, found, saved_ns, serial ? idle->launches : waits);
+    (serial ? state_lost_overlap : state_waits)(on, found, waits);
+    add_figure(on->arena, found, "waits", waits);
+    return true;
+}
+
+const struct cause cause_synchronization = {
+    .name = "synchronization",
+    .clause = "waits keep its work from being queued",
+    .scope = SCOPE_RUN,
+    .test_run = test_run,
+    EXPLAINS(&cause_too_few_threads),
+    .is_fixed = is_span_shorter,
+    .check = CHECK_TRACE,
+    .expect = "After the fix it shows fewer waits, or work that overlaps.",
+    FIXES(&wait_less, &read_less, &leave_default_stream, &wait_last),
+};

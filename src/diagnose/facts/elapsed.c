@@ -1,0 +1,244 @@
+/* The facts that follow from the account of the run's time: the span that findings are about, and
+ * what each kind of fix could save in it. */
+#include <string.h>
+
+#include "diagnose/facts/facts.h"
+#include "diagnose/thresholds.h"
+
+/* A blocking copy of a few bytes leaves the GPU idle for up to this long. */
+#define COPY_LATENCY_NS 15e3
+/* The GPU's own time for such a copy is under this. */
+#define SMALL_COPY_NS 5e3
+/* With this many small copies for each launch, the copies are the work, not waits between it. */
+#define COPIES_PER_LAUNCH 4.0
+/* The first and the last piece of a pipeline overlap nothing. A stream has about this many. */
+#define PIECES_PER_STREAM 4.0
+
+const struct judged_activity *facts_judged(const struct run_facts *facts,
+                                           const struct activity *row)
+{
+    return &facts->time->activities[row - facts->profile->activities.items];
+}
+
+bool is_on_main_gpu(const struct run_facts *facts, const struct activity *row)
+{
+    return (KIND(row->kind) & GPU_WORK_KINDS) &&
+           (facts->time->gpus.count < 2 || row->device == facts->time->main->device);
+}
+
+double overlapped_ns(double kernel_ns, double htod_ns, double dtoh_ns, double streams)
+{
+    double longest = fmax(kernel_ns, fmax(htod_ns, dtoh_ns));
+    return longest + (kernel_ns + htod_ns + dtoh_ns - longest) / (streams * PIECES_PER_STREAM);
+}
+
+/* Sets each kernel's share in the span, and returns the time of all kernels and graphs in it. */
+static double place_kernels(struct run_facts *facts)
+{
+    double work_ns = 0, main_ns = 0;
+    FOR_EACH (kernel, facts->kernels)
+        kernel->in_span = 0;
+    FOR_EACH (row, facts->profile->activities) {
+        double ns = facts_judged(facts, row)->ns;
+        if (!(ns > 0) || (row->kind != ACTIVITY_KERNEL && row->kind != ACTIVITY_GRAPH))
+            continue;
+        work_ns += ns;
+        main_ns += is_on_main_gpu(facts, row) && part_of(row) != PART_COMMUNICATION ? ns : 0;
+        struct kernel_facts *kernel =
+            row->kind == ACTIVITY_KERNEL ? facts_kernel_of(facts, row) : NULL;
+        if (kernel)
+            kernel->in_span = fmin(1, kernel->in_span + or_zero(share_of(ns, kernel->total_ns)));
+    }
+    facts->depth = share_of(main_ns, facts->time->main->streams.kernel_ns);
+    return work_ns;
+}
+
+/* A kernel whose launches were all replayed has no place in time. Returns the time of those that
+ * seem to be part of the span. */
+static double place_replayed_kernels(struct run_facts *facts, double span_ns)
+{
+    double ns = 0;
+    FOR_EACH (kernel, facts->kernels) {
+        if (!kernel->timed_by_counters && !isnan(kernel->total_ns))
+            continue;
+        kernel->in_span =
+            !facts->time->repeats || kernel->calls >= LEAST_STEPS || !(kernel->total_ns < span_ns);
+        ns += or_zero(kernel->total_ns) * kernel->in_span;
+    }
+    return ns;
+}
+
+static void measure_span(struct run_facts *facts)
+{
+    const struct gpu_time *gpu = facts->time->main;
+    double span_ns = split_program_ns(&gpu->judged), work_ns = place_kernels(facts);
+    double replayed_ns = place_replayed_kernels(facts, span_ns);
+    facts->span_ns = span_ns + replayed_ns;
+    facts->work_ns = work_ns + replayed_ns;
+    facts->transfers.exposed_ns =
+        fmin(gpu->whole.parts[PART_TRANSFERS], or_zero(facts->transfers.total_ns));
+    facts->transfers.may_overlap = facts->copies.may_overlap = false;
+    facts->copies.exposed_ns =
+        fmin(gpu->judged.parts[PART_TRANSFERS] + gpu->judged.parts[PART_DEVICE_COPIES],
+             or_zero(facts->copies.total_ns));
+}
+
+static void estimate_span(struct run_facts *facts)
+{
+    const struct time_split *split = &facts->time->main->judged;
+    double graph_ns = 0;
+    FOR_EACH (gpu, facts->time->gpus)
+        graph_ns += gpu->judged.parts[PART_GRAPHS];
+    facts->work_ns = graph_ns > 0 ? graph_ns + or_zero(facts->kernel_ns) : facts->kernel_ns;
+    double busy_ns = facts->work_ns / fmax(1, (double)facts->time->gpus.count);
+    double idle_ns = split->elapsed_ns - split_busy_ns(split);
+    facts->span_ns =
+        sum_known(sum_known(busy_ns, facts->copies.exposed_ns), idle_ns > 0 ? idle_ns : NAN);
+}
+
+static void count_calls(struct run_facts *facts)
+{
+    struct idle_facts *idle = &facts->idle;
+    double polls = 0;
+    FOR_EACH (row, facts->profile->activities) {
+        double calls = facts_judged(facts, row)->calls;
+        if (row->kind == ACTIVITY_KERNEL && is_on_main_gpu(facts, row))
+            idle->launches += calls;
+        if (row->kind != ACTIVITY_API || !row->name)
+            continue;
+        enum time_part part = part_of(row);
+        if (part == PART_COPYING)
+            *(is_async_call(row->name) ? &idle->async_copies : &idle->blocking_copies) += calls;
+        if (part == PART_WAITING)
+            *(is_polling_call(row->name) ? &polls : &idle->waits) += calls;
+        idle->launch_call_ns += is_launch_call(row->name) ? facts_judged(facts, row)->ns : 0;
+        idle->allocations += part == PART_ALLOCATING && !is_free_call(row->name) ? calls : 0;
+        idle->graph_launches += strstr(row->name, "GraphLaunch") ? calls : 0;
+    }
+    /* Libraries also query now and then, without waiting. */
+    if (polls > 2 * idle->launches)
+        idle->waits += idle->launches;
+}
+
+/* The share of the SMs that the kernels reach, on average over their time. */
+static double kernel_fill(const struct run_facts *facts)
+{
+    double ns = 0, filled_ns = 0;
+    FOR_EACH (kernel, facts->kernels) {
+        double own = or_zero(kernel->total_ns) * kernel->in_span;
+        ns += own;
+        filled_ns += own * fmin(1, or_else(kernel->blocks / real_of(kernel->device.sm_count), 1));
+    }
+    return or_else(share_of(filled_ns, ns), 1);
+}
+
+/* A program that spreads its work over streams means it to overlap. */
+static void find_lost_overlap(struct run_facts *facts)
+{
+    const struct gpu_time *gpu = facts->time->main;
+    const struct stream_use *use = &gpu->streams;
+    struct idle_facts *idle = &facts->idle;
+    double waits = idle->waits + idle->blocking_copies;
+    bool has_reason = use->default_turns >= LEAST_STEPS ||
+                      (waits >= LEAST_STEPS && waits >= idle->launches * MAJOR_SHARE);
+    if (use->count < 2 || !has_reason)
+        return;
+    double fill = fmax(kernel_fill(facts), 1 / fmax(1, use->kernel_streams));
+    double kernel_ns = fill <= FEW_BLOCKS_SHARE && !(facts->depth >= CONCURRENT_DEPTH)
+                           ? use->kernel_ns * fill
+                           : use->kernel_ns;
+    double now_ns = gpu->judged.parts[PART_KERNELS] + gpu->judged.parts[PART_GRAPHS] +
+                    gpu->judged.parts[PART_TRANSFERS];
+    /* Pageable copies block for a reason of their own. */
+    double best_ns = facts->copies.pageable_ns > facts->copies.total_ns / 2
+                         ? now_ns - use->kernel_ns + kernel_ns
+                         : overlapped_ns(kernel_ns, use->htod_ns, use->dtoh_ns, use->count);
+    idle->serial_ns = now_ns > best_ns * SAME_TIME_RATIO ? now_ns - best_ns : 0;
+    idle->serial_kernels = idle->serial_ns > 0 && use->kernel_ns - kernel_ns > idle->serial_ns / 2;
+}
+
+/* The time in copy calls is a wait where the copies are small, and else part of the transfer. */
+static void share_out_copies(struct run_facts *facts)
+{
+    struct idle_facts *idle = &facts->idle;
+    struct transfer_facts *copies = &facts->copies;
+    double copying_ns = facts->time->main->judged.parts[PART_COPYING];
+    bool small = copies->total_ns < copies->calls * SMALL_COPY_NS;
+    if (copies->calls >= fmax(MANY_CALLS, idle->launches * COPIES_PER_LAUNCH)) {
+        double issuing_ns = idle->launch_ns * copies->calls / (copies->calls + idle->launches);
+        double late_ns = facts->time->main->late_after_waits_ns;
+        idle->copy_ns = copying_ns + issuing_ns + late_ns;
+        idle->launch_ns -= issuing_ns;
+        idle->wait_ns -= late_ns;
+        return;
+    }
+    double latency_ns =
+        small ? copying_ns
+              : fmin(copying_ns, (idle->blocking_copies + idle->async_copies) * COPY_LATENCY_NS);
+    idle->wait_ns += latency_ns;
+    idle->copy_ns = copying_ns - latency_ns;
+    if (small && idle->waits + idle->blocking_copies >= fmax(LEAST_STEPS, copies->calls / 2)) {
+        idle->wait_ns += copies->exposed_ns;
+        copies->exposed_ns = 0;
+    }
+}
+
+static void share_out_idle(struct run_facts *facts)
+{
+    const struct gpu_time *gpu = facts->time->main;
+    const double *parts = gpu->judged.parts;
+    struct idle_facts *idle = &facts->idle;
+    idle->host_ns = parts[PART_HOST_WORK];
+    /* Pages that return to the CPU cost it about as much as they cost the GPU. */
+    if (facts->unified.dtoh_bytes > 0)
+        idle->host_ns = fmax(0, idle->host_ns - facts->unified.paging.wait_ns);
+    idle->wait_ns = parts[PART_WAITING] + gpu->late_after_waits_ns;
+    idle->allocation_ns = parts[PART_ALLOCATING] + gpu->late_after_frees_ns;
+    idle->launch_ns = parts[PART_LAUNCHING] - gpu->late_after_waits_ns - gpu->late_after_frees_ns;
+    share_out_copies(facts);
+    idle->all_ns =
+        idle->host_ns + idle->wait_ns + idle->allocation_ns + idle->launch_ns + idle->copy_ns;
+}
+
+static enum unseen_work find_unseen(const struct run_facts *facts)
+{
+    const struct time_account *time = facts->time;
+    const double *parts = time->main->judged.parts;
+    const struct api_facts *api = &facts->api;
+    if (parts[PART_GRAPHS] > parts[PART_KERNELS])
+        return UNSEEN_GRAPHS;
+    /* Every kernel has a launch call of its own, so those of the graphs are missing. */
+    if (parts[PART_GRAPHS] == 0 && api->graph_launches > 0 && facts->kernel_calls <= api->launches)
+        return UNSEEN_GRAPHS;
+    if (time->timed)
+        return parts[PART_UNKNOWN] + parts[PART_QUEUED] > facts->span_ns / 2 && time->repeats
+                   ? UNSEEN_IDLE
+                   : 0;
+    return facts->kernel_ns > 0 && facts->idle.launch_call_ns > facts->busy_ns &&
+                   facts->idle.launches < MANY_CALLS
+               ? UNSEEN_HOST
+               : 0;
+}
+
+void gather_elapsed(struct run_facts *facts)
+{
+    const struct time_account *time = facts->time;
+    const struct time_split *split = &time->main->judged;
+    if (time->timed)
+        measure_span(facts);
+    else
+        estimate_span(facts);
+    facts->busy_ns =
+        sum_known(facts->kernel_ns / or_else(facts->depth, 1), facts->transfers.exposed_ns);
+    count_calls(facts);
+    share_out_idle(facts);
+    if (time->timed)
+        find_lost_overlap(facts);
+    facts->weighed_ns = facts->span_ns;
+    if (time->timed && !time->repeats)
+        facts->weighed_ns -=
+            split->parts[PART_STARTUP] + split->parts[PART_UNKNOWN] +
+            (time->main->host_stretches < MANY_CALLS ? split->parts[PART_HOST_WORK] : 0) +
+            (facts->idle.allocations < MANY_CALLS ? split->parts[PART_ALLOCATING] : 0);
+    facts->unseen = find_unseen(facts);
+}

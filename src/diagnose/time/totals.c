@@ -1,0 +1,129 @@
+/* The account of a log that has only totals. The GPU's work is known, but not what overlapped or
+ * when the GPU was idle. The idle parts are estimated from the API calls, and the host's own work
+ * cannot be seen at all. */
+#include <math.h>
+
+#include "diagnose/thresholds.h"
+#include "diagnose/time/parts.h"
+#include "diagnose/time/sources.h"
+
+/* The mean of a launch call overstates its cost once the queue is full and the call blocks. */
+#define LAUNCH_MEAN_OVER_MIN 3.0
+
+static double positive(int64_t value)
+{
+    return value > 0 ? (double)value : 0;
+}
+
+/* The launches of the most launched kernel, and of all. */
+struct launches {
+    double most, all;
+};
+
+static struct launches count_launches(const struct profile *profile)
+{
+    struct launches launches = {0};
+    FOR_EACH (row, profile->activities) {
+        if (row->kind == ACTIVITY_KERNEL || row->kind == ACTIVITY_GRAPH) {
+            launches.most = fmax(launches.most, positive(row->calls));
+            launches.all += positive(row->calls);
+        }
+    }
+    return launches;
+}
+
+/* A few copies or allocations beside many launches are not in the loop. */
+static bool is_setup(const struct activity *row, struct launches launches)
+{
+    return row->calls > 0 && row->calls < MANY_CALLS && launches.most >= MANY_CALLS &&
+           (double)row->calls < launches.most * NOTABLE_SHARE;
+}
+
+static void add_work(struct time_account *account, const struct activity *row, enum time_part part,
+                     struct judged_activity *judged, struct launches launches)
+{
+    struct gpu_time *gpu = &account->gpus.items[account_gpu_of(account, row)];
+    double ns = positive(row->total_ns);
+    gpu->whole.parts[part] += ns;
+    gpu->whole.elapsed_ns += ns;
+    if (row->kind == ACTIVITY_COPY && is_setup(row, launches)) {
+        account->repeats = true;
+        return;
+    }
+    *judged = (struct judged_activity){positive(row->calls), ns, positive(row->bytes)};
+    /* A migration may lie inside a kernel. The facts on Unified Memory tell. */
+    if (row->kind != ACTIVITY_MIGRATION)
+        gpu->judged.parts[part] += ns;
+}
+
+/* The longest call of each name is left out, as it loads the kernel or creates the context. */
+static void estimate_call(const struct activity *row, enum time_part part,
+                          struct judged_activity *judged, struct launches launches)
+{
+    double calls = positive(row->calls);
+    if (calls < LEAST_STEPS || row->error || is_polling_call(row->name) ||
+        (part != PART_LAUNCHING && is_setup(row, launches)))
+        return;
+    double mean = fmax(0, positive(row->total_ns) - positive(row->max_ns)) / (calls - 1);
+    double usual = row->min_ns > 0 ? fmin(mean, (double)row->min_ns * LAUNCH_MEAN_OVER_MIN) : mean;
+    *judged = (struct judged_activity){calls, mean * calls};
+    if (part == PART_ALLOCATING)
+        judged->idle_ns = calls >= MANY_CALLS || launches.most >= LEAST_STEPS ? mean * calls : 0;
+    else if (part == PART_WAITING)
+        judged->idle_ns = fmin(mean, USUAL_WAIT_NS) * calls;
+    else if (part == PART_COPYING)
+        judged->idle_ns = fmin(usual, 2 * USUAL_WAIT_NS) * calls;
+    else if (part == PART_LAUNCHING)
+        judged->idle_ns = usual * calls;
+}
+
+static void estimate_idle(struct time_account *account, const struct profile *profile,
+                          const enum time_part *parts, struct launches launches)
+{
+    double ns[PART_COUNT] = {0}, waits = 0, free_ns = 0, launch_calls = 0;
+    for (size_t i = 0; i < profile->activities.count; i++) {
+        const struct activity *row = &profile->activities.items[i];
+        struct judged_activity *judged = &account->activities[i];
+        if (row->kind != ACTIVITY_API || parts[i] == NO_PART)
+            continue;
+        estimate_call(row, parts[i], judged, launches);
+        enum time_part part =
+            parts[i] == PART_COPYING && is_async_call(row->name) ? PART_LAUNCHING : parts[i];
+        /* A runtime call may also be listed as the driver call behind it. */
+        if (is_launch_call(row->name) && launch_calls > 0 &&
+            launch_calls + judged->calls > launches.all * SAME_TIME_RATIO)
+            continue;
+        launch_calls += is_launch_call(row->name) ? judged->calls : 0;
+        ns[part] += judged->idle_ns;
+        waits += part == PART_WAITING || part == PART_COPYING ? judged->calls : 0;
+        free_ns += is_free_call(row->name) ? judged->idle_ns : 0;
+    }
+    if (launch_calls == 0 && launches.all >= MANY_CALLS &&
+        profile_signal(profile, SIGNAL_API) != STATE_COLLECTED)
+        ns[PART_LAUNCHING] += launches.all * USUAL_LAUNCH_NS;
+    FOR_EACH (gpu, account->gpus) {
+        double *idle = gpu->judged.parts, busy = split_busy_ns(&gpu->judged);
+        double each = 1 / (double)account->gpus.count, launching = ns[PART_LAUNCHING] * each;
+        /* A free waits for the GPU. Launches hide behind the GPU's work, unless a wait is first. */
+        idle[PART_ALLOCATING] = ns[PART_ALLOCATING] * each - fmin(free_ns * each, busy);
+        idle[PART_WAITING] = ns[PART_WAITING] * each;
+        idle[PART_COPYING] = ns[PART_COPYING] * each;
+        double hidden = fmin(launching, busy);
+        gpu->late_after_waits_ns = hidden * fmin(1, waits / fmax(1, launches.all));
+        idle[PART_LAUNCHING] = launching - hidden + gpu->late_after_waits_ns;
+        for (int part = 0; part < PART_COUNT; part++)
+            gpu->judged.elapsed_ns += idle[part];
+    }
+}
+
+void account_from_totals(struct time_account *account, const struct profile *profile,
+                         const enum time_part *parts)
+{
+    struct launches launches = count_launches(profile);
+    for (size_t i = 0; i < profile->activities.count; i++) {
+        if (parts[i] < FIRST_IDLE_PART)
+            add_work(account, &profile->activities.items[i], parts[i], &account->activities[i],
+                     launches);
+    }
+    estimate_idle(account, profile, parts, launches);
+}
