@@ -35,6 +35,12 @@ static bool has_phases(const struct point *point)
            known(point->to_host_ns);
 }
 
+/* A user's program, or its kernel, may have a total and nothing that it is made of. */
+static bool has_segments(const struct point *point)
+{
+    return has_phases(point) || known(point->n);
+}
+
 /* Returns where the segment ends. */
 static double add_segment(struct page *page, struct chart *chart, size_t row,
                           const struct point *point, enum segment segment, double from, double ns)
@@ -124,7 +130,7 @@ static const struct member *fastest_at(struct members mode, int64_t n)
     const struct member *best = NULL;
     FOR_EACH (member, mode) {
         const struct point *point = member->point;
-        if (point->n == n && point->total_ns > 0 &&
+        if (point->n == n && point->total_ns > 0 && has_segments(point) &&
             (!best || point->total_ns < best->point->total_ns))
             best = member;
     }

@@ -1,8 +1,11 @@
 /* The heat map of block shapes. */
+#include "reports/page/shapes.h"
+
 #include <inttypes.h>
 #include <math.h>
 
 #include "reports/page/page.h"
+#include "reports/tables/points.h"
 
 #define LEAST_RANGE 1.25 /* of the shades, so that noise does not look like a difference */
 
@@ -59,7 +62,8 @@ static bool survey(struct heat_map *map, struct members points)
     *map = (struct heat_map){.best = points.items[0].point, .range = LEAST_RANGE};
     FOR_EACH (member, points) {
         const struct point *point = member->point;
-        if (!note_value(&map->across, point->block_x) || !note_value(&map->up, height_of(point)))
+        if (point->block_z > 1 || !note_value(&map->across, point->block_x) ||
+            !note_value(&map->up, height_of(point)))
             return false;
         if (point->kernel_ns < map->best->kernel_ns)
             map->best = point;
@@ -86,23 +90,30 @@ static void add_scales(struct page *page, struct chart *chart, const struct heat
     }
 }
 
+/* A sweep of a user's kernel has other grids for each block, so its map shows the best of each. */
+static unsigned axes_apart(struct members points)
+{
+    return profile_is_sweep(points.items[0].run) ? ON_LAUNCH : ON_BLOCK;
+}
+
 static void draw_map(struct page *page, const struct heat_map *map, struct members points)
 {
     struct chart *chart =
         doc_chart(page->doc, "shapes", "Kernel time by block shape",
                   (struct axis){"Threads in x", .high = (double)map->across.count},
                   (struct axis){"Threads in y", .high = (double)map->up.count});
-    chart->subject = page_subject(page, map->best, ON_BLOCK);
+    chart->subject = page_subject(page, map->best, axes_apart(points));
     chart->height = CELL_HEIGHT * (int)map->up.count;
-    chart->caption =
-        "Lighter is faster, and the fastest is outlined. Blank shapes were not measured.";
+    chart->caption = "Lighter is faster, and the fastest is outlined. Blank shapes have no time.";
     add_scales(page, chart, map);
     FOR_EACH (member, points) {
         const struct point *point = member->point;
         double share =
             log((double)point->kernel_ns / (double)map->best->kernel_ns) / log(map->range);
         const char *tip = arena_printf(
-            page->arena, "%s: %s", point_label(page->arena, point, ON_BLOCK),
+            page->arena, "%s: %s",
+            point_label(page->arena, point,
+                        axes_apart(points) & ON_GRID ? ON_BLOCK | ON_BLOCKS : ON_BLOCK),
             page_time_text(page, point->kernel_ns, point->kernel_low_ns, point->kernel_high_ns));
         chart_cell(
             chart, (double)place_of(&map->across, point->block_x),
@@ -115,13 +126,29 @@ static void draw_map(struct page *page, const struct heat_map *map, struct membe
     page_add_points_table(page, points, ON_BLOCK);
 }
 
+struct members best_of_each_block(struct arena *arena, struct members shapes)
+{
+    struct groups blocks = members_group(arena, shapes, POINT_AXES & ~ON_GRID);
+    struct members bests = {0};
+    FOR_EACH (block, blocks) {
+        const struct member *best = block->items;
+        FOR_EACH (member, *block)
+            best = member->point->kernel_ns < best->point->kernel_ns ? member : best;
+        *LIST_PUSH(arena, bests) = *best;
+    }
+    return bests;
+}
+
 size_t page_add_heat_maps(struct page *page, struct members points)
 {
     if (!members_varying(points, ON_BLOCK))
         return 0;
     size_t found = 0;
     struct arena arena = {0};
-    struct groups groups = members_group(&arena, points, POINT_AXES & ~ON_BLOCK);
+    unsigned apart = axes_apart(points);
+    if (apart & ON_GRID)
+        points = best_of_each_block(&arena, points);
+    struct groups groups = members_group(&arena, points, POINT_AXES & ~apart);
     FOR_EACH (group, groups) {
         struct heat_map map;
         if (survey(&map, *group) && page_claim(page, found++))

@@ -2,7 +2,10 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "model/experiment.h"
 #include "reports/page/page.h"
+#include "reports/page/shapes.h"
+#include "reports/tables/points.h"
 
 #define SERIES_AXES (ON_MODE | ON_VARIANT | ON_TYPE | ON_GPU)
 #define LEAST_TICK_GAP 0.19  /* of the plot, between launches that are named on the axis */
@@ -63,6 +66,11 @@ static double block_threads_of(const struct point *point)
     return real_of(point->block_x);
 }
 
+static double threads_of(const struct point *point)
+{
+    return real_of(point_threads(point));
+}
+
 static double per_thread_of(const struct point *point)
 {
     return real_of(point->per_thread);
@@ -120,11 +128,31 @@ static void annotate_blocks(struct plot *plot)
     add_capacity_rules(plot, 1);
 }
 
+static void mark_own_launch(struct plot *plot)
+{
+    FOR_EACH (series, plot->series)
+        FOR_EACH (member, *series)
+            if (text_equal(member->point->grid_rule, GRID_RULE_OWN) &&
+                (plot->series_axes != ON_MODE || series == plot->series.items))
+                chart_rule_y(plot->chart, dot_of(plot, member->point).y, "own launch");
+}
+
+/* Each block has a wave of its own, so several leave only the SM count to mark. */
+static void annotate_shapes(struct plot *plot)
+{
+    if (plot->series_axes == ON_BLOCK && plot->series.count > 1)
+        page_add_capacity(plot->chart, plot->device->sm_count, 1, 1);
+    else
+        annotate_blocks(plot);
+    mark_own_launch(plot);
+}
+
 /* Whether there are so few launches, and so far apart, that each can be named on the axis. */
 static bool names_launches(const struct plot *plot, const struct axis *x)
 {
     struct members first = plot->series.items[0];
-    if (plot->sweep->axes != ON_LAUNCH || first.count > MOST_NAMED_LAUNCHES || first.count < 2)
+    if (plot->sweep->x_of != grid_threads_of || first.count > MOST_NAMED_LAUNCHES ||
+        first.count < 2)
         return false;
     FOR_EACH (series, plot->series) {
         if (series->count > first.count)
@@ -202,6 +230,17 @@ static const struct sweep by_launch = {"blocks",
                                        UNIT_COUNT,
                                        .x_of = grid_threads_of,
                                        .annotate = annotate_launches};
+/* A user's kernel: the grids of each block, and each block at its best grid. */
+static const struct sweep shapes_by_blocks = {"blocks",
+                                              ON_GRID,
+                                              "blocks",
+                                              "Blocks in the grid",
+                                              UNIT_COUNT,
+                                              .x_of = blocks_of,
+                                              .annotate = annotate_shapes};
+static const struct sweep shapes_by_block = {"block",      ON_LAUNCH,
+                                             "block size", "Threads in a block, at its best grid",
+                                             UNIT_COUNT,   .x_of = threads_of};
 static const struct sweep other_sweeps[] = {
     {"size", ON_SIZE, "size", "Size of all arrays", UNIT_BYTES, .rates = true, .x_of = footprint_of,
      .annotate = annotate_sizes},
@@ -236,7 +275,7 @@ static bool open_chart(struct plot *plot)
         axis_include(&y, plot->timed == TIMED_KERNEL ? plot->device->peak_bandwidth : NAN);
         axis_include(&y, plot->device->link_bandwidth);
     }
-    if (sweep->axes & ON_GRID)
+    if (sweep->x_of == blocks_of || sweep->x_of == grid_threads_of)
         page_widen_time(&x, &y);
     x = axis_padded(x);
     if (names_launches(plot, &x)) {
@@ -246,7 +285,7 @@ static bool open_chart(struct plot *plot)
     plot->chart = doc_chart(plot->page->doc, sweep->kind,
                             arena_printf(plot->page->arena, "%s against %s", title, sweep->against),
                             x, axis_padded(y));
-    plot->chart->half = true;
+    plot->chart->half = known(plot->series.items[0].items[0].point->total_ns);
     plot->chart->subject = page_subject(plot->page, plot->series.items[0].items[0].point,
                                         sweep->axes | plot->series_axes);
     return true;
@@ -327,9 +366,12 @@ static void draw_sweep(struct page *page, const struct sweep *sweep, struct grou
         struct plot plot = {page, sweep, series, series_axes, timed, device ? device : &blank};
         if (!open_chart(&plot))
             continue;
-        for (size_t i = 0; i < series.count; i++)
-            chart_key(plot.chart, KEY_SYMBOL, color_of(&plot, i),
-                      point_label(page->arena, series.items[i].items[0].point, series_axes));
+        for (size_t i = 0; i < series.count; i++) {
+            const char *name =
+                point_label(page->arena, series.items[i].items[0].point, series_axes);
+            if (*name)
+                chart_key(plot.chart, KEY_SYMBOL, color_of(&plot, i), name);
+        }
         if (sweep->annotate)
             sweep->annotate(&plot);
         for (size_t i = 0; i < series.count; i++)
@@ -381,8 +423,66 @@ static size_t add_sweep(struct page *page, const struct sweep *sweep, struct mem
     return found;
 }
 
+/* Of the blocks that have several grids, the program's own and those with the most. */
+static struct groups longest_series(struct arena *arena, struct members shapes)
+{
+    struct groups all = members_group(arena, shapes, ON_BLOCK), kept = {0};
+    size_t *lengths = arena_alloc(arena, all.count, sizeof *lengths);
+    for (size_t i = 0; i < all.count; i++) {
+        lengths[i] = all.items[i].count;
+        FOR_EACH (member, all.items[i])
+            if (lengths[i] > 1 && text_equal(member->point->grid_rule, GRID_RULE_OWN))
+                lengths[i] = SIZE_MAX;
+    }
+    for (size_t i = 0; i < all.count; i++) {
+        size_t longer = 0;
+        for (size_t other = 0; other < all.count; other++)
+            longer += lengths[other] > lengths[i] || (lengths[other] == lengths[i] && other < i);
+        if (lengths[i] > 1 && longer < SERIES_COUNT)
+            *LIST_PUSH(arena, kept) = all.items[i];
+    }
+    return kept;
+}
+
+static size_t add_swept_kernel(struct page *page, struct members shapes)
+{
+    size_t found = 0;
+    struct groups modes = members_group(page->arena, shapes, ON_MODE);
+    FOR_EACH (mode, modes) {
+        struct groups series = longest_series(page->arena, *mode);
+        if (series.count && page_claim(page, found++))
+            draw_sweep(page, &shapes_by_blocks, series, ON_BLOCK);
+    }
+    struct members bests = best_of_each_block(page->arena, shapes);
+    bool shaped = false; /* then a heat map shows the blocks */
+    FOR_EACH (member, bests)
+        shaped = shaped || member->point->block_y > 1;
+    struct groups series = members_group(page->arena, bests, ON_MODE);
+    if (shaped || !spans_x(&shapes_by_block, series) || !page_claim(page, 0))
+        return found;
+    draw_sweep(page, &shapes_by_block, series, ON_MODE);
+    return found + 1;
+}
+
+static size_t add_swept_kernels(struct page *page, const struct profile *run)
+{
+    struct points sorted = points_of(run, page->arena);
+    struct members shapes = {0};
+    FOR_EACH (point, sorted)
+        if ((*point)->status == POINT_OK && (*point)->kernel_ns > 0 && point_blocks(*point) > 0 &&
+            point_threads(*point) > 0)
+            *LIST_PUSH(page->arena, shapes) = (struct member){*point, run};
+    size_t found = 0;
+    struct groups kernels = members_group(page->arena, shapes, ON_KERNEL);
+    FOR_EACH (kernel, kernels)
+        found += add_swept_kernel(page, *kernel);
+    return found;
+}
+
 size_t page_add_sweeps(struct page *page, struct members points)
 {
+    if (points.count && profile_is_sweep(points.items[0].run))
+        return add_swept_kernels(page, points.items[0].run);
     bool both_vary = members_varying(points, ON_LAUNCH) == ON_LAUNCH;
     /* A few launches make one curve; split by their blocks they would make scraps. */
     bool few =

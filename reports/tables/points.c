@@ -7,6 +7,8 @@
 
 #include "base/stats.h"
 #include "base/text.h"
+#include "db/invocations.h"
+#include "model/kernel_name.h"
 #include "reports/tables/points_private.h"
 
 #define MOST_VALUES_NAMED 6
@@ -163,7 +165,7 @@ static void add_warnings(struct doc *doc, const struct profile *profile)
     if (profile->run.planned_points > (int64_t)count)
         doc_warning(doc, "This run holds %zu of the study's %" PRId64 " points.", count,
                     profile->run.planned_points);
-    if (untraced)
+    if (untraced && !profile_is_sweep(profile))
         doc_warning(doc, "The traced pass has not yet reached %s.", count_text(untraced, arena));
 }
 
@@ -182,10 +184,10 @@ static void add_introduction(struct doc *doc, const struct profile *profile)
                       space);
 }
 
-static void add_models_warning(struct doc *doc, struct points ran)
+static void add_models_warning(struct doc *doc, struct points points)
 {
     struct arena *arena = doc_arena(doc);
-    struct points_list models = points_split(ran, ON_GPU, arena);
+    struct points_list models = points_split(points, ON_GPU, arena);
     if (models.count < 2)
         return;
     struct buffer text = {0};
@@ -199,11 +201,76 @@ static void add_models_warning(struct doc *doc, struct points ran)
                 buffer_keep(&text, arena));
 }
 
-void points_add(struct doc *doc, const struct profile *profile)
+/* The shapes that were not tried for one reason. */
+static void add_skipped_shapes(struct doc *doc, const struct named_group *group)
 {
     struct arena *arena = doc_arena(doc);
-    struct points points = points_of(profile, arena);
-    struct point_counters counters = point_counters_sorted(profile, arena);
+    struct points_list shapes = points_split(group->points, ON_BLOCK | ON_BLOCKS, arena);
+    struct buffer names = {0};
+    for (size_t i = 0; i < shapes.count && i <= MOST_VALUES_NAMED; i++)
+        buffer_printf(&names, "%s%s", i ? ", " : "",
+                      i == MOST_VALUES_NAMED
+                          ? "..."
+                          : point_describe(shapes.items[i].items[0], ON_LAUNCH, arena));
+    const char *reason = group->points.items[0]->reason;
+    bool same_reason = true;
+    FOR_EACH (point, group->points)
+        same_reason = same_reason && text_equal((*point)->reason, reason);
+    doc_item(doc, "Skipped %zu shape%s (%s): %s%s", shapes.count, shapes.count == 1 ? "" : "s",
+             buffer_keep(&names, arena), same_reason ? "" : "for example, ",
+             reason ? reason : "no reason was stored");
+}
+
+static void add_swept_kernel(struct doc *doc, const struct profile *profile, struct points shapes,
+                             struct point_counters counters)
+{
+    struct arena *arena = doc_arena(doc);
+    struct named_groups skipped = {0};
+    struct points ran = {0};
+    FOR_EACH (point, shapes)
+        if ((*point)->status == POINT_SKIPPED)
+            add_to_group(&skipped, without_figures((*point)->reason, arena), *point, arena);
+        else
+            *LIST_PUSH(arena, ran) = *point;
+    if (!ran.count) {
+        doc_paragraph(doc, "Not swept: %s",
+                      shapes.items[0]->reason ? shapes.items[0]->reason : "no reason was stored");
+        return;
+    }
+    points_add_section(doc, profile, ran, counters);
+    points_add_best(doc, profile, ran);
+    FOR_EACH (group, skipped)
+        add_skipped_shapes(doc, group);
+}
+
+static void add_sweep(struct doc *doc, const struct profile *profile, struct points points,
+                      struct point_counters counters)
+{
+    struct arena *arena = doc_arena(doc);
+    struct points_list kernels = points_split(points, ON_KERNEL, arena);
+    struct kernel_names whole = {0};
+    FOR_EACH (kernel, kernels)
+        *LIST_PUSH(arena, whole) = kernel->items[0]->workload;
+    const char **names = kernel_short_names(arena, whole);
+    bool timed = false;
+    FOR_EACH (kernel, kernels) {
+        doc_heading(doc, 2, "%s", names[kernel - kernels.items]);
+        add_swept_kernel(doc, profile, *kernel, counters);
+    }
+    FOR_EACH (point, points)
+        timed = timed || (*point)->status == POINT_OK;
+    if (timed)
+        doc_paragraph(
+            doc,
+            "Times are medians of relaunches on the program's own data, ± half their 95%% "
+            "interval. \"own\" is the program's launch, and \"vs own\" the speedup over "
+            "it. Speedup is over the row before; * marks the fastest, = those within its noise.");
+}
+
+static void add_study(struct doc *doc, const struct profile *profile, struct points points,
+                      struct point_counters counters)
+{
+    struct arena *arena = doc_arena(doc);
     struct named_groups sections = {0}, skipped = {0};
     struct points ran = {0};
     FOR_EACH (point, points) {
@@ -213,20 +280,33 @@ void points_add(struct doc *doc, const struct profile *profile)
             *LIST_PUSH(arena, ran) = *point;
         add_to_group(&sections, (*point)->section, *point, arena);
     }
-    add_introduction(doc, profile);
-    add_models_warning(doc, ran);
     unsigned topics = 0;
     FOR_EACH (section, sections) {
         if (section->name)
             doc_heading(doc, 2, "%s", section->name);
         topics |= points_add_section(doc, profile, section->points, counters);
     }
-    points_add_csv(doc, profile, counters);
     if (sections.count > 1)
         doc_heading(doc, 2, "The whole study");
     add_method(doc, points, topics);
     points_add_best(doc, profile, points);
     FOR_EACH (group, skipped)
         add_skipped(doc, group, ran);
+}
+
+void points_add(struct doc *doc, const struct profile *profile)
+{
+    struct arena *arena = doc_arena(doc);
+    struct points points = points_of(profile, arena);
+    struct point_counters counters = point_counters_sorted(profile, arena);
+    add_introduction(doc, profile);
+    add_models_warning(doc, points);
+    if (profile_runs_programs(profile))
+        points_add_programs(doc, profile, points);
+    else if (profile_is_sweep(profile))
+        add_sweep(doc, profile, points, counters);
+    else
+        add_study(doc, profile, points, counters);
+    points_add_csv(doc, profile, counters);
     add_warnings(doc, profile);
 }

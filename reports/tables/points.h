@@ -16,7 +16,11 @@ struct points {
     LIST_OF(const struct point *);
 };
 
-/* Every point of the run, by replica, then by GPU model, and then by position. */
+/* Whether the run's points are the shapes of a user's kernels, as `sweep` stores them. */
+bool profile_is_sweep(const struct profile *profile);
+
+/* Every point of the run, by replica, then by GPU model, and then by position. The
+ * shapes of a sweep's kernel are in the order of their mode, block and grid. */
 struct points points_of(const struct profile *profile, struct arena *arena);
 
 /* Those of POINT_AXES on which any of the points differ. */

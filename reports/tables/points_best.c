@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "model/invocation.h"
 #include "model/modes.h"
 #include "reports/tables/points_private.h"
 
@@ -34,6 +35,8 @@ static int compare_text(const char *a, const char *b)
 static int compare_work(const struct point *a, const struct point *b)
 {
     int order = compare_text(a->gpu, b->gpu);
+    if (!order && !known(a->n) && !known(b->n)) /* nothing is known of a user's kernel */
+        order = compare_text(a->workload, b->workload);
     order = order ? order : compare(a->n, b->n);
     order = order ? order : compare_text(a->type, b->type);
     order = order ? order : compare(a->height, b->height);
@@ -91,7 +94,7 @@ struct contests points_contests(struct points points, struct arena *arena)
 {
     struct points timed = {0};
     FOR_EACH (point, points)
-        if ((*point)->status == POINT_OK)
+        if ((*point)->status == POINT_OK && !point_is_invocation(*point))
             *LIST_PUSH(arena, timed) = *point;
     if (timed.count)
         qsort(timed.items, timed.count, sizeof(const struct point *), by_work);

@@ -91,6 +91,13 @@ static struct label speedup(const struct point_row *row)
     return format_ratio(real_of(row->before->kernel_ns) / (double)row->point->kernel_ns);
 }
 
+static struct label against_own(const struct point_row *row)
+{
+    if (!row->own || row->point->kernel_ns <= 0)
+        return unknown;
+    return format_ratio(real_of(row->own->kernel_ns) / (double)row->point->kernel_ns);
+}
+
 static struct label faults(const struct point_row *row)
 {
     const struct point *point = row->point;
@@ -168,9 +175,11 @@ const struct point_column point_columns[] = {
     {"GB/s", TOPIC_ANY, .text = bandwidth},
     {"Peak", TOPIC_ANY, COLUMN_OPTIONAL, .text = share_of_peak},
     {"Speedup", TOPIC_STEPS, .text = speedup},
+    {"vs own", TOPIC_SHAPES, .text = against_own},
     {"Faults", TOPIC_ANY, 0, PLACE_FIRST, "faults (GPU/CPU)", faults},
     {"Moved", TOPIC_ANY, 0, PLACE_FIRST, "moved", bytes_moved},
-    {"Waves", TOPIC_GRIDS, COLUMN_OPTIONAL, PLACE_IF_ROOM, .text = waves},
+    {"Occupancy", TOPIC_SHAPES, COLUMN_OPTIONAL, PLACE_IF_ROOM, .text = occupancy},
+    {"Waves", TOPIC_GRIDS | TOPIC_SHAPES, COLUMN_OPTIONAL, PLACE_IF_ROOM, .text = waves},
     {"Idle lanes", TOPIC_BLOCKS, 0, PLACE_NEXT, "idle lanes", idle_lanes},
     {"Operations", TOPIC_BLOCKS, 0, PLACE_NEXT, "operations", operations},
     {"Gop/s", TOPIC_BLOCKS, 0, PLACE_NEXT, .text = operation_rate},

@@ -14,6 +14,9 @@ struct points_list {
 
 /* As members_group. */
 struct points_list points_split(struct points points, unsigned axes, struct arena *arena);
+/* "timed out: ..." for a point without a time. */
+const char *point_failure_text(const struct point *point, struct arena *arena);
+
 bool points_have_mode(struct points points, const char *mode);
 
 /* What a section is about, which decides its columns. */
@@ -24,6 +27,7 @@ enum topic {
     TOPIC_GRIDS = 1 << 3,  /* the other way round */
     TOPIC_CPU = 1 << 4,
     TOPIC_CLOCKS = 1 << 5,
+    TOPIC_SHAPES = 1 << 6, /* of a user's kernel */
 };
 
 /* A point with a time, and what its cells are worked out from. */
@@ -31,6 +35,7 @@ struct point_row {
     const struct profile *profile;
     const struct point *point;
     const struct point *before; /* in its series, or NULL */
+    const struct point *own;    /* the program's own launch, in the same mode; or NULL */
     const struct device *device;
     struct occupancy occupancy;
     const char *mark;
@@ -72,6 +77,7 @@ const struct counter *point_counter_find(struct point_counters of_point, const c
 /* Appends the tables of one section's points. Returns their topics. */
 unsigned points_add_section(struct doc *doc, const struct profile *profile, struct points points,
                             struct point_counters counters);
+void points_add_programs(struct doc *doc, const struct profile *profile, struct points points);
 void points_add_best(struct doc *doc, const struct profile *profile, struct points points);
 void points_add_csv(struct doc *doc, const struct profile *profile, struct point_counters counters);
 

@@ -5,6 +5,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "model/experiment.h"
 #include "model/protocol.h"
 #include "reports/doc/glyphs.h"
 #include "reports/tables/points_private.h"
@@ -86,7 +87,9 @@ static const char *only_value(const struct section *section, const struct filled
 
 static bool rule_says_more(const struct point *point)
 {
-    return point->grid_rule && (strstr(point->grid_rule, "sm") || strstr(point->grid_rule, "wave"));
+    return point->grid_rule &&
+           (strstr(point->grid_rule, "sm") || strstr(point->grid_rule, "wave") ||
+            text_equal(point->grid_rule, GRID_RULE_OWN));
 }
 
 static void add_launch_columns(struct section *section)
@@ -229,6 +232,29 @@ static void link_series(struct section *section)
     }
 }
 
+/* A sweep's series runs over the grids of one block. */
+static void link_shapes(struct section *section)
+{
+    struct point_row *rows = section->rows, *end = rows + section->points.count;
+    const struct point *before = NULL;
+    section->topics = TOPIC_ANY | TOPIC_SHAPES;
+    section->block_is_outer = true;
+    for (struct point_row *row = rows; row < end; row++) {
+        if (!row->point)
+            continue;
+        if (before && !points_differing(before, row->point, ON_MODE | ON_BLOCK)) {
+            row->before = before;
+            section->topics |= TOPIC_STEPS;
+        }
+        before = row->point;
+        if (!text_equal(row->point->grid_rule, GRID_RULE_OWN))
+            continue;
+        for (struct point_row *other = rows; other < end; other++)
+            if (other->point && text_equal(other->point->mode, row->point->mode))
+                other->own = row->point;
+    }
+}
+
 static void mark_best(struct section *section, const struct profile *profile)
 {
     const char **marks = arena_alloc(section->arena, profile->points.count, sizeof *marks);
@@ -268,14 +294,15 @@ static void prepare_rows(struct section *section, const struct profile *profile)
         if (!isnan(profile_measure(profile, point->id, MEASURE_HOST_SYNCED)))
             section->topics |= TOPIC_CLOCKS;
     }
-    link_series(section);
+    (profile_is_sweep(profile) ? link_shapes : link_series)(section);
     mark_best(section, profile);
 }
 
-static const char *failure_text(const struct point *point, struct arena *arena)
+const char *point_failure_text(const struct point *point, struct arena *arena)
 {
     const char *word = point->status == POINT_WRONG     ? "WRONG RESULT"
                        : point->status == POINT_TIMEOUT ? "timed out"
+                       : point->status == POINT_SKIPPED ? "skipped"
                                                         : "failed";
     return point->reason ? arena_printf(arena, "%s: %s", word, point->reason) : word;
 }
@@ -315,7 +342,7 @@ static void write_table(const struct section *section, struct filled_list values
         FOR_EACH (filled, axes)
             cell_text(table, filled->cells[row]);
         if (!timed)
-            cell_rest(table, failure_text(section->points.items[row], section->arena));
+            cell_rest(table, point_failure_text(section->points.items[row], section->arena));
         for (size_t i = 0; timed && i < values.count; i++)
             cell_text(table, values.items[i].cells[row]);
     }
@@ -397,9 +424,10 @@ unsigned points_add_section(struct doc *doc, const struct profile *profile, stru
     }
     prepare_rows(&section, profile);
     add_axis_columns(&section);
-    buffer_add(&section.caption,
-               point_describe(section.points.items[0], POINT_AXES & ~section.varying & ~ON_LAUNCH,
-                              &arena));
+    if (!(section.topics & TOPIC_SHAPES))
+        buffer_add(&section.caption,
+                   point_describe(section.points.items[0],
+                                  POINT_AXES & ~section.varying & ~ON_LAUNCH, &arena));
     for (const struct point_column *spec = point_columns; spec->title; spec++)
         if (spec->topic & section.topics)
             add_value_column(&section, spec);

@@ -36,6 +36,8 @@ const struct command cmd_study = {
         "Measures each point of a study, checks its result against the CPU, stores it, and ends "
         "with the most important finding. The built-in studies are add (the default), block-size, "
         "blocks, per-thread, matrix, reduce, access, size and timing.\n\n"
+        "A study file can name your own program and lists of its arguments, to sweep or trace it "
+        "with each.\n\n"
         "A flag replaces the key of the same name in every section of the study. Ctrl-C keeps the "
         "finished points, and --resume measures the rest; alone, it finishes the latest study that "
         "was interrupted.",

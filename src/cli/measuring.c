@@ -16,6 +16,7 @@
 #include "study/plan/keys.h"
 #include "study/run/tune.h"
 #include "study/study.h"
+#include "trace/child.h"
 
 #define LONGEST_NAME 200
 
@@ -127,6 +128,20 @@ static bool present(struct invocation *call, int64_t run_id, bool finished, stru
     return study_verdict(profile, err);
 }
 
+static bool find_programs(const struct plan *plan, struct error *err)
+{
+    struct arena arena = {0};
+    const char *checked = NULL;
+    bool ok = true;
+    FOR_EACH (planned, plan->points) {
+        const char *program = planned->command.items[0];
+        ok = ok && (text_equal(program, checked) || program_find(&arena, program, err));
+        checked = program;
+    }
+    arena_free(&arena);
+    return ok;
+}
+
 static void say_resumed(const struct study_options *options, const struct study_result *result)
 {
     size_t measured = result->stored - result->found - result->inherited;
@@ -149,10 +164,15 @@ static void say_resumed(const struct study_options *options, const struct study_
 static bool measure(struct invocation *call, const struct plan *plan,
                     const struct study_options *options, struct error *err)
 {
-    /* A database that cannot be used is named even without a GPU, but none is made in vain. */
+    /* A database that cannot be used is named even without a GPU, but none is made for nothing. */
     struct gpus gpus;
     interrupt_catch();
-    if ((access(call->db_path, F_OK) == 0 && !invocation_store(call, STORE_WRITE, err)) ||
+    if (plan->runs_programs && options->tune)
+        return FAIL(
+            err, ERROR_INPUT,
+            "--tune is for built-in kernels. A sweep finds the best launch of a program's kernel.");
+    if ((plan->runs_programs && !find_programs(plan, err)) ||
+        (access(call->db_path, F_OK) == 0 && !invocation_store(call, STORE_WRITE, err)) ||
         !find_gpus(call, plan, &gpus, err) || !invocation_store(call, STORE_WRITE, err))
         return false;
 
@@ -199,7 +219,7 @@ bool measuring_run(struct invocation *call, const char *name, struct error *err)
     struct study_options options;
     if (!read_options(call, &options, err))
         return false;
-    if (options.tune && !name)
+    if (options.tune && !name && !option_get(&call->arguments, "program"))
         tune_add_default_launches(&call->arguments, &call->arena);
     return run_plan(call, plan_load(name, &call->arguments, err), &options, err);
 }

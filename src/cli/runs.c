@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "import/import.h"
+#include "model/invocation.h"
 
 #define JOB_PREFIX "job:"
 /* Slurm calls a step of job 4711 "4711.0", and a task of an array "4711_3". */
@@ -12,6 +13,13 @@
     "SELECT id FROM run WHERE substr('" JOB_PREFIX                                              \
     "' || job || '.', 1, length(?1) + 1) IN (?1 || '.', ?1 || '_') ORDER BY length(job), job, " \
     "rank, id"
+/* A study of programs ends after the runs that it makes, and so is the last. */
+#define LAST_RUN                                                                                   \
+    "SELECT coalesce((SELECT max(p.run_id) FROM property t CROSS JOIN measure m CROSS JOIN point " \
+    "p"                                                                                            \
+    " WHERE t.run_id = r.id AND t.name = '" INVOCATION_ID "' AND m.name = t.name"                  \
+    " AND m.value = CAST(t.value AS REAL) AND p.id = m.point_id), r.id)"                           \
+    " FROM (SELECT id FROM run ORDER BY id DESC LIMIT 1) r"
 #define SHORTEST_UUID_PREFIX 4
 
 /* Returns how many ids the query, with ?1 standing for `text`, added. */
@@ -32,7 +40,7 @@ bool invocation_find_runs(struct invocation *call, const char *reference, struct
 {
     struct store *store = call->store;
     if (text_equal(reference, "last")) {
-        if (add_ids(call, store, "SELECT id FROM run ORDER BY id DESC LIMIT 1", NULL, ids))
+        if (add_ids(call, store, LAST_RUN, NULL, ids))
             return true;
         return store_ok(store, err) &&
                FAIL(err, ERROR_INPUT,

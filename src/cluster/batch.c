@@ -90,6 +90,7 @@ static bool lay_out(struct batch *batch, const struct arguments *flags, const ch
     batch->folder = absolute_path(
         arena, folder ? folder : arena_printf(arena, BATCHES_FOLDER "/%s", batch->name));
     batch->study_path = batch_path(batch, arena_printf(arena, "%s.ini", batch->plan->name));
+    batch->directory = batch->plan->runs_programs ? absolute_path(arena, "") : NULL;
     batch->db_path = absolute_path(arena, db_path);
     batch->report_path = report ? absolute_path(arena, report) : batch_path(batch, "report.html");
     if (strpbrk(batch->folder, "\\\n"))

@@ -19,9 +19,10 @@ struct batch {
     struct plan *plan;
     const char *folder, *db_path, *report_path; /* absolute */
     const char *study_path;                     /* its copy in the folder, which keeps its name */
-    const char *name;                           /* unique; also its jobs' name */
-    const char *label;                          /* may be NULL */
-    const char *managed_limit;                  /* may be NULL */
+    const char *directory;     /* where it was sent from, and its programs run; may be NULL */
+    const char *name;          /* unique; also its jobs' name */
+    const char *label;         /* may be NULL */
+    const char *managed_limit; /* may be NULL */
     slurm_values values;
     struct slurm_settings settings;
     int shard_count;

@@ -60,6 +60,7 @@ const char *manifest_text(struct batch *batch)
                   pack_text(batch->report_path), "label", pack_text(batch->label), "managed_limit",
                   pack_text(batch->managed_limit), "shards", batch->shard_count, "options", options,
                   "replicas", replicas, "arrays", arrays, "merge_jobs", merges);
+    json_object_set_new(root, "directory", pack_text(batch->directory));
     char *dumped = json_dumps(root, JSON_INDENT(1));
     if (!dumped)
         out_of_memory();
@@ -86,6 +87,7 @@ static bool read_fields(struct batch *batch, const json_t *root)
     batch->name = unpack_text(json_object_get(root, "name"), arena);
     batch->db_path = unpack_text(json_object_get(root, "db"), arena);
     batch->report_path = unpack_text(json_object_get(root, "report"), arena);
+    batch->directory = unpack_text(json_object_get(root, "directory"), arena);
     batch->label = unpack_text(json_object_get(root, "label"), arena);
     batch->managed_limit = unpack_text(json_object_get(root, "managed_limit"), arena);
     json_int_t shards = json_integer_value(json_object_get(root, "shards"));

@@ -16,6 +16,8 @@ static void add_preamble(struct buffer *script, struct batch *batch, const char 
                   purpose);
     buffer_printf(script, "umprof=%s\n", shell_word(arena, installed_path(arena, "bin/umprof")));
     buffer_printf(script, "umprof_folder=%s\n", shell_word(arena, batch->folder));
+    if (batch->directory && needs_setup)
+        buffer_printf(script, "cd %s || exit\n", shell_word(arena, batch->directory));
     FOR_EACH (line, batch->settings.setup)
         buffer_printf(
             script, "{\n    %s\n} || {\n    printf '%%s\\n' %s >&2\n%s}\n", *line,

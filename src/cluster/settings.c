@@ -1,11 +1,11 @@
 #include "cluster/settings.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
 #include <strings.h>
 
 #include "base/text.h"
+#include "study/plan/command_words.h"
 
 const struct option_spec slurm_options[] = {
     {"partition", "NAME", "The partition (default: the cluster's)."},
@@ -76,29 +76,20 @@ static bool check_argument(const char *word, struct error *err)
     return true;
 }
 
-/* Splits at spaces outside quotes. Nothing is expanded: no shell ever sees these words. */
 static bool add_arguments(const char *text, struct arena *arena, struct words *words,
                           struct error *err)
 {
-    const char *whole = text;
-    while (*(text += strspn(text, " \t"))) {
-        char *word = arena_alloc(arena, strlen(text) + 1, 1), *end = word, quote = 0;
-        for (; *text && (quote || !isblank((unsigned char)*text)); text++) {
-            if (*text == quote)
-                quote = 0;
-            else if (!quote && (*text == '"' || *text == '\''))
-                quote = *text;
-            else
-                *end++ = *text;
-        }
-        if (quote)
-            return FAIL(err, ERROR_INPUT, "the quote %c is not closed in: %s", quote, whole);
-        if (!words->count && *word != '-')
+    struct command_lines lines;
+    if (!command_lines_split(text, 0, arena, &lines, err))
+        return false;
+    struct words given = lines.count ? lines.items[0] : (struct words){0};
+    FOR_EACH (word, given) {
+        if (!words->count && **word != '-')
             return FAIL(err, ERROR_INPUT,
-                        "sbatch options start with a dash, as in --qos=short, not '%s'", word);
-        if (!check_argument(word, err))
+                        "sbatch options start with a dash, as in --qos=short, not '%s'", *word);
+        if (!check_argument(*word, err))
             return false;
-        *LIST_PUSH(arena, *words) = word;
+        *LIST_PUSH(arena, *words) = *word;
     }
     return true;
 }

@@ -1,12 +1,12 @@
 #include "cluster/survey.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/file_tail.h"
 #include "base/system.h"
 #include "base/text.h"
 #include "cluster/scripts.h"
@@ -59,14 +59,9 @@ static bool read_shard(struct batch *batch, const char *path, const char *scratc
 /* Slurm's word on why a job ended, else umprof's last, else the last line. NULL without a log. */
 static const char *read_log(const char *path, struct arena *arena)
 {
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
+    char *lines = file_tail(arena, path, LOG_TAIL_BYTES);
+    if (!lines)
         return NULL;
-    char *lines = arena_alloc(arena, LOG_TAIL_BYTES + 1, 1);
-    off_t size = lseek(fd, 0, SEEK_END);
-    if (pread(fd, lines, LOG_TAIL_BYTES, size > LOG_TAIL_BYTES ? size - LOG_TAIL_BYTES : 0) < 0)
-        *lines = '\0';
-    close(fd);
     const char *slurm = NULL, *own = NULL, *last = "its log is empty";
     while (lines) {
         const char *line = text_trim(strsep(&lines, "\r\n"));

@@ -18,7 +18,7 @@ struct check {
     const char *subject; /* may be NULL */
     const char *name;
     enum check_status status;
-    const char *detail; /* what was seen, and the way out */
+    const char *detail; /* what was seen, and the fix */
 };
 
 struct checks {

@@ -1,11 +1,15 @@
 #include "model/axes.h"
 
 #include <inttypes.h>
+#include <string.h>
 #include <strings.h>
 
 #include "base/index.h"
 #include "base/text.h"
+#include "model/invocation.h"
+#include "model/kernel_name.h"
 
+#define LONGEST_KERNEL_LABEL 60
 #define AT(member) offsetof(struct point, member)
 
 const struct point_axis point_axes[] = {
@@ -111,6 +115,14 @@ const char *point_value(struct arena *arena, const struct point *point, unsigned
     return exact_value(arena, point, axis);
 }
 
+/* Template arguments may be all that differs between two kernels. */
+static const char *kernel_label(struct arena *arena, const char *name)
+{
+    if (!strchr(name, '<'))
+        return kernel_short_name(arena, name);
+    return names_shortened(arena, (struct kernel_names){&name, 1}, LONGEST_KERNEL_LABEL)[0];
+}
+
 const char *point_label(struct arena *arena, const struct point *point, unsigned axes)
 {
     const char *grid = axes & ON_BLOCKS ? point_value(arena, point, ON_BLOCKS) : NULL;
@@ -121,6 +133,8 @@ const char *point_label(struct arena *arena, const struct point *point, unsigned
     struct buffer text = {0};
     for (unsigned axis = 1; axis != ON_BLOCK; axis <<= 1) {
         const char *value = axes & axis ? point_value(arena, point, axis) : NULL;
+        if (value && axis == ON_KERNEL && !point_is_invocation(point))
+            value = kernel_label(arena, value);
         if (value)
             buffer_printf(&text, " %s%s", row_of(axis)->prefix, value);
     }

@@ -91,7 +91,7 @@ enum reply_kind {
 
 /* Appends the reply's line, with its newline. `err` is read only for REPLY_ERROR. */
 void reply_write(struct buffer *line, enum reply_kind kind, const struct error *err);
-/* Fills in `err` for REPLY_ERROR. Gives 0 for a line that is no reply, which should be passed over:
+/* Fills in `err` for REPLY_ERROR. Gives 0 for a line that is no reply, which should be ignored:
  * tools such as compute-sanitizer print to the same stream. */
 enum reply_kind reply_parse(const char *line, struct error *err);
 

@@ -1,11 +1,20 @@
 #include "study/listing.h"
 
 #include "model/axes.h"
+#include "study/plan/command_words.h"
 
 #define LISTED_AXES (ON_REQUEST | ON_REPLICA)
 
-static struct table *begin_table(struct doc *doc)
+static const struct column program_columns[] = {
+    {"section", "section", COLUMN_TEXT, COLUMN_SPARSE | COLUMN_GROUPS | COLUMN_SHRINKS},
+    {"action", "action", COLUMN_TEXT, 0},
+    {"command", "command", COLUMN_TEXT, 0},
+};
+
+static struct table *begin_table(struct doc *doc, const struct plan *plan)
 {
+    if (plan->runs_programs)
+        return doc_table(doc, NULL, program_columns, COUNT_OF(program_columns));
     struct arena *arena = doc_arena(doc);
     LIST(struct column) columns = {0};
     *LIST_PUSH(arena, columns) = (struct column){"section", "section", COLUMN_TEXT,
@@ -37,7 +46,7 @@ void listing_add(struct doc *doc, const struct plan *plan, const struct study_op
     json_object_set_new(doc_json(doc), "points", array);
     json_object_set_new(doc_json(doc), "plan", json_of_text(plan->text));
     doc_heading(doc, 1, "%s", plan->title);
-    struct table *table = begin_table(doc);
+    struct table *table = begin_table(doc, plan);
     FOR_EACH (planned, plan->points) {
         struct point point = planned->point;
         if (shards && shards[point.position] != options->shard)
@@ -46,6 +55,11 @@ void listing_add(struct doc *doc, const struct plan *plan, const struct study_op
         point.key = plan_key(planned, options->replica, arena);
         json_array_append_new(array, request_json(&point));
         cell_text(table, point.section);
+        if (plan->runs_programs) {
+            cell_text(table, point.type);
+            cell_text(table, command_words_text(planned->command, arena));
+            continue;
+        }
         FOR_AXES (row, LISTED_AXES)
             cell_text(table, point_value(arena, &point, row->axis));
     }

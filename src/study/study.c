@@ -10,6 +10,7 @@
 #include "model/measures.h"
 #include "study/run/collection.h"
 #include "study/run/inherit.h"
+#include "study/run/programs.h"
 #include "study/run/record.h"
 #include "study/run/tune.h"
 
@@ -273,6 +274,8 @@ static bool leave_other_models(struct supervisor *supervisor, struct error *err)
 static bool run_passes(struct supervisor *supervisor, const struct study_options *options,
                        struct error *err)
 {
+    if (supervisor->plan->runs_programs)
+        return programs_run(supervisor, err);
     if (!leave_other_models(supervisor, err))
         return false;
     supervisor->progress = progress_begin();

@@ -22,7 +22,7 @@ static const char *obstacle(const struct rig *rig)
     const struct device *device = &rig->gpu->device;
     unsigned flags = rig->mode->flags;
     if (!rig->ops)
-        return "this build has no managed memory: the no-managed preset fixes its limit at 0";
+        return "measured by a no-managed build: that preset fixes the limit on managed memory at 0";
     if ((flags & MODE_MANAGED) && device->managed_memory != 1)
         return "this GPU has no managed memory";
     if ((flags & MODE_CONCURRENT) && device->concurrent_managed_access != 1)

@@ -62,7 +62,8 @@ class Resuming(StandinCase):
         self.assertEqual(len(set(models.values())), 2)
         text = self.umprof("show", "last").stdout
         self.assertIn("different GPU models", " ".join(text.split()))
-        speedups = [float(ratio) for ratio in re.findall(r" ([\d.]+)x(?:  |$)", text.split("Times are")[0], re.M)]
+        table = text.split("Times are")[0]
+        speedups = [float(ratio) for ratio in re.findall(r" ([\d.]+)x(?:  |$)", table, re.MULTILINE)]
         self.assertEqual(len(speedups), len(models) - 2)
         self.assertGreaterEqual(min(speedups), 0.97)
         best = self.json("show", "last")["runs"][0]["best"]
@@ -70,7 +71,7 @@ class Resuming(StandinCase):
         for contest in best:
             self.assertLessEqual({models[tie] for tie in contest["ties"]}, {models[contest["point"]]})
         self.umprof("report", "last", "-o", "r.html")
-        chart = (self.dir / "r.html").read_text().split("Kernel time against blocks")[1].split("</figure>")[0]
+        chart = (self.dir / "r.html").read_text().split("Kernel time against blocks", 1)[1].split("</figure>")[0]
         for model in set(models.values()):
             self.assertIn(f"on {model}", chart)
 

@@ -6,9 +6,14 @@
 #include "base/index.h"
 #include "kernels/catalog/catalog.h"
 #include "model/axes.h"
+#include "model/invocation.h"
 
+#define MOST_COMMAND_BYTES (8 << 20)
 #define DEFAULT_MODE "explicit"
 #define DEFAULT_TIMEOUT_NS INT64_C(60000000000)
+/* Nothing is known of a program, so these only weigh a sweep against a trace. */
+#define TRACE_COST_NS INT64_C(10000000000)
+#define SWEEP_COST_NS INT64_C(30000000000)
 
 /* Numbers distinct strings from 0. It holds at most PLAN_MAX_POINTS, and keeps their addresses. */
 struct numbering {
@@ -38,6 +43,7 @@ static bool is_new(struct numbering *numbering, const char *text)
 struct expansion {
     struct plan *plan;
     size_t combinations; /* tried so far, duplicates included */
+    size_t command_bytes;
     struct numbering requests, requests_by_section, comparisons;
 };
 
@@ -46,7 +52,7 @@ struct section {
     struct expansion *expansion;
     const char *name, *where;
     struct settings *settings;
-    const struct effort *effort;
+    struct effort *effort;
     unsigned taken; /* the axes that its kernels have */
 };
 
@@ -97,35 +103,41 @@ const char *plan_key(const struct plan_point *point, const char *replica, struct
                    : point->point.key;
 }
 
-static bool add_point(struct section *section, struct point point, struct error *err)
+/* Leaves out a request that the section already has. `compared` is the same for the requests that
+ * must share a GPU. */
+static void add_planned(struct section *section, struct plan_point planned, const char *request,
+                        const char *compared)
 {
     struct expansion *expansion = section->expansion;
     struct plan *plan = expansion->plan;
     struct arena *arena = &plan->arena;
+
+    /* A request that an earlier section has too gets the section's name in its key. */
+    const char *name = section->name ? section->name : "";
+    const char *qualified = arena_printf(arena, "%s section=%s", request, name);
+    if (!is_new(&expansion->requests_by_section, qualified))
+        return;
+    planned.point.key = is_new(&expansion->requests, request) ? request : qualified;
+    planned.point.section = section->name;
+    planned.point.position = (int64_t)plan->points.count;
+    planned.effort = section->effort;
+    planned.comparison =
+        number_of(&expansion->comparisons, arena_printf(arena, "%s %s", compared, name));
+    *LIST_PUSH(arena, plan->points) = planned;
+    plan->comparison_count = expansion->comparisons.count;
+}
+
+static bool add_point(struct section *section, struct point point, struct error *err)
+{
+    struct arena *arena = &section->expansion->plan->arena;
     if (!catalog_complete(&point, err))
         return FAIL(err, ERROR_INPUT, "%s%s", section->where, err->text);
     FOR_AXES (row, ON_REQUEST & ~section->taken)
         section->taken |= point_has(&point, row->axis) ? row->axis : 0;
-
-    /* A request that an earlier section has too is told from it by the section's name. */
-    const char *name = section->name ? section->name : "";
-    const char *request = point_key(arena, &point, ON_REQUEST);
-    const char *qualified = arena_printf(arena, "%s section=%s", request, name);
-    if (!is_new(&expansion->requests_by_section, qualified))
-        return true;
-    point.key = is_new(&expansion->requests, request) ? request : qualified;
-    point.section = section->name;
-    point.position = (int64_t)plan->points.count;
-
-    const char *comparison =
-        arena_printf(arena, "%s %s", point_key(arena, &point, ON_REQUEST & ~ON_MODE), name);
-    *LIST_PUSH(arena, plan->points) = (struct plan_point){
-        .point = point,
-        .effort = section->effort,
-        .comparison = number_of(&expansion->comparisons, comparison),
-        .cost_ns = point_cost_ns(&point, section->effort),
-    };
-    plan->comparison_count = expansion->comparisons.count;
+    add_planned(
+        section,
+        (struct plan_point){.point = point, .cost_ns = point_cost_ns(&point, section->effort)},
+        point_key(arena, &point, ON_REQUEST), point_key(arena, &point, ON_REQUEST & ~ON_MODE));
     return true;
 }
 
@@ -169,10 +181,12 @@ static struct point combination(const struct section *section, const struct cata
     return point;
 }
 
-static bool refuse_product(const struct section *section, struct error *err)
+/* The keys from `first` up to `end` are the lists that are multiplied. */
+static bool refuse_product(const struct section *section, enum key first, enum key end,
+                           struct error *err)
 {
     struct buffer factors = {0};
-    for (enum key axis = 0; axis < AXIS_COUNT; axis++)
+    for (enum key axis = first; axis < end; axis++)
         if (axis_length(section->settings, axis) > 1)
             buffer_printf(&factors, "%s%zu of %s", factors.length ? " x " : " (",
                           axis_length(section->settings, axis), plan_options[axis].name);
@@ -185,15 +199,22 @@ static bool refuse_product(const struct section *section, struct error *err)
     return false;
 }
 
+/* Counts the combinations of those lists towards the cap. 0 if they pass it. */
+static size_t count_combinations(struct section *section, enum key first, enum key end)
+{
+    size_t count = 1;
+    for (enum key axis = first; axis < end && count <= PLAN_MAX_POINTS; axis++)
+        count *= axis_length(section->settings, axis);
+    section->expansion->combinations += count;
+    return section->expansion->combinations > PLAN_MAX_POINTS ? 0 : count;
+}
+
 static bool expand_entry(struct section *section, const struct catalog_entry *entry,
                          struct error *err)
 {
-    size_t count = 1;
-    for (enum key axis = KEY_TYPE; axis < AXIS_COUNT && count <= PLAN_MAX_POINTS; axis++)
-        count *= axis_length(section->settings, axis);
-    section->expansion->combinations += count;
-    if (section->expansion->combinations > PLAN_MAX_POINTS)
-        return refuse_product(section, err);
+    size_t count = count_combinations(section, KEY_TYPE, AXIS_COUNT);
+    if (!count)
+        return refuse_product(section, 0, AXIS_COUNT, err);
     for (size_t i = 0; i < count; i++)
         if (!add_point(section, combination(section, entry, i), err))
             return false;
@@ -237,12 +258,107 @@ static bool check_types(const struct section *section, const char *kernel, struc
     return true;
 }
 
+/* Combination number `index` of the lists of arguments and actions; the last list runs fastest. */
+static void add_invocation(struct section *section, size_t index)
+{
+    const struct settings *settings = section->settings;
+    struct arena *arena = &section->expansion->plan->arena;
+    size_t places[KEY_COUNT] = {0};
+    for (enum key key = KEY_ACTION; key >= KEY_ARGS; key--) {
+        places[key] = index % axis_length(settings, key);
+        index /= axis_length(settings, key);
+    }
+    struct plan_point planned = {.point = point_blank()};
+    struct buffer arguments = {0};
+    for (enum key key = KEY_PROGRAM; key <= KEY_ARGS4; key++) {
+        const struct value *value = settings->of[key];
+        if (!value)
+            continue;
+        FOR_EACH (word, value->lines.items[places[key]])
+            *LIST_PUSH(arena, planned.command) = *word;
+        if (key != KEY_PROGRAM)
+            buffer_printf(&arguments, "%s%s", arguments.length ? " " : "",
+                          value->words.items[places[key]]);
+    }
+    struct point *point = &planned.point;
+    const struct value *actions = settings->of[KEY_ACTION];
+    point->workload = settings->of[KEY_PROGRAM]->words.items[0];
+    point->variant = arguments.length ? buffer_keep(&arguments, arena) : NULL;
+    point->type = actions ? actions->words.items[places[KEY_ACTION]] : ACTION_SWEEP;
+    planned.cost_ns = text_equal(point->type, ACTION_SWEEP) ? SWEEP_COST_NS : TRACE_COST_NS;
+    const char *command = command_words_text(planned.command, arena);
+    add_planned(section, planned, arena_printf(arena, "%s %s", point->type, command), command);
+    section->expansion->command_bytes += strlen(command);
+}
+
+static const char *text_or_null(const struct settings *settings, enum key key)
+{
+    return settings->of[key] && *settings->of[key]->text ? settings->of[key]->text : NULL;
+}
+
+static bool expand_programs(struct section *section, struct error *err)
+{
+    struct settings *settings = section->settings;
+    struct effort *effort = section->effort;
+    effort->trace = false;
+    effort->timeout_ns = number_or(settings, KEY_TIMEOUT, UNKNOWN);
+    effort->kernels = text_or_null(settings, KEY_KERNELS);
+    effort->grids = text_or_null(settings, KEY_GRID);
+    effort->blocks = text_or_null(settings, KEY_BLOCK);
+    size_t count = count_combinations(section, KEY_ARGS, KEY_ACTION + 1);
+    if (!count)
+        return refuse_product(section, KEY_ARGS, KEY_ACTION + 1, err);
+    for (size_t i = 0; i < count; i++) {
+        add_invocation(section, i);
+        if (section->expansion->command_bytes > MOST_COMMAND_BYTES)
+            return FAIL(err, ERROR_INPUT,
+                        "%sthe study's command lines pass %d MiB in all; split it", section->where,
+                        MOST_COMMAND_BYTES >> 20);
+    }
+    return true;
+}
+
+/* A study is of programs or of built-in kernels, and each kind has keys of its own. */
+static bool check_kind(const struct section *section, struct error *err)
+{
+    const struct settings *settings = section->settings;
+    struct plan *plan = section->expansion->plan;
+    bool programs = settings->of[KEY_PROGRAM] != NULL;
+    if (plan->points.count && plan->runs_programs != programs)
+        return FAIL(err, ERROR_INPUT,
+                    "%sone section names a program and another does not; a study runs either "
+                    "programs or built-in kernels",
+                    section->where);
+    plan->runs_programs = programs;
+    for (enum key key = 0; key < FIRST_STUDY_KEY; key++) {
+        const struct value *value = settings->of[key];
+        bool shared =
+            key == KEY_BLOCK || key == KEY_GRID || key == KEY_METRICS || key == KEY_TIMEOUT;
+        if (!value || (shared && !value->partner))
+            continue;
+        if (programs && key < FIRST_PROGRAM_KEY)
+            return FAIL(err, ERROR_INPUT,
+                        "%s: this is for built-in kernels. A program takes args, action, kernels, "
+                        "grid, block, metrics and timeout",
+                        value->where);
+        if (!programs && key >= FIRST_PROGRAM_KEY)
+            return FAIL(err, ERROR_INPUT,
+                        "%s: this needs a program, such as \"program = ./a.out\"%s", value->where,
+                        key == KEY_KERNELS ? ". Did you mean \"kernel\"?" : "");
+    }
+    return true;
+}
+
 bool expand_section(struct expansion *expansion, const char *name, const char *where,
                     struct settings *settings, struct error *err)
 {
     struct section section = {
         .expansion = expansion, .name = name, .where = where, .settings = settings};
     section.effort = effort_of(settings, &expansion->plan->arena);
+    if (!check_kind(&section, err))
+        return false;
+    if (settings->of[KEY_PROGRAM])
+        return expand_programs(&section, err);
     const char *fallback = DEFAULT_KERNEL;
     struct words kernels =
         settings->of[KEY_KERNEL] ? settings->of[KEY_KERNEL]->words : (struct words){&fallback, 1};

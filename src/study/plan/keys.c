@@ -8,6 +8,7 @@
 #include "gpu/metrics.h"
 #include "kernels/catalog/catalog.h"
 #include "model/axes.h"
+#include "model/invocation.h"
 #include "model/modes.h"
 #include "study/plan/plan.h"
 
@@ -38,6 +39,18 @@ const struct option_spec plan_options[] = {
     [KEY_MAX_TRIALS] = {"max-trials", "N", "The most timed trials of a point (default: 1000).", 0},
     [KEY_MAX_TIME] = {"max-time", "TIME", "Stop a point's trials after this (default: 0.5s).", 0},
     [KEY_TIMEOUT] = {"timeout", "TIME", "Give up on a trial after this (default: 60s).", 0},
+    [KEY_PROGRAM] = {"program", "COMMAND", "Your own program, in place of the built-in kernels.",
+                     0},
+    [KEY_ARGS] = {"args", "LIST",
+                  "Its arguments for each run, with a comma and a space between runs.", 0},
+    [KEY_ARGS2] = {"args2", "LIST",
+                   "Further arguments; so are --args3 and --args4. Every combination runs.", 0},
+    [KEY_ARGS3] = {"args3", "LIST", NULL, 0},
+    [KEY_ARGS4] = {"args4", "LIST", NULL, 0},
+    [KEY_ACTION] = {"action", "LIST", "What to do with the program: sweep, trace (default: sweep).",
+                    0},
+    [KEY_KERNELS] = {"kernels", "FILTER", "The program's kernels to sweep, or to read metrics of.",
+                     0},
     [KEY_TITLE] = {"title", "TEXT", "The heading of the result.", 0},
     [KEY_DESCRIPTION] = {"description", "TEXT", "A line below the heading.", 0},
     [KEY_SEED] = {"seed", "N", "Seeds the inputs and the order of the points (default: 1).", 0},
@@ -244,6 +257,42 @@ static bool read_prose(enum key key, const char *text, struct value *value, stru
     return true;
 }
 
+static bool read_commands(enum key key, const char *text, struct value *value, struct arena *arena,
+                          struct error *err)
+{
+    if (strpbrk(text, "\r\n"))
+        return FAIL(err, ERROR_INPUT, "a study's arguments cannot hold a line break");
+    unsigned flags = (value->line ? SPLIT_COMMENTS : 0) | (key == KEY_PROGRAM ? 0 : SPLIT_LISTS);
+    struct command_lines lines;
+    if (!command_lines_split(text, flags, arena, &lines, err))
+        return false;
+    if (!lines.count)
+        return FAIL(err, ERROR_INPUT, "no value; write, for example, %s",
+                    key == KEY_PROGRAM ? "./solver --quiet" : "1024, 4096 --tiled");
+    FOR_EACH (line, lines) {
+        *LIST_PUSH(arena, value->lines) = *line;
+        *LIST_PUSH(arena, value->words) = command_words_text(*line, arena);
+    }
+    if (lines.has_inner_comma && key != KEY_PROGRAM)
+        value->notice = arena_printf(arena,
+                                     "a comma without a space after it stays inside its argument, "
+                                     "so \"%.200s\" makes %zu run%s",
+                                     text, lines.count, lines.count == 1 ? "" : "s");
+    return true;
+}
+
+static bool read_actions(enum key key, const char *text, struct value *value, struct arena *arena,
+                         struct error *err)
+{
+    if (!read_names(key, text, value, arena, err))
+        return false;
+    FOR_EACH (word, value->words)
+        if (!text_equal(*word, ACTION_SWEEP) && !text_equal(*word, ACTION_TRACE))
+            return FAIL(err, ERROR_INPUT, "unknown action \"%.60s\"; write sweep, trace or both",
+                        *word);
+    return true;
+}
+
 static value_reader *const readers[KEY_COUNT] = {
     [KEY_KERNEL] = read_names,       [KEY_VARIANT] = read_names,
     [KEY_TYPE] = read_names,         [KEY_N] = read_terms,
@@ -256,6 +305,10 @@ static value_reader *const readers[KEY_COUNT] = {
     [KEY_MAX_TRIALS] = read_integer, [KEY_MAX_TIME] = read_time,
     [KEY_TIMEOUT] = read_time,       [KEY_TITLE] = read_prose,
     [KEY_DESCRIPTION] = read_prose,  [KEY_SEED] = read_integer,
+    [KEY_PROGRAM] = read_commands,   [KEY_ARGS] = read_commands,
+    [KEY_ARGS2] = read_commands,     [KEY_ARGS3] = read_commands,
+    [KEY_ARGS4] = read_commands,     [KEY_ACTION] = read_actions,
+    [KEY_KERNELS] = read_prose,
 };
 
 /* A copy in which each <<<GRID,BLOCK>>> has become GRID/BLOCK. */
@@ -307,6 +360,11 @@ unsigned key_axis(enum key key)
     return 0;
 }
 
+bool key_takes_commands(enum key key)
+{
+    return readers[key] == read_commands;
+}
+
 enum key key_find(const char *name)
 {
     enum key key = 0;
@@ -336,6 +394,11 @@ const char *key_synonym(const char *name)
                     {"block-count", KEY_GRID},
                     {"blocks-per-grid", KEY_GRID},
                     {"threads-per-block", KEY_BLOCK},
+                    {"arguments", KEY_ARGS},
+                    {"argv", KEY_ARGS},
+                    {"command", KEY_PROGRAM},
+                    {"executable", KEY_PROGRAM},
+                    {"run", KEY_ACTION},
                     {"name", KEY_TITLE},
                     {"events", KEY_METRICS}};
     for (size_t i = 0; i < COUNT_OF(synonyms); i++)
@@ -357,6 +420,8 @@ const char *key_nearest(const char *name)
 static struct value *claim(struct settings *settings, enum key key, const char *where, int line,
                            struct arena *arena, struct error *err)
 {
+    if (settings->of[key] && key >= KEY_ARGS && key <= KEY_ARGS4)
+        return settings->of[key];
     if (line && settings->of[key]) {
         error_set(err, ERROR_INPUT, "line %d has already set \"%s\"; put all values in one list",
                   settings->of[key]->line, plan_options[key].name);
@@ -406,6 +471,9 @@ void settings_write(const struct settings *settings, enum key first, enum key en
         const char *quote = readers[key] == read_prose ? "\"" : "";
         if (key == KEY_LAUNCH && paired)
             write_launches(settings, text);
+        else if (settings->of[key] && key_takes_commands(key))
+            FOR_EACH (line, settings->of[key]->words)
+                buffer_printf(text, "%s = %s\n", plan_options[key].name, *line);
         else if (settings->of[key] && !(paired && (key == KEY_BLOCK || key == KEY_GRID)))
             buffer_printf(text, "%s = %s%s%s\n", plan_options[key].name, quote,
                           settings->of[key]->text, quote);

@@ -3,7 +3,7 @@
 #define UMPROF_STUDY_PLAN_KEYS_H
 
 #include "base/text.h"
-#include "model/terms.h"
+#include "study/plan/command_words.h"
 
 /* Indexes plan_options. The axes of ON_REQUEST come first, in the order of point_axes. */
 enum key {
@@ -27,6 +27,13 @@ enum key {
     KEY_MAX_TRIALS,
     KEY_MAX_TIME,
     KEY_TIMEOUT,
+    KEY_PROGRAM,
+    KEY_ARGS,
+    KEY_ARGS2,
+    KEY_ARGS3,
+    KEY_ARGS4,
+    KEY_ACTION,
+    KEY_KERNELS,
     KEY_TITLE,
     KEY_DESCRIPTION,
     KEY_SEED,
@@ -34,8 +41,8 @@ enum key {
 };
 
 #define AXIS_COUNT (KEY_GRID + 1)
-#define FIRST_SETTING KEY_METRICS
-#define FIRST_STUDY_KEY KEY_TITLE /* it and those after it belong to no section */
+#define FIRST_PROGRAM_KEY KEY_PROGRAM /* it and those after it, in a section, need a program */
+#define FIRST_STUDY_KEY KEY_TITLE     /* it and those after it belong to no section */
 
 #define ELEMENT_BYTES 4    /* of float and of int */
 #define PARTS_PER_UNIT 1e6 /* shares are kept in millionths */
@@ -48,6 +55,7 @@ struct value {
     const char *notice; /* how a doubtful list was read, or NULL */
     struct words words;
     struct terms terms;
+    struct command_lines lines;
     int64_t number;
     const struct value *partner; /* the other half of a launch list; the two go item by item */
     bool offered, taken;         /* a section had this axis; a kernel there had it too */
@@ -60,13 +68,16 @@ struct settings {
 
 /* The axis of model/axes.h that a key below AXIS_COUNT sets. */
 unsigned key_axis(enum key key);
+/* Whether its value is command lines, which have their own rules for quotes and comments. */
+bool key_takes_commands(enum key key);
 /* KEY_COUNT if there is none. */
 enum key key_find(const char *name);
 /* The key that is called `name` elsewhere, which no count of edits would find; or NULL. */
 const char *key_synonym(const char *name);
 /* The valid key most like `name`. */
 const char *key_nearest(const char *name);
-/* Reads the key's value into `settings`. Errors start with `where`. A flag (line 0) may repeat. */
+/* Reads the key's value into `settings`. Errors start with `where`. A flag (line 0) may repeat,
+ * and a list of arguments that is given again grows. */
 bool key_set(struct settings *settings, enum key key, const char *text, const char *where, int line,
              struct arena *arena, struct error *err);
 /* Whether block and grid are still the two halves of one launch list. */

@@ -50,7 +50,8 @@ static bool read_entries(struct plan *plan, const struct ini_section *section,
             return FAIL(err, ERROR_INPUT,
                         "%s: this belongs to the whole study; move it above the first section",
                         where);
-        if (!key_set(settings, key, entry->value, where, entry->line, &plan->arena, err))
+        const char *text = key_takes_commands(key) ? entry->whole : entry->value;
+        if (!key_set(settings, key, text, where, entry->line, &plan->arena, err))
             return false;
     }
     return true;
@@ -196,6 +197,8 @@ static bool build(struct plan *plan, struct levels *levels, struct error *err)
     plan->description = whole.of[KEY_DESCRIPTION] ? whole.of[KEY_DESCRIPTION]->text : NULL;
     if (plan->source)
         plan->name = stem_of(plan->source, &plan->arena);
+    else if (whole.of[KEY_PROGRAM])
+        plan->name = stem_of(whole.of[KEY_PROGRAM]->lines.items[0].items[0], &plan->arena);
     else
         plan->name = whole.of[KEY_KERNEL] ? whole.of[KEY_KERNEL]->text : DEFAULT_KERNEL;
     const struct value *title = whole.of[KEY_TITLE];

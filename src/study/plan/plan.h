@@ -6,6 +6,7 @@
 #include "base/options.h"
 #include "model/model.h"
 #include "model/stopping.h"
+#include "model/terms.h"
 
 #define PLAN_MAX_POINTS 20000
 #define PLAN_MAX_SHARDS PLAN_MAX_POINTS
@@ -15,14 +16,16 @@ struct effort {
     const char *metrics; /* for the counter pass, with commas between; NULL for none */
     bool trace, cpu, clocks;
     struct stopping stopping;
-    int64_t timeout_ns; /* for each step or trial */
+    int64_t timeout_ns; /* for each step or trial; for a program's whole invocation, or UNKNOWN */
+    const char *kernels, *grids, *blocks; /* programs: for the options of these names, or NULL */
 };
 
 struct plan_point {
     struct point point; /* the request, with position and key; no replica */
     const struct effort *effort;
-    size_t comparison; /* from 0; shared by the points that differ only in their mode */
-    int64_t cost_ns;   /* a guess for a typical GPU, the same on every machine */
+    struct words command; /* programs: the program and all its arguments */
+    size_t comparison;    /* from 0; shared by the points that differ only in their mode */
+    int64_t cost_ns;      /* a guess for a typical GPU, the same on every machine */
 };
 
 struct plan {
@@ -32,6 +35,7 @@ struct plan {
     const char *title;       /* the name, unless the study gives one */
     const char *description; /* may be NULL */
     int64_t seed;
+    bool runs_programs; /* its points are those of model/invocation.h, not built-in kernels */
     /* A study file that yields the same points, with flags applied and without [slurm]. Files that
      * differ only in comments, spacing, or the case and order of keys have the same text. */
     const char *text;

@@ -51,12 +51,13 @@ bool gpus_choose(struct gpus *gpus, const char *choice, struct arena *arena, str
 {
     static const struct term_rules rules = {FORM(TERM_NUMBER), COMMAS_SEPARATE, 0, MOST_GPUS,
                                             "0, or 0,2, or all"};
+    gpus->chosen = choice != NULL;
     if (choice && strcasecmp(choice, "all") == 0)
         return true;
     struct terms ordinals;
     if (!terms_parse(choice ? choice : "0", &rules, MOST_GPUS, arena, &ordinals, err))
         return FAIL(err, ERROR_INPUT, "--device: %s", err->text);
-    struct gpus chosen = {.visible = gpus->visible};
+    struct gpus chosen = {.visible = gpus->visible, .chosen = gpus->chosen};
     bool *taken = arena_alloc(arena, gpus->count, sizeof *taken);
     FOR_EACH (ordinal, ordinals) {
         if (ordinal->first >= (int64_t)gpus->count)

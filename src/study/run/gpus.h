@@ -8,6 +8,7 @@
 struct gpus {
     LIST_OF(struct device);
     size_t visible; /* before gpus_choose */
+    bool chosen;    /* by the user */
 };
 
 /* Those that CUDA_VISIBLE_DEVICES leaves, by ordinal, with host and job. ERROR_NO_GPU if none. */

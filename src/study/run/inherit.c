@@ -5,6 +5,7 @@
 #include "base/index.h"
 #include "base/text.h"
 #include "db/merge.h"
+#include "model/invocation.h"
 #include "model/measures.h"
 
 /* The latest run of a study with this name, else the latest study that was interrupted. */
@@ -31,7 +32,10 @@ static bool still_applies(const struct point *point, const struct effort *then,
     return then->trace == now->trace && then->cpu == now->cpu && then->clocks == now->clocks &&
            a->min_trials == b->min_trials && a->max_trials == b->max_trials &&
            a->precision == b->precision && a->max_time_ns == b->max_time_ns &&
-           (!then->metrics || text_equal(then->metrics, now->metrics)) &&
+           (text_equal(then->metrics, now->metrics) ||
+            (!then->metrics && !point_is_invocation(point))) &&
+           text_equal(then->kernels, now->kernels) && text_equal(then->grids, now->grids) &&
+           text_equal(then->blocks, now->blocks) &&
            (point->status == POINT_OK || then->timeout_ns == now->timeout_ns);
 }
 

@@ -8,7 +8,7 @@
 
 #include "base/system.h"
 #include "base/text.h"
-#include "compare/point_groups.h"
+#include "model/axes.h"
 
 #define REDRAW_NS INT64_C(200000000)
 #define LOG_NS INT64_C(5000000000)

@@ -4,14 +4,6 @@
 #include "db/ingest.h"
 #include "model/measures.h"
 
-struct outcome {
-    struct arena arena;
-    struct point point;
-    LIST(struct sample) samples;
-    LIST(struct measure) measures;
-    LIST(struct note) notes;
-};
-
 void record_recall(struct supervisor *supervisor, struct task *task)
 {
     sqlite3_stmt *query =
@@ -34,15 +26,22 @@ void record_recall(struct supervisor *supervisor, struct task *task)
     sqlite3_finalize(query);
 }
 
-static void add_speedup(struct outcome *outcome, const char *name, int64_t ns)
+void record_measure(struct point_outcome *outcome, const char *name, int64_t value)
+{
+    if (known(value))
+        *LIST_PUSH(&outcome->arena, outcome->measures) =
+            (struct measure){.name = name, .value = (double)value};
+}
+
+static void add_speedup(struct point_outcome *outcome, const char *name, int64_t ns)
 {
     if (ns > 0 && known(outcome->point.cpu_ns))
         *LIST_PUSH(&outcome->arena, outcome->measures) =
             (struct measure){.name = name, .value = (double)outcome->point.cpu_ns / (double)ns};
 }
 
-static void insert_outcome(struct supervisor *supervisor, const struct task *task,
-                           struct outcome *outcome)
+void record_insert(struct supervisor *supervisor, const struct task *task,
+                   struct point_outcome *outcome)
 {
     struct store *store = supervisor->store;
     struct point *point = &outcome->point;
@@ -77,14 +76,14 @@ static void insert_outcome(struct supervisor *supervisor, const struct task *tas
     }
 }
 
-static bool store_outcome(struct supervisor *supervisor, struct task *task, struct outcome *outcome,
-                          struct error *err)
+static bool store_outcome(struct supervisor *supervisor, struct task *task,
+                          struct point_outcome *outcome, struct error *err)
 {
     struct task stored = *task;
     store_begin(supervisor->store);
     record_recall(supervisor, &stored);
     if (!known(stored.id)) {
-        insert_outcome(supervisor, task, outcome);
+        record_insert(supervisor, task, outcome);
         record_recall(supervisor, &stored);
     }
     if (!store_commit(supervisor->store, err))
@@ -93,7 +92,7 @@ static bool store_outcome(struct supervisor *supervisor, struct task *task, stru
     return true;
 }
 
-static void take_row(const struct spool_record *record, struct outcome *outcome)
+static void take_row(const struct spool_record *record, struct point_outcome *outcome)
 {
     struct arena *arena = &outcome->arena;
     void *kept = NULL;
@@ -116,7 +115,7 @@ static void take_row(const struct spool_record *record, struct outcome *outcome)
 bool record_timed(struct supervisor *supervisor, struct task *task, struct worker *worker,
                   struct error *err)
 {
-    struct outcome outcome = {0};
+    struct point_outcome outcome = {0};
     struct spool_record record;
     while (worker_record(worker, &record, err))
         if (record.kind == SPOOL_ROW)
@@ -131,7 +130,7 @@ bool record_timed(struct supervisor *supervisor, struct task *task, struct worke
 bool record_lost(struct supervisor *supervisor, struct task *task, enum point_status status,
                  const char *reason, struct error *err)
 {
-    struct outcome outcome = {.point = task->planned->point};
+    struct point_outcome outcome = {.point = task->planned->point};
     outcome.point.status = status;
     outcome.point.reason = reason;
     bool ok = store_outcome(supervisor, task, &outcome, err);
