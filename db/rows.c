@@ -1,5 +1,8 @@
 /* Statements, and the model's rows in and out of them. */
 
+#include <stdlib.h>
+#include <string.h>
+
 #include "base/text.h"
 #include "db/store_private.h"
 
@@ -168,12 +171,18 @@ struct rows store_select(struct store *store, struct arena *arena, const struct 
                          const char *clause, int64_t key)
 {
     sqlite3_stmt *statement = prepare_select(store, type, clause, key);
-    struct rows rows = {0};
-    struct list_room *room = NULL;
+    /* The rows grow outside the arena, so that it keeps no outgrown copies of them. */
+    char *items = NULL;
+    size_t count = 0, capacity = 0;
     while (store_step(store, statement)) {
-        rows.items = list_grow(arena, rows.items, rows.count, &room, type->size);
-        read_row(statement, arena, type, (char *)rows.items + rows.count++ * type->size);
+        if (count == capacity)
+            items = xrealloc(items, capacity = 2 * count + 1, type->size);
+        read_row(statement, arena, type, memset(items + count++ * type->size, 0, type->size));
     }
     sqlite3_finalize(statement);
+    struct rows rows = {
+        count ? memcpy(arena_alloc(arena, count, type->size), items, count * type->size) : NULL,
+        count};
+    free(items);
     return rows;
 }

@@ -50,23 +50,35 @@ static int by_falling_time(const void *left, const void *right)
 struct activities profile_group(const struct profile *profile, struct arena *arena, unsigned kinds,
                                 unsigned by)
 {
-    struct activities groups = {0};
+    /* The groups are numbered first, so that the arena holds no more than the result. */
     struct activity_set keys = {0};
+    int64_t *numbers = xcalloc(profile->activities.count, sizeof *numbers);
     FOR_EACH (activity, profile->activities) {
         if (!(kinds & KIND(activity->kind)))
             continue;
         struct activity key = group_key(activity, by);
-        int64_t index = activity_set_find(&keys, &key);
-        if (index < 0)
+        int64_t number = activity_set_find(&keys, &key);
+        if (number < 0)
             out_of_memory();
-        if ((size_t)index >= groups.count) {
-            key.id = activity->id; /* of its first member, which keeps the order of ties */
-            key.run_id = activity->run_id;
-            *LIST_PUSH(arena, groups) = key;
-        }
-        activity_add(&groups.items[index], activity);
+        numbers[activity - profile->activities.items] = number;
     }
+    size_t count = keys.count;
     activity_set_free(&keys);
+    struct activities groups = {count ? arena_alloc(arena, count, sizeof *groups.items) : NULL};
+    for (size_t i = 0; count && i < profile->activities.count; i++) {
+        const struct activity *activity = &profile->activities.items[i];
+        if (!(kinds & KIND(activity->kind)))
+            continue;
+        struct activity *group = &groups.items[numbers[i]];
+        if ((size_t)numbers[i] == groups.count) {
+            *group = group_key(activity, by);
+            group->id = activity->id; /* of its first member, which keeps the order of ties */
+            group->run_id = activity->run_id;
+            groups.count++;
+        }
+        activity_add(group, activity);
+    }
+    free(numbers);
     if (groups.count)
         qsort(groups.items, groups.count, sizeof *groups.items, by_falling_time);
     return groups;

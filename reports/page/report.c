@@ -9,9 +9,10 @@
 #include "reports/tables/ranks.h"
 
 enum {
-    TABLE_ROWS = 20,    /* of each table of activities */
-    MOST_NAMED = 3,     /* runs in the title */
-    MOST_TIMELINES = 4, /* runs whose events are drawn */
+    TABLE_ROWS = 20,     /* of each table of activities */
+    MOST_NAMED = 3,      /* runs in the title */
+    MOST_DESCRIBED = 24, /* runs that get charts, tables and a description of their own */
+    MOST_TIMELINES = 4,  /* runs whose events are drawn */
 };
 
 static bool has_role(const struct profile *run, const char *role)
@@ -19,9 +20,9 @@ static bool has_role(const struct profile *run, const char *role)
     return text_equal(profile_property(run, PROPERTY_ROLE), role);
 }
 
-static const char *gpu_names(struct page *page, const struct profile *run)
+static const char *gpu_names(struct arena *arena, const struct profile *run)
 {
-    return environment_of(page->arena, run, (struct members){0}).items[SETTING_GPU].value;
+    return environment_of(arena, run, (struct members){0}).items[SETTING_GPU].value;
 }
 
 static const char *single_title(struct page *page, const struct profile *run)
@@ -67,10 +68,12 @@ static void add_title(struct page *page, struct profiles runs)
     const struct profile *first = runs.items[0];
     doc_heading(page->doc, 1, "%s",
                 runs.count == 1 ? single_title(page, first) : joint_title(page, runs));
-    const char *gpus = gpu_names(page, first);
+    const char *gpus = gpu_names(page->arena, first);
     for (size_t i = 1; gpus && i < runs.count; i++) {
-        if (!text_equal(gpus, gpu_names(page, runs.items[i])))
+        struct arena scratch = {0};
+        if (!text_equal(gpus, gpu_names(&scratch, runs.items[i])))
             gpus = NULL;
+        arena_free(&scratch);
     }
     const char *date = first->run.started_at;
     doc_paragraph(page->doc, "umprof report%s%s%s%.10s", gpus ? " · " : "", gpus ? gpus : "",
@@ -232,6 +235,17 @@ static struct profiles runs_to_show(struct page *page, struct profiles all)
     return shown.count ? shown : all;
 }
 
+/* Of many runs, the first and the last. */
+static struct profiles runs_to_describe(struct page *page, struct profiles runs)
+{
+    struct profiles some = {0};
+    for (size_t i = 0; i < runs.count; i++) {
+        if (i < MOST_DESCRIBED / 2 || i + MOST_DESCRIBED / 2 >= runs.count)
+            *LIST_PUSH(page->arena, some) = runs.items[i];
+    }
+    return some;
+}
+
 void report_add(struct doc *doc, struct profiles all, const char *command_line)
 {
     struct page page = {.doc = doc, .arena = doc_arena(doc)};
@@ -249,14 +263,20 @@ void report_add(struct doc *doc, struct profiles all, const char *command_line)
     bool studies = runs.items[0]->run.origin == ORIGIN_STUDY;
     if (studies)
         add_comparison(&page, runs);
-    add_charts(&page, runs);
+    struct profiles some = runs_to_describe(&page, runs);
+    if (some.count < runs.count)
+        doc_paragraph(doc,
+                      "The findings cover all %zu runs. The charts and the descriptions of single "
+                      "runs cover the first %d and the last %d.",
+                      runs.count, MOST_DESCRIBED / 2, MOST_DESCRIBED / 2);
+    add_charts(&page, some);
     if (!studies)
         add_comparison(&page, runs);
     page_add_other_findings(&page, &diagnosis);
-    add_tables(&page, runs);
+    add_tables(&page, ranks_of_one_job(runs) ? runs : some);
     FOR_EACH (run, all) {
         if (has_role(*run, ROLE_COUNTERS) && runs.count < all.count)
             activities_add_counters(doc, *run);
     }
-    page_add_closing(&page, runs, command_line);
+    page_add_closing(&page, some, command_line);
 }

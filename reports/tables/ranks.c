@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "model/activity_set.h"
 #include "reports/tables/activities.h"
 
 bool ranks_of_one_job(struct profiles runs)
@@ -43,6 +44,19 @@ static void add_rank(struct table *table, const struct profile *profile, struct 
     cell_text(table, device ? device->uuid : NULL);
 }
 
+static void add_activities(struct activity_set *sums, const struct profile *rank)
+{
+    FOR_EACH (activity, rank->activities) {
+        struct activity key = *activity;
+        key.process = key.device = key.site_id = UNKNOWN;
+        int64_t number = activity_set_find(sums, &key);
+        if (number < 0)
+            out_of_memory();
+        sums->items[number].id = number;
+        activity_add(&sums->items[number], activity);
+    }
+}
+
 void ranks_add(struct doc *doc, struct profiles runs, size_t row_limit)
 {
     static const struct column columns[] = {
@@ -58,17 +72,20 @@ void ranks_add(struct doc *doc, struct profiles runs, size_t row_limit)
         {"GPU", "gpu", COLUMN_TEXT, COLUMN_SHRINKS | COLUMN_OPTIONAL},
         {"GPU UUID", "gpu_uuid", COLUMN_TEXT, COLUMN_CSV_ONLY},
     };
-    struct arena *arena = doc_arena(doc);
     doc_heading(doc, 1, "Job %s: %zu ranks", runs.items[0]->run.job, runs.count);
     struct table *table = doc_table(doc, "Ranks", columns, COUNT_OF(columns));
-    struct profile all = {.run = run_blank()};
+    struct activity_set sums = {0};
     FOR_EACH (profile, runs) {
-        add_rank(table, *profile, arena);
-        FOR_EACH (activity, (*profile)->activities)
-            *LIST_PUSH(arena, all.activities) = *activity;
+        struct arena scratch = {0};
+        add_rank(table, *profile, &scratch);
+        add_activities(&sums, *profile);
+        arena_free(&scratch);
     }
     doc_heading(doc, 2, "All ranks together");
-    activities_add_times(doc, &all, row_limit);
+    activities_add_times(
+        doc, &(struct profile){.run = run_blank(), .activities = {sums.items, sums.count}},
+        row_limit);
+    activity_set_free(&sums);
     FOR_EACH (profile, runs)
         FOR_EACH (note, (*profile)->notes)
             if (note->level >= NOTE_WARNING)

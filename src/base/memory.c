@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* Blocks double up to the full size, since thousands of small arenas may be alive at once. */
+#define FIRST_BLOCK_BYTES ((size_t)2 << 10)
 #define BLOCK_BYTES ((size_t)64 << 10)
 #define FIRST_LIST_CAPACITY 4
 
@@ -57,9 +59,13 @@ void *arena_alloc(struct arena *arena, size_t count, size_t size)
     struct arena_block *block = arena->blocks;
     if (!block || block->capacity - block->used < bytes) {
         /* A large request gets its own block, behind the one that small ones are filling. */
-        bool large = bytes > BLOCK_BYTES / 4;
+        size_t usual = !block                              ? FIRST_BLOCK_BYTES
+                       : block->capacity < BLOCK_BYTES / 2 ? 2 * block->capacity
+                                                           : BLOCK_BYTES;
+        usual = usual < FIRST_BLOCK_BYTES ? FIRST_BLOCK_BYTES : usual;
+        bool large = bytes > usual / 4;
         struct arena_block **place = large && block ? &block->next : &arena->blocks;
-        size_t capacity = large ? bytes : BLOCK_BYTES;
+        size_t capacity = large ? bytes : usual;
         block = xcalloc(1, sizeof *block + capacity);
         block->capacity = capacity;
         block->next = *place;
