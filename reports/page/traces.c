@@ -40,7 +40,8 @@ static const struct {
 static struct time_bars bars_of_run(struct page *page, const struct profile *run)
 {
     struct time_bars bars = {0};
-    struct activities kernels = profile_group(run, page->arena, KIND(ACTIVITY_KERNEL), BY_NAME);
+    struct arena scratch = {0};
+    struct activities kernels = profile_group(run, &scratch, KIND(ACTIVITY_KERNEL), BY_NAME);
     int64_t rest = 0;
     for (size_t i = 0; i < kernels.count; i++) {
         const struct activity *kernel = &kernels.items[i];
@@ -50,6 +51,7 @@ static struct time_bars bars_of_run(struct page *page, const struct profile *run
         else
             rest = add_known(rest, kernel->total_ns);
     }
+    arena_free(&scratch);
     offer_bar(page, &bars, "Other kernels", timed_totals[0].series, rest);
     struct run_totals totals = run_totals_of(run);
     for (size_t i = 1; i < COUNT_OF(timed_totals); i++) {
@@ -123,7 +125,7 @@ void page_add_time_bars(struct page *page, struct profiles runs)
 /* A kernel in a run that launched it with one known shape. */
 struct launch {
     const struct profile *run;
-    const struct activity *kernel;
+    struct activity kernel;
 };
 
 struct launches {
@@ -132,8 +134,8 @@ struct launches {
 
 static int by_blocks(const void *a, const void *b)
 {
-    int64_t first = activity_blocks(((const struct launch *)a)->kernel);
-    int64_t second = activity_blocks(((const struct launch *)b)->kernel);
+    int64_t first = activity_blocks(&((const struct launch *)a)->kernel);
+    int64_t second = activity_blocks(&((const struct launch *)b)->kernel);
     return (first > second) - (first < second);
 }
 
@@ -141,8 +143,9 @@ static struct launches launches_of(struct page *page, struct profiles runs, cons
 {
     struct launches launches = {0};
     FOR_EACH (run, runs) {
+        struct arena scratch = {0};
         struct activities shapes =
-            profile_group(*run, page->arena, KIND(ACTIVITY_KERNEL), BY_NAME | BY_LAUNCH);
+            profile_group(*run, &scratch, KIND(ACTIVITY_KERNEL), BY_NAME | BY_LAUNCH);
         const struct activity *found = NULL;
         size_t count = 0;
         FOR_EACH (shape, shapes) {
@@ -150,7 +153,8 @@ static struct launches launches_of(struct page *page, struct profiles runs, cons
                 found = shape;
         }
         if (count == 1 && activity_blocks(found) > 0 && activity_mean_ns(found) > 0)
-            *LIST_PUSH(page->arena, launches) = (struct launch){*run, found};
+            *LIST_PUSH(page->arena, launches) = (struct launch){*run, *found};
+        arena_free(&scratch);
     }
     if (launches.count)
         qsort(launches.items, launches.count, sizeof *launches.items, by_blocks);
@@ -169,12 +173,12 @@ static void add_launches_table(struct page *page, struct launches launches)
     table_fold(table);
     FOR_EACH (launch, launches) {
         cell_text(table, profile_name(launch->run, page->arena));
-        cell_integer(table, activity_blocks(launch->kernel));
-        cell_integer(table, activity_threads(launch->kernel));
-        cell_integer(table, launch->kernel->calls);
-        cell_integer(table, activity_mean_ns(launch->kernel));
-        cell_integer(table, launch->kernel->min_ns);
-        cell_integer(table, launch->kernel->max_ns);
+        cell_integer(table, activity_blocks(&launch->kernel));
+        cell_integer(table, activity_threads(&launch->kernel));
+        cell_integer(table, launch->kernel.calls);
+        cell_integer(table, activity_mean_ns(&launch->kernel));
+        cell_integer(table, launch->kernel.min_ns);
+        cell_integer(table, launch->kernel.max_ns);
     }
 }
 
@@ -184,7 +188,7 @@ static void draw_grid_sweep(struct page *page, struct launches launches)
                 y = axis_log("Kernel time", UNIT_TIME);
     struct dot *dots = arena_alloc(page->arena, launches.count, sizeof *dots);
     for (size_t i = 0; i < launches.count; i++) {
-        const struct activity *kernel = launches.items[i].kernel;
+        const struct activity *kernel = &launches.items[i].kernel;
         int64_t mean = activity_mean_ns(kernel);
         dots[i] = (struct dot){(double)activity_blocks(kernel), (double)mean,
                                real_of(kernel->min_ns), real_of(kernel->max_ns),
@@ -198,15 +202,15 @@ static void draw_grid_sweep(struct page *page, struct launches launches)
     const struct launch *last = &launches.items[launches.count - 1];
     struct chart *chart = doc_chart(page->doc, "blocks", "Kernel time against blocks",
                                     axis_padded(x), axis_padded(y));
-    chart->subject = last->kernel->name;
+    chart->subject = last->kernel.name;
     chart->caption = "Each run's mean launch, with a bar from its fastest to its slowest.";
     chart_series(chart, 0, dots, launches.count, 0);
     chart_key(chart, KEY_SYMBOL, 0, "measured");
     page_add_ideal(chart, dots[0].x * dots[0].y);
-    const struct device *device = profile_device(last->run, last->kernel->device);
+    const struct device *device = profile_device(last->run, last->kernel.device);
     if (device)
         page_add_capacity(chart, device->sm_count,
-                          occupancy_of_kernel(device, last->kernel).blocks_per_sm, 1);
+                          occupancy_of_kernel(device, &last->kernel).blocks_per_sm, 1);
     add_launches_table(page, launches);
 }
 
@@ -214,8 +218,9 @@ void page_add_grid_sweeps(struct page *page, struct profiles runs)
 {
     if (runs.count < 2)
         return;
+    struct arena scratch = {0};
     struct activities kernels =
-        profile_group(runs.items[0], page->arena, KIND(ACTIVITY_KERNEL), BY_NAME);
+        profile_group(runs.items[0], &scratch, KIND(ACTIVITY_KERNEL), BY_NAME);
     size_t found = 0;
     for (size_t i = 0; i < kernels.count && i < MOST_KERNELS; i++) {
         struct launches launches = launches_of(page, runs, kernels.items[i].name);
@@ -223,4 +228,5 @@ void page_add_grid_sweeps(struct page *page, struct profiles runs)
             page_claim(page, found++))
             draw_grid_sweep(page, launches);
     }
+    arena_free(&scratch);
 }

@@ -65,7 +65,8 @@ static void add_time_table(struct doc *doc, const struct profile *profile, const
         {"Name", "name", COLUMN_TEXT, COLUMN_SHRINKS},
     };
     struct arena *arena = doc_arena(doc);
-    struct activities rows = profile_group(profile, arena, kinds, BY_NAME | BY_DIRECTION);
+    struct arena scratch = {0};
+    struct activities rows = profile_group(profile, &scratch, kinds, BY_NAME | BY_DIRECTION);
     if (!rows.count)
         return;
     int64_t all_ns = UNKNOWN;
@@ -93,6 +94,7 @@ static void add_time_table(struct doc *doc, const struct profile *profile, const
         cell_text(table, activity_title(row, arena));
     }
     activities_add_rest(doc, rows, row_limit);
+    arena_free(&scratch);
 }
 
 static void add_replay_remark(struct doc *doc, const struct profile *profile)
@@ -171,17 +173,21 @@ void activities_add_launches(struct doc *doc, const struct profile *profile, siz
         {"Name", "name", COLUMN_TEXT, COLUMN_SHRINKS},
     };
     struct arena *arena = doc_arena(doc);
+    struct arena scratch = {0};
     struct activities all =
-        profile_group(profile, arena, KIND(ACTIVITY_KERNEL), BY_NAME | BY_DEVICE | BY_LAUNCH);
-    struct activities rows = {0};
+        profile_group(profile, &scratch, KIND(ACTIVITY_KERNEL), BY_NAME | BY_DEVICE | BY_LAUNCH);
+    struct activities rows = {all.items};
     bool several_devices = false;
+    FOR_EACH (row, all)
+        several_devices = several_devices || row->device != all.items[0].device;
     FOR_EACH (row, all) {
         if (known(row->grid_x))
-            *LIST_PUSH(arena, rows) = *row;
-        several_devices = several_devices || row->device != all.items[0].device;
+            rows.items[rows.count++] = *row;
     }
-    if (!rows.count)
+    if (!rows.count) {
+        arena_free(&scratch);
         return;
+    }
     struct table *table =
         doc_table(doc, "Launches (occupancy is theoretical)", columns, COUNT_OF(columns));
     struct activities head = activities_head(rows, row_limit);
@@ -200,4 +206,5 @@ void activities_add_launches(struct doc *doc, const struct profile *profile, siz
         cell_text(table, row->name);
     }
     activities_add_rest(doc, rows, row_limit);
+    arena_free(&scratch);
 }

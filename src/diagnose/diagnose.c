@@ -172,7 +172,10 @@ static void sort_runs(struct sorter *sorter, const struct profiles *runs,
             continue;
         }
         if (!run)
-            run = observe_run(profile, runs->count <= 2, diagnosis, arena);
+            run = observe_run(profile,
+                              runs->count == 2 &&
+                                  profile->event_count > (int64_t)profile->activities.count,
+                              diagnosis, arena);
         if (is_rank(&run->profile->run, &jobs, runs))
             place_rank(sorter, run);
         else

@@ -9,6 +9,7 @@
 #include "compare/compare_stats.h"
 #include "diagnose/contrast/contrast.h"
 #include "diagnose/judge.h"
+#include "diagnose/time/account.h"
 
 static bool has_role(const struct profile *run, const char *role)
 {
@@ -20,6 +21,8 @@ static const struct profile *merge_evidence(const struct profile *trace, struct 
                                             struct arena *arena)
 {
     struct profile *merged = arena_alloc(arena, 1, sizeof *merged);
+    /* The trace keeps its account of time, and the copy shares it. */
+    time_account_of(trace, arena);
     *merged = *trace;
     /* The copy must not grow into the spare room of a list that lives in another arena. */
     merged->counters.room = merged->sites.room = NULL;
