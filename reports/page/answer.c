@@ -20,16 +20,16 @@ static const struct contest *main_contest(struct contests contests, enum contest
     return best;
 }
 
-/* Neither time is ever shown without the other. */
+/* Where a point has both times, neither is shown without the other. */
 static void add_point_tile(struct page *page, const char *name, const struct point *point,
                            enum contest_measure by, unsigned axes, size_t ties)
 {
     bool kernel = by == CONTEST_KERNEL;
     struct buffer detail = {0};
-    buffer_printf(&detail, "%s; %s %s",
-                  point_label(page->arena, point, axes | ON_MODE | ON_BLOCKS | ON_BLOCK),
-                  kernel ? "end to end" : "kernel",
-                  format_time(kernel ? point->total_ns : point->kernel_ns).text);
+    buffer_add(&detail, point_label(page->arena, point, axes | ON_MODE | ON_BLOCKS | ON_BLOCK));
+    if (known(point->total_ns))
+        buffer_printf(&detail, "; %s %s", kernel ? "end to end" : "kernel",
+                      format_time(kernel ? point->total_ns : point->kernel_ns).text);
     if (ties)
         buffer_printf(&detail, "; tied with %zu more", ties);
     doc_tile(page->doc, name, format_time(kernel ? point->kernel_ns : point->total_ns).text,
@@ -99,12 +99,13 @@ static void add_unmeasured(struct page *page, const struct profile *run)
         if (point->status != POINT_OK)
             *LIST_PUSH(page->arena, missing) = (struct member){point, run};
     }
+    const char *modes = page_modes_text(page, missing);
     if (missing.count)
         doc_paragraph(
             page->doc,
-            "Missing: %s has no time for %zu of %zu points (%s); the reasons are at the end.",
+            "Missing: %s has no time for %zu of %zu points%s; the reasons are at the end.",
             profile_name(run, page->arena), missing.count, run->points.count,
-            page_modes_text(page, missing));
+            *modes ? arena_printf(page->arena, " (%s)", modes) : "");
 }
 
 static void add_doubts(struct page *page, struct profiles runs)

@@ -35,7 +35,7 @@ enum contest_measure {
 struct contest {
     enum contest_measure by;
     struct points entrants; /* at least two, the fastest first */
-    struct points ties;     /* the others that the noise cannot tell from it */
+    struct points ties;     /* the others that take the same time as the first */
 };
 
 struct contests {

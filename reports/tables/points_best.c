@@ -1,16 +1,14 @@
-/* Which configuration is best, and which others the noise cannot tell from it. */
+/* Which configuration is best, and which others take the same time. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
+#include "compare/same_time.h"
 #include "model/invocation.h"
 #include "model/modes.h"
 #include "reports/tables/points_private.h"
 
-/* A point's interval covers its trials, which follow each other closely. Measured again later, its
- * median moves by about this share however narrow that interval was. */
-#define LEAST_NOISE 0.005
 #define MOST_TIES_NAMED 5
 #define MOST_TIES_IN_TABLE 2
 #define MOST_SENTENCES 4    /* more contests than this make a table... */
@@ -60,16 +58,11 @@ static int by_time(const void *left, const void *right, void *contest)
     return order ? order : (a > b) - (a < b);
 }
 
-/* Whether the two intervals meet. fmin and fmax ignore an unknown end. */
 static bool is_tie(const struct contest *contest, const struct point *best,
                    const struct point *other)
 {
-    bool kernel = contest->by == CONTEST_KERNEL;
-    double high = fmax(real_of(kernel ? best->kernel_high_ns : best->total_high_ns),
-                       (double)contest_time(contest, best) * (1 + LEAST_NOISE));
-    double low = fmin(real_of(kernel ? other->kernel_low_ns : other->total_low_ns),
-                      (double)contest_time(contest, other) * (1 - LEAST_NOISE));
-    return low <= high;
+    return contest->by == CONTEST_KERNEL ? same_time(timed_kernel(best), timed_kernel(other))
+                                         : same_time(timed_total(best), timed_total(other));
 }
 
 static void add_contest(struct contests *contests, struct points work, enum contest_measure by,

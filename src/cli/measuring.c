@@ -7,6 +7,8 @@
 
 #include "base/interrupt.h"
 #include "base/text.h"
+#include "cli/related_runs.h"
+#include "db/invocations.h"
 #include "kernels/catalog/catalog.h"
 #include "model/modes.h"
 #include "reports/tables/findings.h"
@@ -19,6 +21,7 @@
 #include "trace/child.h"
 
 #define LONGEST_NAME 200
+#define MOST_FINDINGS_LISTED 20
 
 const struct option_spec measuring_options[] = {
     {"dry-run", NULL, "List the points, and measure nothing.", 0},
@@ -114,6 +117,28 @@ static bool find_gpus(struct invocation *call, const struct plan *plan, struct g
                 point_threads(&plan->points.items[0].point), MAX_BLOCK_THREADS);
 }
 
+/* A line for each group of a study's runs. */
+static bool add_program_findings(struct invocation *call, int64_t run_id, struct error *err)
+{
+    if (!invocation_relate_runs(call, err))
+        return false;
+    struct diagnosis diagnosis = diagnose(&call->runs, &call->arena);
+    findings_set_json(doc_json(call->doc), &diagnosis);
+    if (call->runs.count == 1)
+        return true;
+    doc_heading(call->doc, 2, "Diagnosis");
+    FOR_EACH (finding, diagnosis.findings)
+        if ((finding == diagnosis.findings.items || finding->group != finding[-1].group) &&
+            finding->group < MOST_FINDINGS_LISTED)
+            doc_item(call->doc, "%s: %s", finding_run_names(finding, &call->arena),
+                     finding_title(finding, &call->arena));
+    doc_paragraph(call->doc, "To see every finding, with its fix:");
+    doc_code(
+        call->doc, "sh",
+        arena_printf(&call->arena, "umprof diagnose%s %" PRId64, invocation_db_flag(call), run_id));
+    return true;
+}
+
 static bool present(struct invocation *call, int64_t run_id, bool finished, struct error *err)
 {
     const struct profile *profile = invocation_load(call, call->store, run_id, err);
@@ -123,6 +148,8 @@ static bool present(struct invocation *call, int64_t run_id, bool finished, stru
     summary_add(call->doc, profile, 0);
     if (call->format == FORMAT_JSON)
         json_object_set_new(doc_json(call->doc), "runs", json_pack("[o]", summary_json(profile)));
+    if (finished && profile_runs_programs(profile))
+        return add_program_findings(call, run_id, err) && study_verdict(profile, err);
     if (finished && profile->points.count)
         findings_add_top(call->doc, &call->runs, invocation_db_flag(call));
     return study_verdict(profile, err);

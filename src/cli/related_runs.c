@@ -2,6 +2,7 @@
 
 #include "base/index.h"
 #include "base/text.h"
+#include "db/invocations.h"
 #include "model/experiment.h"
 
 static bool is_loaded(const struct invocation *call, const struct store *store, int64_t id)
@@ -34,6 +35,18 @@ static bool add_experiment(struct invocation *call, const struct profile *run, s
     return store_ok(run->store, err);
 }
 
+static bool add_invocations(struct invocation *call, const struct profile *study, struct error *err)
+{
+    struct invoked_runs runs =
+        study->reference ? (struct invoked_runs){0} : profile_invoked_runs(study, &call->arena);
+    FOR_EACH (run, runs) {
+        if (!is_loaded(call, study->store, run->run_id) &&
+            !invocation_load(call, study->store, run->run_id, err))
+            return false;
+    }
+    return store_ok(study->store, err);
+}
+
 /* Runs of one file, or of files with one name, get their place among the runs as a number. */
 static void number_namesakes(const struct profiles *runs, struct arena *arena)
 {
@@ -63,7 +76,8 @@ static void number_namesakes(const struct profiles *runs, struct arena *arena)
 bool invocation_relate_runs(struct invocation *call, struct error *err)
 {
     for (size_t i = 0, named = call->runs.count; i < named; i++) {
-        if (!add_experiment(call, call->runs.items[i], err))
+        if (!add_experiment(call, call->runs.items[i], err) ||
+            !add_invocations(call, call->runs.items[i], err))
             return false;
     }
     number_namesakes(&call->runs, &call->arena);

@@ -185,7 +185,7 @@ bool batch_amend(struct batch *batch, const struct arguments *flags, struct erro
     for (size_t i = 0; i < COUNT_OF(fixed); i++)
         if (option_get(flags, fixed[i]))
             return FAIL(err, ERROR_INPUT,
-                        "--%s was settled when the batch was sent. Leave it out with --resume.",
+                        "--%s cannot change after the batch was sent. Leave it out with --resume.",
                         fixed[i]);
     slurm_values_override(&batch->values, flags, &batch->arena);
     return slurm_settings_read(&batch->values, &batch->arena, &batch->settings, err);

@@ -124,7 +124,7 @@ bool manifest_read(struct batch *batch, struct error *err)
         ok =
             (root && read_fields(batch, root)) ||
             FAIL(err, ERROR_INPUT,
-                 "%s cannot be read: %s. The results so far can be had with: umprof merge "
+                 "%s cannot be read: %s. To get the results so far: umprof merge "
                  "%s/" BATCH_SHARDS,
                  path, root ? "a field is missing or wrong" : problem.text, batch_reference(batch));
     json_decref(root);

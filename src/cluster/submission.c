@@ -177,7 +177,7 @@ static void withdraw(struct batch *batch, const struct submission *submission, s
     else
         error_set(
             err, err->kind,
-            "%s\nThe jobs already sent could not be withdrawn. Remove them with: scancel --name %s",
+            "%s\nThe jobs already sent could not be cancelled. Remove them with: scancel --name %s",
             err->text, script_job_name(batch));
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/index.h"
 #include "base/text.h"
+#include "db/invocations.h"
 #include "diagnose/contrast/contrast.h"
 #include "diagnose/wording.h"
 #include "model/experiment.h"
@@ -164,7 +165,7 @@ static void sort_runs(struct sorter *sorter, const struct profiles *runs,
     struct index jobs = find_jobs(runs);
     for (size_t i = 0; i < runs->count; i++) {
         const struct profile *profile = runs->items[i];
-        if (!together[i].count)
+        if (!together[i].count || profile_runs_programs(profile))
             continue;
         struct observation *run = observe_experiment(together[i], diagnosis, arena);
         if (!run && profile->run.origin == ORIGIN_STUDY) {
@@ -180,6 +181,13 @@ static void sort_runs(struct sorter *sorter, const struct profiles *runs,
             place_rank(sorter, run);
         else
             place_run(sorter, run);
+    }
+    /* A study of programs is judged by its runs. Without them, its points say nothing. */
+    if (runs->count && !sorter->groups.count) {
+        struct profile *empty = arena_alloc(arena, 1, sizeof *empty);
+        *empty = *runs->items[0];
+        empty->points.count = 0;
+        LIST_PUSH(arena, sorter->groups)->study = empty;
     }
     index_free(&jobs);
     index_free(&sorter->jobs);

@@ -152,7 +152,7 @@ static void check_point(struct checks *checks, const struct profile *profile,
                   "another process is using this GPU; nvidia-smi names it");
     else if (point->throttled == 1)
         check_add(checks, "steady timing", CHECK_LIMITED,
-                  "the clocks are held down; `nvidia-smi -q -d PERFORMANCE` says why");
+                  "the clocks are throttled; `nvidia-smi -q -d PERFORMANCE` says why");
     else if (known(point->gpu_shared) && known(point->throttled))
         check_add(checks, "steady timing", CHECK_PASSED, "the GPU is neither shared nor throttled");
     else

@@ -82,7 +82,7 @@ static bool has_room(int64_t host_bytes, int64_t device_bytes, struct error *err
                     format_bytes(device_bytes).text, format_bytes(free_bytes).text);
     int64_t usable = integer_of(HOST_USABLE_SHARE * real_of(machine_available_bytes()));
     if (known(usable) && host_bytes > usable)
-        return FAIL(err, ERROR_SKIP, "needs %s of host memory, and %s can be spared",
+        return FAIL(err, ERROR_SKIP, "needs %s of host memory, and %s is available",
                     format_bytes(host_bytes).text, format_bytes(usable).text);
     return true;
 }

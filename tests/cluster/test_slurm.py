@@ -143,6 +143,26 @@ setup = if [ "$SLURM_ARRAY_TASK_ID" = 2 ]; then export STANDIN_DELAY=3s; fi
         runs = self.json("show", f"job:{job.split('.')[0]}")["runs"]
         self.assertEqual([(run["rank"], run["kernels"][0]["calls"]) for run in runs], [(0, 5), (1, 5), (2, 5)])
 
+    def test_a_program_is_traced_with_each_list_of_arguments(self):
+        names = ["one", "it's $(touch pwned); `touch pwned`", "three"]
+        for count, name in enumerate(names, 1):
+            (self.dir / name).write_text(f"init\nrepeat {count} kernel k 0 10\n")
+        (self.dir / "app").symlink_to(scripted.PROGRAM)
+        (self.dir / "app.ini").write_text(f'program = ./app\naction = trace\nargs = one, "{names[1]}", three\n')
+        sent = self.json("submit", "app.ini", "--shards", "2", "--setup", "[ $SLURM_ARRAY_TASK_ID = 1 ]")
+        self.cluster.drain()
+        self.assertEqual([task["state"] for task in self.status()["tasks"]], ["done", "stopped"])
+        first, self.dir = self.dir, self.dir / "elsewhere"
+        self.dir.mkdir()
+        self.umprof("submit", "--resume", sent["folder"], "--setup", "true")
+        self.cluster.drain()
+        self.assertEqual(self.status(sent["folder"])["points"]["done"], 3)
+        self.assertEqual(self.sql("SELECT kernel_ns FROM points ORDER BY position"), [(10,), (20,), (30,)])
+        self.assertEqual(self.sql("SELECT origin, status, count(*) FROM runs GROUP BY 1, 2"),
+                         [("study", "complete", 1), ("trace", "complete", 3)])
+        self.assertIn("trace ./app three", pathlib.Path(sent["report"]).read_text())
+        self.assertEqual(list(first.rglob("pwned")), [])
+
     def test_a_refusal_leaves_no_job_and_no_folder(self):
         for flags in (["--partition", "nowhere"], ["--each-partition", "first,nowhere"],
                       ["--merge-partition", "nowhere"], ["--gpu-type", "absent"]):

@@ -150,8 +150,12 @@ class Traces(scripted.Case):
         for run, label in self.sql("SELECT run_id, label FROM runs WHERE origin = 'trace'"):
             self.assertRegex(text, rf"\n{label[-1]} +{run} ")
         self.umprof("report", "last", "-o", "r.html")
-        self.assertIn("Traces of", (self.dir / "r.html").read_text())
-        self.assertTrue(self.json("diagnose", "last")["findings"])
+        self.assertRegex((self.dir / "r.html").read_text(), "(?s)Traces of.*app.py c")
+        findings = self.json("diagnose", "last")["findings"]
+        self.assertEqual(findings, self.json("diagnose", *(row[0] for row in self.sql(
+            "SELECT run_id FROM runs WHERE origin = 'trace' ORDER BY label")))["findings"])
+        self.umprof("delete", "2", "3", "4")
+        self.assertEqual([finding["cause"] for finding in self.json("diagnose", "1")["findings"]], ["cannot-tell"])
 
     def test_a_program_sees_all_gpus_unless_some_are_chosen(self) -> None:
         self.env["STANDIN_GPUS"] = "2"

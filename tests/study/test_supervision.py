@@ -33,7 +33,7 @@ def children_of(pid):
 
 
 @harness.needs_standin
-class Faults(StandinCase):
+class Failures(StandinCase):
     def test_a_bad_point_does_not_end_the_study(self):
         for variable, status, reason in [("CRASH", "failed", "signal"), ("HANG", "timeout", "--timeout"),
                                          ("WRONG", "wrong", ""), ("ILLEGAL", "failed", "illegal")]:

@@ -64,7 +64,7 @@ static int by_falling_cost(const void *left, const void *right)
     return (a->comparison > b->comparison) - (a->comparison < b->comparison);
 }
 
-/* The dearest comparison goes first, each to the shard that has least so far. */
+/* The longest comparison goes first, each to the shard that has least so far. */
 const int *plan_split_chosen(const struct plan *plan, const bool *chosen, int shard_count,
                              struct arena *arena)
 {
