@@ -146,8 +146,11 @@ static void add_sentence(struct doc *doc, const struct contest *contest, unsigne
     const char *ties = ties_text(contest, MOST_TIES_NAMED, arena);
     ties = *ties ? arena_printf(arena, "As fast, within the noise: %s.", ties)
                  : "No other is within its noise.";
-    doc_item(doc, "Fastest %s%s%s: %s, %s. %s", measure_name(contest), *work ? " for " : "", work,
-             point_describe(best, points_axes_varying(contest->entrants) | ON_LAUNCH, arena),
+    doc_item(doc, "Fastest %s%s%s: %s, %s. %s", measure_name(contest),
+             !*work                     ? ""
+             : text_starts(work, "on ") ? " "
+                                        : " for ",
+             work, point_describe(best, points_axes_varying(contest->entrants) | ON_LAUNCH, arena),
              format_time(contest_time(contest, best)).text, ties);
 }
 

@@ -70,7 +70,8 @@ static void structs_descriptions_and_tables_agree(void **state)
             assert_int_equal(field->offset, (end + size - 1) / size * size);
             end = field->offset + size;
         }
-        assert_int_equal(end, (*type)->size);
+        /* A point's last member is not stored. */
+        assert_int_equal(end, *type == &point_type ? offsetof(struct point, gpu) : (*type)->size);
         assert_int_equal(store_run_text(f->store, "SELECT count(*) FROM pragma_table_info(?2)", 0,
                                         (*type)->table),
                          (*type)->field_count);

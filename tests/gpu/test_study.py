@@ -78,6 +78,18 @@ class Studies(harness.Case):
         self.assertEqual(printed["printf_at_launch_bytes"], 0)
         self.assertGreater(printed["printf_at_sync_bytes"], 0)
 
+    def test_a_program_is_swept_and_traced(self):
+        program = harness.BUILD / "examples" / "too-few-threads"
+        if not program.exists():
+            self.skipTest("the examples need a build with UMPROF_BENCH=ON")
+        points = self.json("run", "--program", program, "--action", "sweep,trace", "--grid", "1,1sm",
+                           "--block", "256")["runs"][0]["points"]
+        self.assertEqual([(point["type"], point["status"]) for point in points], [("sweep", "ok"), ("trace", "ok")])
+        sweep, trace = points
+        self.assertEqual(sweep["measures"]["own_block_count"], 1)
+        self.assertLess(sweep["measures"]["best_kernel_ns"], sweep["kernel_ns"] / 20)
+        self.assertAlmostEqual(trace["kernel_ns"] / sweep["kernel_ns"], 5, delta=0.5)
+
     def test_selftest(self):
         result = self.json("selftest")
         self.assertEqual(result["result"], "incomplete")

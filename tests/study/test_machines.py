@@ -70,6 +70,8 @@ class Machines(StandinCase):
                 self.assertGreater(points["managed"]["total_ns"], points["pinned"]["total_ns"])
                 self.assertAlmostEqual(
                     points["managed"]["total_ns"] / points["managed"]["traced_total_ns"], 1, delta=0.05)
+            self.umprof("run", "--kernel", "squares,matrix,reduce,access,transpose", "--mode", MANAGED, "--n", "64K",
+                        "--max-trials", "2", env=env)
         self.assertEqual(
             set(self.values("SELECT phase FROM activity WHERE kind = 'migration'")),
             {"to-device", "kernel", "to-host"})

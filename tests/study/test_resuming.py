@@ -66,6 +66,7 @@ class Resuming(StandinCase):
         speedups = [float(ratio) for ratio in re.findall(r" ([\d.]+)x(?:  |$)", table, re.MULTILINE)]
         self.assertEqual(len(speedups), len(models) - 2)
         self.assertGreaterEqual(min(speedups), 0.97)
+        self.assertIn("Fastest kernel on Stand-in slow", text)
         best = self.json("show", "last")["runs"][0]["best"]
         self.assertEqual(sorted(models[contest["point"]] for contest in best), sorted(set(models.values())))
         for contest in best:
