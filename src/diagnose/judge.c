@@ -5,8 +5,6 @@
 #include "base/index.h"
 #include "base/text.h"
 
-/* Time at a hardware limit is ranked as if a fix, such as a narrower type, saved this share. */
-#define LIMIT_WEIGHT 0.5
 
 static bool is_explained(const struct findings *found, const struct cause *cause,
                          const char *kernel)

@@ -11,6 +11,9 @@
 #define NOTABLE_SHARE 0.10
 /* A cause with less cannot be the answer: fixing it gains at most a third. */
 #define MAJOR_SHARE 0.25
+/* Time at a hardware limit is ranked as if a fix saved this share of it. A problem with MAJOR_SHARE
+ * of the time then comes before a limit with all the rest. */
+#define LIMIT_WEIGHT 0.33
 /* A cause counts as fixed once no more than this share of its time is still at stake. */
 #define FIXED_SHARE 0.25
 /* Runs whose data differ by more than this factor did different work. */

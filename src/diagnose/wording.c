@@ -39,30 +39,34 @@ static const char *change_words(const char *what, const struct gain *gain, struc
 static void word_gain(struct finding *found, struct arena *arena)
 {
     static const char *const openings[] = {
-        [GAIN_ESTIMATE] = "Estimated", [GAIN_BOUND] = "At most", [GAIN_MEASURED] = "Measured"};
+        [GAIN_ESTIMATE] = "By estimate", [GAIN_BOUND] = "At most", [GAIN_MEASURED] = "Measured"};
     const char *kernel = change_words("kernel time", &found->kernel_gain, arena);
     const char *total = change_words("the time end to end", &found->total_gain, arena);
     found->outlook = NULL;
     if (found->gain_kind && (kernel || total))
-        add_sentence(arena, &found->outlook, "%s%s%s: %s%s%s.", openings[found->gain_kind],
-                     found->gain_source ? " " : "", found->gain_source ? found->gain_source : "",
+        add_sentence(arena, &found->outlook, "%s%s%s%c %s%s%s.", openings[found->gain_kind],
+                     found->gain_source ? " " : "", found->gain_source ? found->gain_source : "", found->gain_source ? ':' : ',',
                      kernel ? kernel : "", kernel && total ? ", and " : "", total ? total : "");
     if (found->gain_remark)
         add_sentence(arena, &found->outlook, "%s", found->gain_remark);
 }
 
-/* Whether umprof itself already asked for the counters of a diagnosis. */
+/* Whether umprof made the run, and not another profiler. */
+static bool is_own_run(const struct profile *run)
+{
+return run->run.origin != ORIGIN_IMPORT || text_equal(run->run.format, "umprof-spool");
+}
+
+/* Whether umprof has already asked for the counters of a diagnosis. */
 static bool was_counted(const struct profile *run)
 {
-    enum signal_state state = profile_signal(run, SIGNAL_COUNTERS);
-    const char *command = run->run.command;
-    if (run->run.origin == ORIGIN_IMPORT && !run->counters.count)
-        return false;
-    return state == STATE_DENIED || state == STATE_UNSUPPORTED ||
-           profile_property(run, PROPERTY_MISSING ROLE_COUNTERS) ||
-           (run->counters.count && run->run.origin != ORIGIN_IMPORT &&
-            (!command || strstr(command, METRICS_DIAGNOSE) ||
-             profile_property(run, PROPERTY_EXPERIMENT)));
+enum signal_state state = profile_signal(run, SIGNAL_COUNTERS);
+const char *command = run->run.origin == ORIGIN_IMPORT ? NULL : run->run.command;
+if (!is_own_run(run))
+return false;
+if (state == STATE_DENIED || state == STATE_UNSUPPORTED || profile_property(run, PROPERTY_MISSING ROLE_COUNTERS))
+return true;
+return command && !profile_property(run, PROPERTY_EXPERIMENT) ? strstr(command, "--metrics") && strstr(command, METRICS_DIAGNOSE) : run->counters.count > 0;
 }
 
 /* The command that sets a run of the fixed program beside this one. */
@@ -89,7 +93,7 @@ static void word_check(struct finding *found, struct arena *arena)
     const char *program = program_of(run, arena);
     bool is_old = real_of(device.cc_major) * 10 + real_of(device.cc_minor) < FIRST_COUNTED_CC;
     bool in_experiment = profile_property(run, PROPERTY_EXPERIMENT) != NULL;
-    bool asks = found->cause->kind == KIND_VERDICT, traced = run->run.origin != ORIGIN_IMPORT;
+    bool asks = found->cause->kind == KIND_VERDICT, traced = is_own_run(run);
     if (asks && found->check == CHECK_TRACE && traced && !was_counted(run) && found->kernel)
         set_check(found, CHECK_COUNTERS,
                   "It measures occupancy, memory traffic and access patterns.");
