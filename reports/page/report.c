@@ -1,6 +1,7 @@
 #include "reports/page/report.h"
 
 #include "compare/environment.h"
+#include "db/invocations.h"
 #include "model/experiment.h"
 #include "reports/page/page.h"
 #include "reports/tables/activities.h"
@@ -30,6 +31,8 @@ static const char *single_title(struct page *page, const struct profile *run)
     const char *title = profile_property(run, PROPERTY_TITLE);
     if (run->run.label || run->run.source || !run->run.title)
         return profile_name(run, page->arena);
+    if (has_role(run, ROLE_SWEEP))
+        return arena_printf(page->arena, "Sweep of %s", run->run.title);
     if (run->run.origin == ORIGIN_STUDY)
         return title ? title : arena_printf(page->arena, "Study %s", run->run.title);
     return arena_printf(page->arena, "Trace of %s", run->run.title);
@@ -148,7 +151,7 @@ static void add_study_charts(struct page *page, const struct profile *run)
 
 static void add_comparison(struct page *page, struct profiles runs)
 {
-    if (runs.count != SIDES ||
+    if (runs.count != SIDES || profile_runs_programs(runs.items[0]) ||
         has_role(runs.items[0], ROLE_SWEEP) != has_role(runs.items[1], ROLE_SWEEP) ||
         ranks_of_one_job(runs))
         return;
@@ -246,16 +249,21 @@ static struct profiles runs_to_describe(struct page *page, struct profiles runs)
     return some;
 }
 
+/* Whether the first run stands for all: a study of programs, or the trace of one experiment. */
+static bool is_one_subject(struct profiles runs)
+{
+    return profile_runs_programs(runs.items[0]) ||
+           (runs.count == 2 && has_role(runs.items[0], ROLE_TRACE) &&
+            has_role(runs.items[1], ROLE_SWEEP));
+}
+
 void report_add(struct doc *doc, struct profiles all, const char *command_line)
 {
     struct page page = {.doc = doc, .arena = doc_arena(doc)};
     struct diagnosis diagnosis = diagnose(&all, page.arena);
     struct profiles runs = runs_to_show(&page, all);
     struct fleet fleet = fleet_of(page.arena, runs);
-    add_title(&page, has_role(runs.items[0], ROLE_TRACE) && runs.count == 2 &&
-                             has_role(runs.items[1], ROLE_SWEEP)
-                         ? (struct profiles){runs.items, 1}
-                         : runs);
+    add_title(&page, is_one_subject(runs) ? (struct profiles){runs.items, 1} : runs);
     page_add_answer(&page, runs, &diagnosis, &fleet);
     page.pending[0] = "GPUs and nodes";
     page_add_fleet(&page, &fleet);

@@ -37,10 +37,11 @@ void set_fix(const struct subject *on, struct finding *found, const struct fix *
                                                                    : &fix->cuda;
     found->advice = remedy->advice;
     found->code = python && remedy->place == IN_HOST_FUNCTION ? NULL : remedy->code;
-if (library && (remedy->place == IN_KERNEL || remedy->place == AT_FILE_SCOPE)) {
-found->advice = "This kernel is part of a library, so you cannot edit it. Change the sizes, types or layout that you pass to it, or use a newer version.";
-found->code = NULL;
-}
+    if (library && (remedy->place == IN_KERNEL || remedy->place == AT_FILE_SCOPE)) {
+        found->advice = "This kernel is part of a library, so you cannot edit it. Change the "
+                        "sizes, types or layout that you pass to it, or use a newer version.";
+        found->code = NULL;
+    }
     found->language = remedy->place == IN_PYTHON  ? "python"
                       : remedy->place == IN_SHELL ? "sh"
                                                   : "cuda";

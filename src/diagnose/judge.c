@@ -5,7 +5,6 @@
 #include "base/index.h"
 #include "base/text.h"
 
-
 static bool is_explained(const struct findings *found, const struct cause *cause,
                          const char *kernel)
 {

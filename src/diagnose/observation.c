@@ -50,6 +50,7 @@ static struct observation *summarise(const struct run_facts *facts, struct arena
         .kernels.items = arena_alloc(arena, facts->kernels.count, sizeof *run->kernels.items),
         .data = data_of(facts),
         .paging = facts->unified.paging,
+        .sm_count = real_of(facts->device.sm_count),
         .kernel_ns = facts->kernel_ns,
         .busy_ns = facts->busy_ns,
         .span_ns = facts->span_ns,

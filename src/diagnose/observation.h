@@ -27,6 +27,7 @@ struct observation {
     LIST(struct launch_summary) kernels; /* by falling time */
     struct data_summary data;
     struct paging paging;
+    double sm_count;
     double kernel_ns, busy_ns, span_ns, exposed_ns, communication_ns;
     bool may_page;                 /* it uses managed memory, and its faults were not timed */
     const struct run_facts *facts; /* NULL until observed_facts() needs them */

@@ -45,8 +45,9 @@ static void word_gain(struct finding *found, struct arena *arena)
     found->outlook = NULL;
     if (found->gain_kind && (kernel || total))
         add_sentence(arena, &found->outlook, "%s%s%s%c %s%s%s.", openings[found->gain_kind],
-                     found->gain_source ? " " : "", found->gain_source ? found->gain_source : "", found->gain_source ? ':' : ',',
-                     kernel ? kernel : "", kernel && total ? ", and " : "", total ? total : "");
+                     found->gain_source ? " " : "", found->gain_source ? found->gain_source : "",
+                     found->gain_source ? ':' : ',', kernel ? kernel : "",
+                     kernel && total ? ", and " : "", total ? total : "");
     if (found->gain_remark)
         add_sentence(arena, &found->outlook, "%s", found->gain_remark);
 }
@@ -54,19 +55,22 @@ static void word_gain(struct finding *found, struct arena *arena)
 /* Whether umprof made the run, and not another profiler. */
 static bool is_own_run(const struct profile *run)
 {
-return run->run.origin != ORIGIN_IMPORT || text_equal(run->run.format, "umprof-spool");
+    return run->run.origin != ORIGIN_IMPORT || text_equal(run->run.format, "umprof-spool");
 }
 
 /* Whether umprof has already asked for the counters of a diagnosis. */
 static bool was_counted(const struct profile *run)
 {
-enum signal_state state = profile_signal(run, SIGNAL_COUNTERS);
-const char *command = run->run.origin == ORIGIN_IMPORT ? NULL : run->run.command;
-if (!is_own_run(run))
-return false;
-if (state == STATE_DENIED || state == STATE_UNSUPPORTED || profile_property(run, PROPERTY_MISSING ROLE_COUNTERS))
-return true;
-return command && !profile_property(run, PROPERTY_EXPERIMENT) ? strstr(command, "--metrics") && strstr(command, METRICS_DIAGNOSE) : run->counters.count > 0;
+    enum signal_state state = profile_signal(run, SIGNAL_COUNTERS);
+    const char *command = run->run.origin == ORIGIN_IMPORT ? NULL : run->run.command;
+    if (!is_own_run(run))
+        return false;
+    if (state == STATE_DENIED || state == STATE_UNSUPPORTED ||
+        profile_property(run, PROPERTY_MISSING ROLE_COUNTERS))
+        return true;
+    return command && !profile_property(run, PROPERTY_EXPERIMENT)
+               ? strstr(command, "--metrics") && strstr(command, METRICS_DIAGNOSE)
+               : run->counters.count > 0;
 }
 
 /* The command that sets a run of the fixed program beside this one. */
@@ -131,6 +135,8 @@ void word_fixed(struct finding *found, const struct finding *own, const char *be
     found->advice = "Nothing more: keep the change.";
     found->code = found->gain_remark = found->confirm = NULL;
     found->gain_kind = GAIN_UNKNOWN;
+    found->swept = found->fix_lost = false;
+    found->details.count = 0;
     set_check(found, CHECK_NOTHING, NULL);
 }
 

@@ -45,7 +45,9 @@ static void a_fix_fits_the_program_and_the_kernel(void **state)
 {
     (void)state;
     const char *library = "ampere_sgemm_128x64_nn";
-    const struct fix full = {{"a", IN_KERNEL, "cuda"}, {"b", IN_PYTHON, "python"}, {"c", IN_HOST_FUNCTION, "library"},
+    const struct fix full = {{"a", IN_KERNEL, "cuda"},
+                             {"b", IN_PYTHON, "python"},
+                             {"c", IN_HOST_FUNCTION, "library"},
                              {"d", IN_PYTHON, "both"}};
     assert_string_equal(code_for(&full, false, "own"), "cuda");
     assert_string_equal(code_for(&full, true, "own"), "python");

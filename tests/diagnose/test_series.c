@@ -84,7 +84,7 @@ static void other_kernels_and_other_gpus_are_no_pair(void **state)
     (void)state;
     run_plain("One", "add()", 1, MS, 0);
     run_plain("One", "sum()", 4096, MS, 0);
-    run_plain("Two", "add()", 4096, MS, 0);
+    run_plain("One0", "add()", 4096, MS, 0);
     struct diagnosis apart = diagnose_runs();
     assert_int_equal(apart.groups, 3);
     assert_lacks(apart, &cause_redundant_work);

@@ -4,6 +4,8 @@
 #include "base/index.h"
 #include "base/text.h"
 #include "diagnose/contrast/contrast.h"
+#include "model/experiment.h"
+#include "model/invocation.h"
 #include "model/kernel_name.h"
 
 /* Where a log gives no bytes, copy times this far apart mean other data. */
@@ -14,10 +16,16 @@ static bool differ(double a, double b, double ratio)
     return a > 0 && b > 0 && (a > b * ratio || b > a * ratio);
 }
 
-/* Logs cut device names short, and drivers add or drop the maker's. */
-static bool same_gpu(const char *a, const char *b)
+/* Logs cut device names short, and add or drop the maker's. The name of one model may be part of
+ * another's, as with the A10 and the A100. */
+static bool same_gpu(const struct observation *a, const struct observation *b)
 {
-    return !a || !b || strstr(a, b) || strstr(b, a);
+    if (!a->gpu || !b->gpu || text_equal(a->gpu, b->gpu))
+        return true;
+    bool from_log =
+        a->profile->run.origin == ORIGIN_IMPORT || b->profile->run.origin == ORIGIN_IMPORT;
+    return from_log && (strstr(a->gpu, b->gpu) || strstr(b->gpu, a->gpu)) &&
+           !differ(a->sm_count, b->sm_count, 1);
 }
 
 static double allocated_bytes(const struct data_summary *data)
@@ -95,11 +103,19 @@ static bool is_renamed(const struct observation *a, const struct observation *b)
     return shared;
 }
 
+static bool is_batch_sweep(const struct observation *run)
+{
+    return profile_property(run->profile, INVOCATION_ID) &&
+           profile_property(run->profile, PROPERTY_ROLE);
+}
+
 const char *why_unrelated(const struct observation *a, const struct observation *b)
 {
+    if (is_batch_sweep(a) || is_batch_sweep(b))
+        return "each sweep of a study is judged by itself";
     if (!runs_top_kernel_of(a, b) && !runs_top_kernel_of(b, a) && !is_renamed(a, b))
         return "they do not share their main kernel";
-    if (!same_gpu(a->gpu, b->gpu))
+    if (!same_gpu(a, b))
         return "they ran on different GPUs";
     return data_differs(a, b) ? "they worked on different amounts of data" : NULL;
 }

@@ -94,7 +94,8 @@ static void list_runs(const struct series *series, struct finding *found)
     if (series->all.count == 2 && figure_of(found, "runs_waiting") == 2 && kernel &&
         isnan(kernel->blocks))
         return;
-    found->details.count = 0;
+    if (!found->swept && found->gain_kind != GAIN_MEASURED)
+        found->details.count = 0;
     FOR_EACH (run, series->near)
         *LIST_PUSH(series->arena, found->details) = run_line(*run, found, series->arena);
     if (series->near.count < series->all.count)
