@@ -19,6 +19,10 @@ add_compile_options("$<$<COMPILE_LANGUAGE:C>:${warnings};-ffunction-sections>")
 # The injected libraries must bring no library into a program that they do not use.
 add_link_options($<HOST_LINK:LINKER:--gc-sections> $<HOST_LINK:LINKER:--as-needed>)
 
+# Packagers add this flag. It would bind the injected libraries at once, and they must load beside
+# an older CUPTI that lacks some functions.
+string(REPLACE -fno-plt "" CMAKE_C_FLAGS "${CMAKE_C_FLAGS}")
+
 if(UMPROF_SANITIZE)
   set(sanitizers -fsanitize=address -fsanitize=undefined -fsanitize=float-cast-overflow
       -fno-sanitize-recover=all -fno-omit-frame-pointer)

@@ -41,3 +41,10 @@ if(dw_LIBRARY MATCHES "\\.a$" OR elf_LIBRARY MATCHES "\\.a$")
     endif()
   endforeach()
 endif()
+
+# iconv is part of the C library. But a conda environment has GNU libiconv, whose header then comes
+# first and needs its own library.
+umprof_find_archive(iconv_LIBRARY iconv)
+if(iconv_LIBRARY)
+  target_link_libraries(utf8proc INTERFACE ${iconv_LIBRARY})
+endif()

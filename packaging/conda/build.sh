@@ -5,6 +5,10 @@ set -euo pipefail
 unset CUDAARCHS
 read -ra options <<<"$CMAKE_ARGS"
 [[ -z ${UMPROF_ARCHITECTURES:-} ]] || options+=("-DCMAKE_CUDA_ARCHITECTURES=$UMPROF_ARCHITECTURES")
+# As system headers, NVIDIA's give no warnings.
+for folder in "$PREFIX"/targets/*/include; do
+    export CFLAGS="$CFLAGS -isystem $folder"
+done
 
 cmake -S . -B build-conda -G Ninja "${options[@]}" -DCMAKE_INSTALL_PREFIX="$PREFIX" \
     -DCMAKE_BUILD_TYPE=Release -DUMPROF_NO_MANAGED="$UMPROF_NO_MANAGED" -DUMPROF_TESTS=OFF \

@@ -35,6 +35,7 @@ requirements:
     - cuda-cupti-dev
     - elfutils
     - jansson
+    - libiconv
     - libsqlite
     - libutf8proc
     - zlib
