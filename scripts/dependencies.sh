@@ -95,6 +95,8 @@ Then run this again."
 # Usage: configure PRESET [CMAKE_OPTION...]
 configure() {
     local options=()
-    [[ ! -d $deps ]] || options=("-DCMAKE_PREFIX_PATH=$deps" -DCMAKE_INSTALL_RPATH_USE_LINK_PATH=ON)
+    # An earlier build may have found a library elsewhere. It must now match the header in .deps.
+    [[ ! -d $deps ]] || options=("-DCMAKE_PREFIX_PATH=$deps" -DCMAKE_INSTALL_RPATH_USE_LINK_PATH=ON
+        -U '*_LIBRARY' -U '*_INCLUDE_DIR')
     cmake -S "$root" ${options[@]+"${options[@]}"} --preset "$@"
 }
