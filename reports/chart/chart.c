@@ -8,9 +8,8 @@
 
 enum {
     MOST_PLAIN_TICKS = 4, /* with more, a narrow plot names only every other */
-    LONGEST_ROW_NAME = 40,
-    DODGE = 7,         /* pixels between the symbols of series that coincide */
-    ROW_BASELINE = 16, /* pixels from the top of a row */
+    DODGE = 7,            /* pixels between the symbols of series that coincide */
+    ROW_BASELINE = 16,    /* pixels from the top of a row */
     BAR_MIDDLE = BAR_TOP + BAR_HEIGHT / 2,
 };
 

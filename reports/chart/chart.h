@@ -83,6 +83,8 @@ void chart_path(struct chart *chart, int series, double opacity, const char *pat
 
 /* In row charts. `value` is set in bold after the name, and may be NULL. */
 void chart_row_label(struct chart *chart, size_t row, const char *name, const char *value);
+/* A longer name is cut at its end, so pass kernels' names through names_shortened first. */
+#define LONGEST_ROW_NAME 40
 void chart_bar(struct chart *chart, size_t row, int series, double from, double to,
                const char *tip);
 /* A faint band where the row's bar would be. */

@@ -2,6 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "model/kernel_name.h"
 #include "reports/page/page.h"
 #include "reports/tables/comparison.h"
 
@@ -31,6 +32,10 @@ static void add_row(struct page *page, struct ratio_rows *rows, const char *name
 static void draw_ratios(struct page *page, const char *kind, const char *title, const char *x_title,
                         struct ratio_rows rows, const char *caption)
 {
+    struct kernel_names names = {0};
+    FOR_EACH (row, rows)
+        *LIST_PUSH(page->arena, names) = row->name;
+    const char **labels = names_shortened(page->arena, names, LONGEST_ROW_NAME);
     for (enum fleet_time time = 0; time < FLEET_TIMES; time++) {
         struct axis x = axis_log(x_title, UNIT_RATIO);
         FOR_EACH (row, rows)
@@ -47,7 +52,7 @@ static void draw_ratios(struct page *page, const char *kind, const char *title, 
         for (size_t i = 0; i < rows.count; i++) {
             const struct ratio_row *row = &rows.items[i];
             struct label value = format_ratio(row->ratio[time]);
-            chart_row_label(chart, i, row->name, value.text);
+            chart_row_label(chart, i, labels[i], value.text);
             if (!(row->ratio[time] > 0))
                 continue;
             chart_row_interval(chart, i, row->low[time], row->high[time]);

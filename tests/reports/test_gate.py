@@ -3,6 +3,7 @@
 import csv
 import io
 import itertools
+import re
 import shutil
 import unittest
 
@@ -121,8 +122,11 @@ class Gate(harness.Case):
                 for functor in functors:
                     db.kernel(TORCH.format(functor), [(2e5 if functor == slow else 1e5) + i for i in range(20)])
         self.assertRegex(self.umprof("compare", 1, 2, "--fail-if-slower=5%", status=4).stdout, "MulFunctor.* REGRESSION")
+        table = self.umprof("show", 2, env={"COLUMNS": "80"}).stdout
+        chart = " ".join(re.findall(r'<text class="row"[^>]*>([^<]*)', self.umprof("report", 1, 2, "-o", "-").stdout))
         for functor in functors:
-            self.assertIn(functor, self.umprof("show", 2, env={"COLUMNS": "80"}).stdout)
+            self.assertIn(functor, table)
+            self.assertIn(functor, chart)
 
     @unittest.skipUnless(RECORDINGS.exists(), f"{RECORDINGS} is absent")
     def test_real_programs(self):

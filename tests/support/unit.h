@@ -11,6 +11,9 @@
 
 #include <cmocka.h>
 
+/* cmocka 2 deprecates assertions that have no replacement in cmocka 1. */
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+
 /* An assertion that static analysis knows does not return. */
 #define require(condition)                      \
     do {                                        \
