@@ -1,5 +1,5 @@
 /* Every element is added to one total with an atomic, and those take turns.
- * Mended: each thread sums its share in a register, and each warp adds to the total once. */
+ * Fixed: each thread sums its share in a register, and each warp adds to the total once. */
 #include "example.cuh"
 
 constexpr unsigned N = 64 * MEGA, PER_THREAD = 64, ROUNDS = 10;

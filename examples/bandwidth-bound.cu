@@ -1,5 +1,5 @@
 /* Each launch streams the whole array through device memory for one step of arithmetic, so no
- * launch shape can make it faster. Mended: a launch takes many steps while the values are in
+ * launch shape can make it faster. Fixed: a launch takes many steps while the values are in
  * registers. */
 #include "example.cuh"
 

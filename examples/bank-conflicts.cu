@@ -1,5 +1,5 @@
 /* Each block multiplies a 32 x 32 tile by its transpose. A warp reads down a column of the tile,
- * all of which lies in one bank of shared memory. Mended: each row is padded by one word. */
+ * all of which lies in one bank of shared memory. Fixed: each row is padded by one word. */
 #include "example.cuh"
 
 constexpr unsigned SIDE = 32, TILE = SIDE * SIDE, N = 16 * MEGA, ROUNDS = 10;

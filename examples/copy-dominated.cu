@@ -1,5 +1,5 @@
 /* The state goes to the device and back around every round, though the host never looks at it.
- * Mended: it stays on the device until the last round. */
+ * Fixed: it stays on the device until the last round. */
 #include "example.cuh"
 
 constexpr unsigned N = 8 * MEGA, ROUNDS = 100, STEPS = 100;

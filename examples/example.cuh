@@ -1,8 +1,9 @@
-/* What the examples share. Each has one fault, which the argument "mended" takes out, and checks
- * its result against the CPU. */
+/* What the examples share. Each has one problem, which the argument "mended" fixes, and checks its
+ * result against the CPU. */
 #ifndef UMPROF_EXAMPLES_EXAMPLE_CUH
 #define UMPROF_EXAMPLES_EXAMPLE_CUH
 
+#include <cmath>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -39,6 +40,12 @@ __host__ __device__ inline unsigned mix(unsigned value, unsigned steps)
     return value;
 }
 
+/* A number from 0 to 1 that changes with the value. */
+__host__ __device__ inline float fraction(unsigned value)
+{
+    return (float)(value % 1024) / 1024;
+}
+
 __device__ inline unsigned thread_index()
 {
     return blockIdx.x * blockDim.x + threadIdx.x;
@@ -54,9 +61,9 @@ template <typename T> __global__ void count_up(T *values)
     values[thread_index()] = thread_index();
 }
 
-inline unsigned *device_array(unsigned n)
+template <typename T = unsigned> T *device_array(unsigned n)
 {
-    unsigned *values;
+    T *values;
 
     CHECK(cudaMalloc(&values, n * sizeof *values));
     return values;
@@ -78,18 +85,30 @@ inline int verdict(bool right)
     return right ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
+inline bool agrees(unsigned value, unsigned expected)
+{
+    return value == expected;
+}
+
+inline bool agrees(float value, float expected)
+{
+    return fabsf(value - expected) <= 1e-4F * fmaxf(1, fabsf(expected));
+}
+
 /* Compares elements from all over a device array with expected(index). A few are fetched, so that
- * the copy does not outweigh the fault. */
-template <typename Function> int check_array(const unsigned *values, unsigned n, Function expected)
+ * the copy does not hide the problem. */
+template <typename T, typename Function>
+int check_array(const T *values, unsigned n, Function expected)
 {
     constexpr unsigned SAMPLES = 250;
-    unsigned gap = (n - 1) / (SAMPLES - 1), samples[SAMPLES];
+    unsigned gap = (n - 1) / (SAMPLES - 1);
+    T samples[SAMPLES];
     bool right = true;
 
     CHECK(cudaMemcpy2D(samples, sizeof *samples, values, gap * sizeof *values, sizeof *samples,
                        SAMPLES, cudaMemcpyDeviceToHost));
     for (unsigned i = 0; i < SAMPLES; i++)
-        right = right && samples[i] == expected(i * gap);
+        right = right && agrees(samples[i], expected(i * gap));
     return verdict(right);
 }
 

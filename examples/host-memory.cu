@@ -1,5 +1,5 @@
 /* The kernel reads its input from mapped host memory, across the link, in every round.
- * Mended: the input is copied to the device once. */
+ * Fixed: the input is copied to the device once. */
 #include "example.cuh"
 
 constexpr unsigned N = 16 * MEGA, ROUNDS = 100;

@@ -1,5 +1,5 @@
 /* No GPU takes blocks of 2048 threads, and the program never asks whether its launches worked, so
- * it is very fast and wrong. Mended: a block that fits, and a check after the launch. */
+ * it is very fast and wrong. Fixed: a block that fits, and a check after the launch. */
 #include "example.cuh"
 
 constexpr unsigned N = 8 * MEGA, ROUNDS = 10, STEPS = 128;

@@ -1,5 +1,5 @@
 /* Every row gets a launch of its own, which takes longer to start than to run.
- * Mended: one launch covers all the rows. */
+ * Fixed: one launch covers all the rows. */
 #include "example.cuh"
 
 constexpr unsigned ROWS = 500, WIDTH = 32768, ROUNDS = 4, STEPS = 48;

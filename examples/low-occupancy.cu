@@ -1,5 +1,5 @@
 /* Each block asks for all the shared memory that it may have, so an SM holds only one, and has too
- * few warps to hide the wait for memory. Mended: a block asks for what it uses. */
+ * few warps to hide the wait for memory. Fixed: a block asks for what it uses. */
 #include "example.cuh"
 
 constexpr unsigned N = 32 * MEGA, ROUNDS = 10;

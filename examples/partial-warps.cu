@@ -1,4 +1,4 @@
-/* Blocks of 8 threads leave 24 of each warp's 32 lanes idle. Mended: blocks of whole warps. */
+/* Blocks of 8 threads leave 24 of each warp's 32 lanes idle. Fixed: blocks of whole warps. */
 #include "example.cuh"
 
 constexpr unsigned N = 2 * MEGA, ROUNDS = 10, STEPS = 512;

@@ -1,5 +1,5 @@
 /* The loop was written for one block and ignores blockIdx, so every block computes every element.
- * Mended: the loop strides over the grid. It takes two runs to see this: give each a number of
+ * Fixed: the loop strides over the grid. It takes two runs to see this: give each a number of
  * blocks as its last argument. */
 #include "example.cuh"
 

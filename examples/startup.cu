@@ -1,5 +1,5 @@
 /* The timer runs while the first launch compiles and loads the kernel, so it reports that as work.
- * Mended: the kernel is built for this GPU, and is launched once before the timer starts. */
+ * Fixed: the kernel is built for this GPU, and is launched once before the timer starts. */
 #include "example.cuh"
 
 constexpr unsigned N = 4 * MEGA, ROUNDS = 10, STEPS = 256;

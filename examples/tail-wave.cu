@@ -1,5 +1,5 @@
 /* The grid has one block more than the GPU holds at once, so that block runs alone at the end.
- * Mended: the same work is shared by exactly one wave of blocks. */
+ * Fixed: the same work is shared by exactly one wave of blocks. */
 #include "example.cuh"
 
 constexpr unsigned N = 16 * MEGA, THREADS = 1024, ROUNDS = 10, STEPS = 128;

@@ -1,4 +1,4 @@
-/* One block does all the work, on one SM. Mended: a thread for each element. */
+/* One block does all the work, on one SM. Fixed: a thread for each element. */
 #include "example.cuh"
 
 constexpr unsigned N = 4 * MEGA, ROUNDS = 5, STEPS = 128;

@@ -1,5 +1,5 @@
 /* Neighbouring threads take neighbouring rows of a row-major matrix, so each of a warp's accesses
- * needs a sector of its own. Mended: they take neighbouring columns. */
+ * needs a sector of its own. Fixed: they take neighbouring columns. */
 #include "example.cuh"
 
 constexpr unsigned SIDE = 4096, N = SIDE * SIDE, ROUNDS = 10;

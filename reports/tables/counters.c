@@ -107,8 +107,8 @@ static bool add_main_counters(struct doc *doc, const struct profile *profile, si
             table = doc_table(doc, "Main counters, as shares of their peaks", columns,
                               COUNT_OF(columns));
         cell_real(table, counters->dram_share);
-        cell_real(table, counters->l2_share);
-        cell_real(table, counters->issue_share);
+        cell_real(table, counters->busy[UNIT_L2]);
+        cell_real(table, counters->busy[UNIT_ISSUE]);
         cell_real(table, counters->sm_active);
         cell_real(table, counters->occupancy);
         cell_text(table, kernel->name);

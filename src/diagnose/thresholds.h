@@ -49,6 +49,9 @@
 
 /* Real kernels reach 70 to 93 % of the data sheet's memory bandwidth, and of the issue rate. */
 #define SATURATED_SHARE 0.70
+/* Streaming one word at a time levels off at this share of the memory's peak. With every unit below
+ * it, the kernel waits for latency. */
+#define NEAR_LIMIT_SHARE 0.60
 /* What the best kernels reach of the memory's peak, and pinned copies of the link's. */
 #define REACHABLE_MEMORY_SHARE 0.92
 #define REACHABLE_LINK_SHARE 0.80

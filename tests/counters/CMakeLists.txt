@@ -31,3 +31,6 @@ foreach(name patterns replay)
   add_executable(counters-${name} ${name}.cu)
   target_link_libraries(counters-${name} PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 endforeach()
+
+# What tests/fixtures/textbook was recorded from. It is built only on request.
+add_executable(counters-textbook EXCLUDE_FROM_ALL textbook/main.cu)

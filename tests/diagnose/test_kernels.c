@@ -116,7 +116,7 @@ static void a_stride_is_uncoalesced_and_a_broadcast_is_not(void **state)
     assert_first(load(12.5, 32), "uncoalesced");
     assert_lacks(load(12.5, 1), &cause_uncoalesced);
     assert_first(load(12.5, NAN), "cannot-tell");
-    assert_first(load(NAN, 32), "uncoalesced");
+    assert_first(load(NAN, 17), "uncoalesced");
     assert_lacks(load(NAN, 16), &cause_uncoalesced); /* float4 */
 }
 
@@ -155,7 +155,9 @@ static void atomics_contend_on_one_busy_slice(void **state)
     (void)state;
     assert_first(atomics(26, 1), "atomic-contention");
     assert_lacks(atomics(24, 1), &cause_atomic_contention);
-    assert_lacks(atomics(60, 16), &cause_atomic_contention);
+    assert_lacks(atomics(45, 16), &cause_atomic_contention);
+    /* A histogram with 4,096 bins has these shares, and is 11 times as fast in shared memory. */
+    assert_first(atomics(63, 21), "atomic-contention");
 }
 
 static struct diagnosis write_per_block(int64_t bytes)
@@ -197,7 +199,7 @@ static void memory_is_saturated_from_seventy_percent(void **state)
     assert_int_equal(stream_at(71).findings.items[0].confidence, CONFIDENCE_HIGH);
     assert_first(stream_at(61), "bandwidth-bound");
     assert_int_equal(stream_at(69).findings.items[0].confidence, CONFIDENCE_MEDIUM);
-    assert_first(stream_at(59), "none");
+    assert_first(stream_at(59), "cannot-tell"); /* L1 and the SMs were not counted */
 }
 
 static struct diagnosis launch_many(int64_t calls, int64_t each_ns, const char *api)

@@ -1,4 +1,4 @@
-"""On a real GPU, each example's planted cause is named, and its mended twin is clear of it.
+"""On a real GPU, each example's planted cause is named, and its twin is clear of it.
 
 With UMPROF_RECORDINGS=FOLDER the spools are kept there, named as in tests/fixtures/examples.
 """
@@ -8,10 +8,10 @@ import pathlib
 import unittest
 
 import counting
+import examples
 import harness
 
 EXAMPLES = harness.BUILD / "examples"
-CAUSES = sorted(path.stem for path in (harness.SOURCE / "examples").glob("*.cu"))
 GRIDS = {"redundant-work": [["1024"], ["2048"]]}
 KEEP = os.environ.get("UMPROF_RECORDINGS")
 RUN_AND_KEEP = '"$@"; status=$?; cp "$UMPROF_CAPTURE_FOLDER"/*.umspool "$0"; exit $status'
@@ -38,13 +38,14 @@ class Examples(counting.Case):
     def causes(self, labels):
         return [finding["cause"] for finding in self.json("diagnose", *labels)["findings"]]
 
-    def check(self, cause):
-        planted, mended = self.record(cause, False), self.record(cause, True)
+    def check(self, example):
+        planted, mended = self.record(example, False), self.record(example, True)
+        cause = examples.cause_of(example)
         self.assertEqual(self.causes(planted)[0], cause)
         self.assertNotIn(cause, self.causes(mended))
 
 
-for name in CAUSES:
+for name in examples.NAMES:
     setattr(Examples, "test_" + name.replace("-", "_"), lambda self, cause=name: self.check(cause))
 
 

@@ -1,31 +1,57 @@
 /* Threads queue to update the same few addresses. */
-#include "diagnose/causes/shared/shape.h"
+#include "diagnose/causes/shared/limits.h"
 
 /* Atomics are contended once one L2 slice has this many times the mean load. */
 #define HOT_SLICE_RATIO 4.0
+/* Spread over all slices, they are the limit once the busiest spends this share of its time on
+ * them. The same goes for shared memory. */
+#define MAINLY_ATOMICS 0.50
+/* Atomics on 32 random words of shared memory take 3.5 passes, which costs little. */
+#define BUSY_SHARED_ATOMICS 0.30
+/* A float atomic on shared memory is a loop that the threads leave one by one. */
+#define LOOPING_LANES 0.60
+#define LOOPING_ATOMICS 0.03 /* of all instructions */
 
 static const struct fix reduce_first = {
-    .cuda = {"Combine values within each warp or block first.", IN_KERNEL,
+    .cuda = {"Combine values within each warp or block first. For a histogram, count in shared "
+             "memory and add each block's counts at the end.",
+             IN_KERNEL,
              "float sum = i < n ? x[i] : 0.0f;\n"
              "for (int step = 16; step > 0; step /= 2)\n"
              "    sum += __shfl_down_sync(0xffffffff, sum, step);\n"
              "if (threadIdx.x % 32 == 0)\n"
              "    atomicAdd(y, sum);  // one for each warp"},
+    .python = {"Combine values within each block first, in shared memory, or call a library's "
+               "reduction or histogram (sum, bincount)."},
+    .library = {"Many elements update the same place. Sort or group the input by its target and "
+                "reduce each group, or spread the targets."},
 };
 
-static bool test_kernel(const struct subject *on, struct finding *found)
+static const struct fix spread_shared = {
+    .cuda = {"Sum in a register or by shuffles first, or give each warp its own copy of the "
+             "counters in shared memory. Integer atomics are faster there than float ones.",
+             IN_KERNEL,
+             "__shared__ int counts[8][256];  // a copy for each warp; add them up at the end\n"
+             "atomicAdd(&counts[threadIdx.x / 32 % 8][(int)x[i] % 256], 1);"},
+    .python = {"Sum in a local variable first, or give each warp its own copy of the counters in "
+               "shared memory."},
+    .library = {"Many elements update the same place. Sort or group the input by its target and "
+                "reduce each group, or spread the targets."},
+};
+
+static bool find_in_l2(const struct subject *on, struct finding *found)
 {
-    const struct kernel_facts *kernel = on->kernel;
-    const struct counter_facts *counters = &kernel->counters;
-    double hottest = counters->atomic_busy_max,
-           ratio = share_of(hottest, counters->atomic_busy_mean);
+    const struct counter_facts *counters = &on->kernel->counters;
+    double hottest = counters->atomic_busy_max;
     double updates = sum_known(counters->atomic_sectors, counters->reduction_sectors);
-    if (!(hottest >= BUSY_SHARE && ratio >= HOT_SLICE_RATIO) || is_too_short(kernel))
+    bool hot = hottest >= BUSY_SHARE && hottest >= counters->atomic_busy_mean * HOT_SLICE_RATIO;
+    if (!hot && !(hottest >= MAINLY_ATOMICS))
         return false;
-    found->confidence = CONFIDENCE_HIGH;
+    found->confidence = hot ? CONFIDENCE_HIGH : CONFIDENCE_MEDIUM;
     add_sentence(on->arena, &found->headline,
-                 "Threads of %s queue to update the same few addresses, one at a time.",
-                 kernel->short_name);
+                 hot ? "Threads of %s queue to update the same few addresses, one at a time."
+                     : "Threads of %s queue for the atomic units of the L2 cache.",
+                 on->kernel->short_name);
     if (updates > 0)
         add_sentence(on->arena, &found->evidence,
                      "A launch sends %s atomic updates to the L2 cache.", COUNT(updates));
@@ -33,13 +59,42 @@ static bool test_kernel(const struct subject *on, struct finding *found)
                  "One slice of the cache is busy with atomics for %s of the time, and the average "
                  "slice for %s.",
                  SHARE(hottest), SHARE(counters->atomic_busy_mean));
-    add_utilization(on, found);
     add_figure(on->arena, found, "atomic_updates", updates);
     add_figure(on->arena, found, "busiest_slice_share", hottest);
     set_fix(on, found, &reduce_first);
-    set_kernel_gain(on, found, GAIN_ESTIMATE,
-                    fmax(1.0 / WARP_SIZE, fmax(counters->dram_share, counters->issue_share)));
+    double rest = time_for_work(on->kernel, (struct work_left){.dram = 1, .arithmetic = 1});
+    weigh_problem(on, found, or_else(rest, 1.0 / WARP_SIZE));
     return true;
+}
+
+static bool find_in_shared_memory(const struct subject *on, struct finding *found)
+{
+    const struct kernel_facts *kernel = on->kernel;
+    const struct counter_facts *counters = &kernel->counters;
+    double busy = share_of(counters->shared_atomic_wavefronts,
+                           counters->active_cycles * real_of(kernel->device.sm_count));
+    bool loops = counters->lanes <= LOOPING_LANES && main_stall(kernel) == STALL_SHARED &&
+                 counters->shared_atomics >= counters->instructions * LOOPING_ATOMICS;
+    if (!(busy >= BUSY_SHARED_ATOMICS) && !loops)
+        return false;
+    found->confidence = busy >= MAINLY_ATOMICS ? CONFIDENCE_HIGH : CONFIDENCE_MEDIUM;
+    add_sentence(on->arena, &found->headline,
+                 "Threads of %s queue to update the same few words of shared memory.",
+                 kernel->short_name);
+    add_sentence(on->arena, &found->evidence,
+                 "Atomics keep shared memory busy for %s of the SMs' cycles.%s",
+                 SHARE(fmin(1, busy)),
+                 loops ? " Threads that collide try again, as they do for floats." : "");
+    add_figure(on->arena, found, "shared_atomic_share", busy);
+    set_fix(on, found, &spread_shared);
+    struct work_left left = {.dram = 1, .l2 = 1, .arithmetic = loops ? counters->lanes / 4 : 1};
+    weigh_problem(on, found, or_else(time_for_work(kernel, left), 1 - busy));
+    return true;
+}
+
+static bool test_kernel(const struct subject *on, struct finding *found)
+{
+    return is_judged(on->kernel) && (find_in_l2(on, found) || find_in_shared_memory(on, found));
 }
 
 const struct cause cause_atomic_contention = {
@@ -47,8 +102,9 @@ const struct cause cause_atomic_contention = {
     .clause = "its threads queue to update one address",
     .scope = SCOPE_KERNEL,
     .test_kernel = test_kernel,
-    EXPLAINS(&cause_too_few_threads, &cause_partial_warps, &cause_low_occupancy, &cause_tail_wave,
-             &cause_uncoalesced),
+    EXPLAINS(&cause_load_imbalance, &cause_bank_conflicts, &cause_divergence, &cause_cache_bound,
+             &cause_compute_bound, &cause_latency_bound, &cause_too_few_threads,
+             &cause_partial_warps, &cause_low_occupancy, &cause_tail_wave, &cause_uncoalesced),
     COUNTERS("shared_atom", "shared_atomic_transactions", "atomic_requests",
              "lts__t_sectors_op_atom.sum", "lts__t_sectors_op_red.sum",
              "lts__d_atomic_input_cycles_active.avg.pct_of_peak_sustained_elapsed",
@@ -56,5 +112,5 @@ const struct cause cause_atomic_contention = {
     .fixed_by = VARY_PATTERN | VARY_LAUNCH,
     .check = CHECK_COUNTERS,
     .expect = "After the fix it counts far fewer atomic updates.",
-    FIXES(&reduce_first),
+    FIXES(&reduce_first, &spread_shared),
 };

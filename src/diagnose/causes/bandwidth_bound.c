@@ -1,8 +1,10 @@
 /* Device memory runs near its peak. */
-#include "diagnose/causes/shared/shape.h"
+#include "base/text.h"
+#include "diagnose/causes/shared/family.h"
+#include "diagnose/causes/shared/limits.h"
 
-/* Streaming one word at a time levels off at this share of the memory's peak, or a little more. */
-#define NEAR_LIMIT_SHARE 0.60
+/* Fusing a chain of elementwise kernels leaves about this share of their time. */
+#define FUSED_REMAINING 0.5
 
 static const struct fix fuse = {
     .cuda = {"Only moving fewer bytes helps much: fuse kernels that pass over the "
@@ -10,6 +12,13 @@ static const struct fix fuse = {
              IN_KERNEL,
              "float sum = x[i] + y[i];    // what one kernel would write\n"
              "y[i] = fmaxf(sum, 0.0f);    // and the next would read back"},
+    .python = {"Only moving fewer bytes helps much: do in one kernel what several do to the same "
+               "data, or use a narrower type."},
+    .library = {"Only moving fewer bytes helps much: use a narrower type, or replace several calls "
+                "on the same data by one."},
+    .python_library = {"Move fewer bytes: fuse the operations, or use a narrower type. For CuPy, "
+                       "use cupy.fuse; for JAX, jax.jit.",
+                       IN_PYTHON, "model = torch.compile(model)"},
 };
 
 /* The least that a lone kernel must have moved: what came to the GPU, and what it sent back. */
@@ -22,17 +31,51 @@ static double implied_bytes(const struct run_facts *run)
                : NAN;
 }
 
+/* These do little arithmetic for each byte. Thrust's and CUB's run the user's code, which may not.
+ */
+static bool streams(const struct kernel_facts *kernel)
+{
+    enum kernel_family family = kernel->kind.family;
+    bool light = family == FAMILY_ELEMENTWISE || family == FAMILY_REDUCTION ||
+                 family == FAMILY_NORMALIZATION || family == FAMILY_MATRIX_VECTOR;
+    struct limit limit = limit_of(kernel);
+    return light && !text_equal(kernel->kind.library, "Thrust") &&
+           !text_equal(kernel->kind.library, "CUB") &&
+           (isnan(limit.share) || (limit.unit == UNIT_DRAM && limit.share >= NEAR_LIMIT_SHARE));
+}
+
+static bool test_run(const struct subject *on, struct finding *found)
+{
+    struct family family = family_of(on, streams);
+    if (!family.longest.kernel)
+        return false;
+    add_sentence(on->arena, &found->headline, "Passes over device memory %s: %s.",
+                 family_share(&family), family_words(&family));
+    set_fix(&family.longest, found, &fuse);
+    bool chain = family.kinds & 1U << FAMILY_ELEMENTWISE;
+    weigh_family(&family, found, chain ? FUSED_REMAINING : NAN);
+    if (family.longest.kernel->counters.dram_share >= SATURATED_SHARE)
+        found->confidence = CONFIDENCE_HIGH;
+    found->gain_remark =
+        chain ? "That is if fusing halves their bytes. The time falls in step with the bytes."
+              : "The time falls in step with the bytes.";
+    return true;
+}
+
 static bool test_kernel(const struct subject *on, struct finding *found)
 {
     const struct kernel_facts *kernel = on->kernel;
     double peak = kernel->device.peak_bandwidth, share = kernel->counters.dram_share;
     double bytes = implied_bytes(on->run);
+    struct limit limit = limit_of(kernel);
     bool measured = !isnan(share);
     if (!measured)
         share = share_of(rate_of(bytes, kernel->mean_ns), peak);
-    if (!(share >= NEAR_LIMIT_SHARE) || (!measured && share > 1) || is_too_short(kernel))
+    bool at_limit = measured ? limit.unit == UNIT_DRAM && limit.share >= NEAR_LIMIT_SHARE
+                             : share >= NEAR_LIMIT_SHARE && share <= 1;
+    if (!(at_limit || (measured && share >= SATURATED_SHARE)) || !is_judged(kernel) ||
+        is_in_major_family(on, streams))
         return false;
-    found->confidence = measured && share >= SATURATED_SHARE ? CONFIDENCE_HIGH : CONFIDENCE_MEDIUM;
     add_sentence(on->arena, &found->headline, "%s %s device memory, so more blocks cannot help.",
                  kernel->short_name,
                  share >= SATURATED_SHARE ? "already saturates" : "is near the limit of");
@@ -49,8 +92,7 @@ static bool test_kernel(const struct subject *on, struct finding *found)
         add_sentence(on->arena, &found->evidence, "It uses %s of the memory's peak.", SHARE(share));
     add_figure(on->arena, found, "share_of_peak", share);
     set_fix(on, found, &fuse);
-    double remaining = fmin(1, share / REACHABLE_MEMORY_SHARE);
-    set_kernel_gain(on, found, GAIN_ESTIMATE, remaining);
+    weigh_limit(on, found, (struct limit){UNIT_DRAM, share}, measured);
     found->gain_remark =
         "That is for tuning alone. Beyond it, the time falls in step with the bytes.";
     found->clause =
@@ -63,10 +105,10 @@ const struct cause cause_bandwidth_bound = {
     .name = "bandwidth-bound",
     .clause = "it is limited by device memory",
     .scope = SCOPE_KERNEL,
+    .test_run = test_run,
     .test_kernel = test_kernel,
     .kind = KIND_LIMIT,
-    COUNTERS("dram__throughput.avg.pct_of_peak_sustained_elapsed", "dram_read_throughput",
-             "dram_write_throughput"),
+    COUNTERS(OF_PEAK("dram__throughput"), "dram_read_throughput", "dram_write_throughput"),
     .check = CHECK_COUNTERS,
     .expect = "It shows dram_read_throughput and dram_write_throughput.",
     FIXES(&fuse),

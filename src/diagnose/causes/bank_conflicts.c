@@ -1,5 +1,5 @@
 /* Threads queue for the same bank of shared memory. */
-#include "diagnose/causes/shared/shape.h"
+#include "diagnose/causes/shared/limits.h"
 
 /* nvprof's transactions a request for shared memory: 8-byte words take two without a conflict. */
 #define CONFLICT_FREE_WAYS 2.0
@@ -15,6 +15,12 @@ static const struct fix pad_tile = {
              IN_KERNEL,
              "__shared__ float tile[32][32 + 1];  // a column now spans all 32 banks\n"
              "tile[threadIdx.x][threadIdx.y] = x[i];"},
+    .python = {"Make consecutive threads use consecutive words, or pad each row of the shared "
+               "array by one word.",
+               IN_PYTHON,
+               "tile = cuda.shared.array((32, 33), float32)  # a column now spans all 32 banks"},
+    .library = {"The conflicts are inside the library's kernel. Another size or layout of the "
+                "input may choose a better one."},
 };
 
 /* Returns the share of the kernel's time that remains without conflicts, or NAN if that is not
@@ -46,21 +52,29 @@ static double weigh_conflicts(const struct subject *on, struct finding *found)
     else
         add_sentence(on->arena, &found->evidence, "These counters do not show what they cost.");
     add_figure(on->arena, found, "bank_conflicts", conflicts);
-    return busy > 0 ? fmax(1 - busy, 1 / ways) : NAN;
+    if (!(busy > 0))
+        return NAN;
+    struct work_left left = {1, 1, fmax(0, 1 - busy / counters->busy[UNIT_L1]), 1};
+    return fmax(fmax(1 - busy, 1 / ways), time_for_work(on->kernel, left));
 }
 
 static bool test_kernel(const struct subject *on, struct finding *found)
 {
+    /* Wide loads take several passes without any conflict, and tuned kernels are full of them. */
+    if (on->kernel->counters.busy[UNIT_L1] < BUSY_SHARE ||
+        on->kernel->kind.tensor_cores != TENSOR_UNKNOWN)
+        return false;
+
     double remaining = weigh_conflicts(on, found);
-    if (remaining >= 1 || is_too_short(on->kernel))
+    if (remaining >= 1 || !is_judged(on->kernel))
         return false;
     add_sentence(on->arena, &found->headline,
                  "Threads of %s queue for the same bank of shared memory.", on->kernel->short_name);
     set_fix(on, found, &pad_tile);
+    found->sites = sites_in_kernel(on->run->profile, on->arena, on->kernel->name, LINES_BY_WASTE);
+    weigh_problem(on, found, remaining);
     if (isnan(remaining))
-        found->gain_remark = "The extra passes, which may be little or most of the kernel's time.";
-    else
-        set_kernel_gain(on, found, GAIN_ESTIMATE, remaining);
+        found->gain_remark = "The extra passes may be little or most of the kernel's time.";
     return true;
 }
 
@@ -69,7 +83,7 @@ const struct cause cause_bank_conflicts = {
     .clause = "its threads queue for the same bank of shared memory",
     .scope = SCOPE_KERNEL,
     .test_kernel = test_kernel,
-    EXPLAINS(&cause_tail_wave),
+    EXPLAINS(&cause_tail_wave, &cause_cache_bound, &cause_latency_bound),
     COUNTERS("shared_ld_bank_conflict", "shared_st_bank_conflict",
              "l1tex__data_pipe_lsu_wavefronts_mem_shared.sum", "sm__cycles_active.avg"),
     .fixed_by = VARY_PATTERN | VARY_LAUNCH,

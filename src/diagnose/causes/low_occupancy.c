@@ -1,6 +1,11 @@
 /* Registers, shared memory or small blocks keep few warps on each SM. */
 #include "diagnose/causes/shared/shape.h"
 
+/* Up to this occupancy it is the cause too, if the warps mainly wait for memory. */
+#define MODEST_OCCUPANCY 0.38
+/* Blocks that end as fast as they start are too small if they have fewer threads. */
+#define SMALL_BLOCK 128
+
 static const struct fix less_shared = {
     .cuda = {"Use less shared memory in a block, or share it among more threads.", IN_HOST_FUNCTION,
              "cudaOccupancyMaxPotentialBlockSize(&blocks, &threads, kernel, shared_bytes);\n"
@@ -11,12 +16,18 @@ static const struct fix whole_warps = {
     .cuda = {"Use larger blocks.", IN_HOST_FUNCTION,
              "threads = 256;  // any multiple of 32 from 128 up\n"
              "kernel<<<(n + threads - 1) / threads, threads>>>(n, x, y);"},
+    .python =
+        {"Use larger blocks.", IN_PYTHON,
+         "kernel[(n + 255) // 256, 256](x, y)  # CuPy: kernel(((n + 255) // 256,), (256,), args)"},
 };
 
 static const struct fix launch_bounds = {
     .cuda = {"Cap the registers, and check that they do not spill.", AT_FILE_SCOPE,
              "// At most 256 threads a block, and registers for 4 blocks on an SM.\n"
              "__global__ void __launch_bounds__(256, 4) kernel(int n, float *x, float *y);"},
+    .python = {"Cap the registers, and check that they do not spill. In Triton, use smaller tiles.",
+               IN_PYTHON,
+               "kernel = numba.cuda.jit(function, max_registers=64)  # CuPy: -maxrregcount=64"},
 };
 
 static const struct fix block_by_occupancy = {
@@ -48,22 +59,44 @@ static void explain_occupancy(const struct subject *on, struct finding *found)
                  SHARE(kernel->occupancy.theoretical), limit);
 }
 
+static bool find_small_blocks(const struct subject *on, struct finding *found)
+{
+    const struct kernel_facts *kernel = on->kernel;
+    if (!(kernel->threads < SMALL_BLOCK) || !waits_for_blocks(kernel))
+        return false;
+    found->confidence = shows_all_units(kernel) ? CONFIDENCE_HIGH : CONFIDENCE_MEDIUM;
+    add_sentence(on->arena, &found->headline,
+                 "The blocks of %s are too small to keep the SMs full of warps.",
+                 kernel->short_name);
+    add_sentence(on->arena, &found->evidence,
+                 "Its %s blocks of %s threads end as fast as the GPU can start them.",
+                 COUNT(kernel->blocks), COUNT(kernel->threads));
+    add_shape_figures(on, found);
+    set_fix(on, found, &whole_warps);
+    weigh_problem(on, found,
+                  fmax(kernel->threads / ENOUGH_THREADS, time_for_work(kernel, ALL_WORK)));
+    return true;
+}
+
 static bool test_kernel(const struct subject *on, struct finding *found)
 {
     const struct kernel_facts *kernel = on->kernel;
     const struct counter_facts *counters = &kernel->counters;
-    double theoretical = kernel->occupancy.theoretical;
+    double theoretical = kernel->occupancy.theoretical, pipe = busiest_pipe(kernel).share;
     double occupancy = or_else(theoretical, counters->occupancy);
-    if (!(occupancy > 0 && occupancy <= LOW_OCCUPANCY) || !shape_matters(kernel) ||
-        is_library_kernel(kernel) || kernel->occupancy.waves <= FEW_BLOCKS_SHARE ||
-        counters->issue_share >= LATENCY_HIDDEN_ISSUE)
+    if (!shape_matters(kernel) || is_library_kernel(kernel))
         return false;
-    bool idle_measured = counters->dram_share >= 0 && counters->issue_share >= 0;
-    found->confidence = idle_measured && theoretical > 0                  ? CONFIDENCE_HIGH
+    if (find_small_blocks(on, found))
+        return true;
+    bool modest = theoretical <= MODEST_OCCUPANCY && main_stall(kernel) == STALL_MEMORY;
+    if (!(occupancy > 0 && (occupancy <= LOW_OCCUPANCY || modest)) ||
+        kernel->occupancy.waves <= FEW_BLOCKS_SHARE || pipe >= LATENCY_HIDDEN_ISSUE)
+        return false;
+    bool idle_measured = counters->dram_share >= 0 && pipe >= 0;
+    found->confidence = idle_measured && theoretical <= LOW_OCCUPANCY     ? CONFIDENCE_HIGH
                         : idle_measured || occupancy <= LOW_OCCUPANCY / 2 ? CONFIDENCE_MEDIUM
                                                                           : CONFIDENCE_LOW;
-    add_sentence(on->arena, &found->headline,
-                 "%s %s too few warps on each SM to hide the latency of memory.",
+    add_sentence(on->arena, &found->headline, "%s %s too few warps on each SM to hide latency.",
                  kernel->short_name, found->confidence == CONFIDENCE_LOW ? "may keep" : "keeps");
     if (theoretical > 0)
         explain_occupancy(on, found);
@@ -72,13 +105,11 @@ static bool test_kernel(const struct subject *on, struct finding *found)
     if (counters->occupancy >= 0)
         add_sentence(on->arena, &found->evidence, "Achieved occupancy is %s.",
                      SHARE(counters->occupancy));
-    add_utilization(on, found);
     if (!idle_measured)
         add_sentence(on->arena, &found->evidence,
                      "A kernel with many independent loads in each thread does well even so.");
     add_shape_figures(on, found);
-    set_kernel_gain(on, found, GAIN_ESTIMATE,
-                    fmax(bounded_by_memory(kernel, occupancy), or_zero(counters->issue_share)));
+    weigh_problem(on, found, fmax(occupancy, time_for_work(kernel, ALL_WORK)));
     return true;
 }
 
@@ -87,6 +118,7 @@ const struct cause cause_low_occupancy = {
     .clause = "too few of its warps fit on an SM",
     .scope = SCOPE_KERNEL,
     .test_kernel = test_kernel,
+    EXPLAINS(&cause_latency_bound),
     COUNTERS("achieved_occupancy", "dram__throughput.avg.pct_of_peak_sustained_elapsed",
              "smsp__issue_active.avg.pct_of_peak_sustained_elapsed"),
     .experiment = "launch",

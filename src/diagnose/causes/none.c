@@ -1,6 +1,5 @@
 /* The run has no limit worth naming. */
 #include "diagnose/causes/shared/ruled_out.h"
-#include "diagnose/causes/shared/shape.h"
 
 static void find_nothing_wrong(const struct subject *on, struct finding *found)
 {
@@ -13,19 +12,9 @@ static void find_nothing_wrong(const struct subject *on, struct finding *found)
             on->arena, &found->headline,
             "Nothing stands out: at under %s, %s is too short for its launch shape to matter.",
             TIME(SHORT_KERNEL_NS), name);
-    else if (kernel->counters.issue_share >= SATURATED_SHARE)
-        add_sentence(
-            on->arena, &found->headline,
-            "Nothing is wrong: %s keeps the SMs busy, so only fewer instructions make it faster.",
-            name);
-    else if (kernel->counters.l2_share >= SATURATED_SHARE)
-        add_sentence(on->arena, &found->headline,
-                     "Nothing is wrong: %s runs at the speed of the L2 cache.", name);
     else
         add_sentence(on->arena, &found->headline,
-                     "None of the causes that umprof knows holds %s back.", name);
-    if (is_saturated(kernel))
-        found->confidence = CONFIDENCE_HIGH;
+                     "No single limit takes enough of the time to be worth naming.");
 }
 
 static bool test_run(const struct subject *on, struct finding *found)
@@ -43,5 +32,5 @@ const struct cause cause_none = {
     .clause = "no known cause limits it",
     .kind = KIND_VERDICT,
     .test_run = test_run,
-    COUNTERS("gpu__time_duration.sum", "lts__throughput.avg.pct_of_peak_sustained_elapsed"),
+    COUNTERS("gpu__time_duration.sum"),
 };

@@ -8,6 +8,9 @@ static const struct fix whole_warps = {
     .cuda = {"Make the block a multiple of 32 threads.", IN_HOST_FUNCTION,
              "threads = 256;  // any multiple of 32 from 128 up\n"
              "kernel<<<(n + threads - 1) / threads, threads>>>(n, x, y);"},
+    .python =
+        {"Make the block a multiple of 32 threads.", IN_PYTHON,
+         "kernel[(n + 255) // 256, 256](x, y)  # CuPy: kernel(((n + 255) // 256,), (256,), args)"},
 };
 
 static bool test_kernel(const struct subject *on, struct finding *found)
@@ -15,7 +18,7 @@ static bool test_kernel(const struct subject *on, struct finding *found)
     const struct kernel_facts *kernel = on->kernel;
     double idle = kernel->occupancy.idle_lanes, warps = ceil(kernel->threads / WARP_SIZE);
     /* Idle lanes waste issue slots, so only saturated memory makes them harmless. */
-    if (!(idle >= IDLE_SHARE) || is_too_short(kernel) ||
+    if (!(idle >= IDLE_SHARE) || !is_judged(kernel) ||
         kernel->counters.dram_share >= SATURATED_SHARE || is_library_kernel(kernel))
         return false;
     found->confidence =
@@ -27,11 +30,14 @@ static bool test_kernel(const struct subject *on, struct finding *found)
                  "A block of %s thread%s takes %s whole warp%s of 32, so %s lanes have no thread.",
                  COUNT(kernel->threads), PLURAL(kernel->threads), COUNT(warps), PLURAL(warps),
                  COUNT(warps * WARP_SIZE - kernel->threads));
-    add_utilization(on, found);
     add_shape_figures(on, found);
     add_figure(on->arena, found, "idle_lanes", idle);
     set_fix(on, found, &whole_warps);
-    set_kernel_gain(on, found, GAIN_ESTIMATE, bounded_by_memory(kernel, 1 - idle));
+    /* The fix also needs fewer blocks, which is the larger gain where starting them is the limit.
+     */
+    double used = waits_for_blocks(kernel) ? kernel->threads / ENOUGH_THREADS : 1 - idle;
+    weigh_problem(on, found,
+                  fmax(used, time_for_work(kernel, (struct work_left){1, 1, 1 - idle, 1 - idle})));
     return true;
 }
 
@@ -40,7 +46,8 @@ const struct cause cause_partial_warps = {
     .clause = "its warps are partly empty",
     .scope = SCOPE_KERNEL,
     .test_kernel = test_kernel,
-    EXPLAINS(&cause_tail_wave),
+    EXPLAINS(&cause_low_occupancy, &cause_tail_wave, &cause_cache_bound, &cause_compute_bound,
+             &cause_latency_bound),
     COUNTERS("warp_execution_efficiency", "dram__throughput.avg.pct_of_peak_sustained_elapsed"),
     .experiment = "launch",
     .fixed_by = VARY_LAUNCH,

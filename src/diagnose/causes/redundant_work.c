@@ -1,5 +1,5 @@
 /* Each block does all of the work instead of its share. */
-#include "diagnose/causes/shared/shape.h"
+#include "diagnose/causes/shared/limits.h"
 
 /* Work is repeated when it grows by at least this share of the growth in blocks. */
 #define REPEATED_WORK_SHARE 0.75
@@ -17,6 +17,9 @@ static const struct fix share_work = {
              "int first = blockIdx.x * blockDim.x + threadIdx.x;\n"
              "for (int i = first; i < n; i += blockDim.x * gridDim.x)\n"
              "    y[i] = x[i] + y[i];"},
+    .python = {"Index by the block as well as the thread. Blocks that write the same elements also "
+               "race, so check the result.",
+               IN_PYTHON, "for i in range(cuda.grid(1), n, cuda.gridsize(1)):\n    y[i] += x[i]"},
 };
 
 static bool test_kernel(const struct subject *on, struct finding *found)
@@ -27,7 +30,7 @@ static bool test_kernel(const struct subject *on, struct finding *found)
         kernel->counters.store_sectors * SECTOR_BYTES * kernel->counters.store_efficiency;
     double share = share_of(written / kernel->blocks, allocated);
     if (!(share >= NOTABLE_SHARE && share <= 1 && written >= allocated * MANY_REWRITES) ||
-        is_too_short(kernel))
+        !is_judged(kernel) || is_library_kernel(kernel))
         return false;
     add_sentence(on->arena, &found->headline,
                  "Each block of %s may do all of the work instead of its share.",
@@ -37,6 +40,7 @@ static bool test_kernel(const struct subject *on, struct finding *found)
         "Each of its %s blocks writes %s, and the program has only %s on the GPU. A kernel "
         "that keeps a running sum in global memory would look the same.",
         COUNT(kernel->blocks), BYTES(written / kernel->blocks), BYTES(allocated));
+    add_utilization(on, found);
     add_figure(on->arena, found, "written_bytes", written);
     set_fix(on, found, &share_work);
     set_kernel_gain(on, found, GAIN_ESTIMATE, 1 / kernel->blocks);
@@ -55,7 +59,7 @@ static enum confidence repeats_work(const struct kernel_facts *few, const struct
 {
     double growth = many->blocks / few->blocks, work = share_of(work_of(many), work_of(few));
     /* More work is only repeated work if the number of launches stayed the same. */
-    if (is_too_short(many) || many->threads < few->threads ||
+    if (is_too_short(many) || is_library_kernel(many) || many->threads < few->threads ||
         many->calls * SAME_DATA_RATIO < few->calls)
         return 0;
     if (!isnan(work))

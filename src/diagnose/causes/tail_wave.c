@@ -13,13 +13,18 @@ static const struct fix whole_waves = {
          "cudaDeviceGetAttribute(&sms, cudaDevAttrMultiProcessorCount, 0);\n"
          "cudaOccupancyMaxActiveBlocksPerMultiprocessor(&per_sm, kernel, threads, shared_bytes);\n"
          "kernel<<<sms * per_sm, threads, shared_bytes>>>(n, x, y);  // with a grid-stride loop"},
+    .python = {"Launch a multiple of the blocks that the GPU holds at once, with a grid-stride "
+               "loop, or so many that the last wave is a small part."},
 };
 
 static bool test_kernel(const struct subject *on, struct finding *found)
 {
     const struct kernel_facts *kernel = on->kernel;
     const struct counter_facts *counters = &kernel->counters;
-    double waves = kernel->occupancy.waves, used = waves / ceil(waves);
+    double waves = kernel->occupancy.waves, used = even_fill(kernel);
+    /* Less than a wave has a tail only if the SMs are measured to finish their blocks in turns. */
+    if (waves <= 1 && counters->sm_active <= 1 - IDLE_SHARE)
+        waves = kernel->blocks / real_of(kernel->device.sm_count);
     if (!(waves > 1 && used <= 1 - IDLE_SHARE) || !shape_matters(kernel) ||
         is_library_kernel(kernel) || on->run->depth >= CONCURRENT_DEPTH)
         return false;
@@ -37,7 +42,7 @@ static bool test_kernel(const struct subject *on, struct finding *found)
         "The grid of %s ends in a short wave of blocks, during which most of the GPU is idle.",
         kernel->short_name);
     add_sentence(on->arena, &found->evidence,
-                 "The GPU holds %s of its blocks at once, so %s blocks take %s waves, and the last "
+                 "The GPU runs %s of its blocks at once, so %s blocks take %s waves, and the last "
                  "has only %s.",
                  COUNT(wave), COUNT(kernel->blocks), COUNT(ceil(waves)), COUNT(rest));
     if (counters->sm_active >= 0)
@@ -45,7 +50,7 @@ static bool test_kernel(const struct subject *on, struct finding *found)
                      SHARE(counters->sm_active));
     add_shape_figures(on, found);
     set_fix(on, found, &whole_waves);
-    set_kernel_gain(on, found, GAIN_ESTIMATE, bounded_by_memory(kernel, fmax(used, measured)));
+    weigh_problem(on, found, fmax(fmax(used, measured), time_for_work(kernel, ALL_WORK)));
     return true;
 }
 
@@ -54,6 +59,7 @@ const struct cause cause_tail_wave = {
     .clause = "its last wave of blocks is short",
     .scope = SCOPE_KERNEL,
     .test_kernel = test_kernel,
+    EXPLAINS(&cause_latency_bound),
     COUNTERS("achieved_occupancy", "sm__cycles_elapsed.avg", "sm__cycles_active.avg"),
     .experiment = "launch",
     .fixed_by = VARY_LAUNCH,

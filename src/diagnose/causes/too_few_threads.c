@@ -1,6 +1,4 @@
 /* The grid leaves most SMs or most warp slots empty. */
-#include <string.h>
-
 #include "diagnose/causes/shared/shape.h"
 
 /* Too few for any GPU: used where the SM count is not known. */
@@ -16,7 +14,12 @@ static const struct fix full_grid = {
              "// In the kernel: i = blockIdx.x * blockDim.x + threadIdx.x, and any loop\n"
              "// steps by blockDim.x * gridDim.x.\n"
              "kernel<<<(n + 255) / 256, 256>>>(n, x, y);"},
+    .python =
+        {"Spread the work over thousands of threads.", IN_PYTHON,
+         "kernel[(n + 255) // 256, 256](x, y)  # CuPy: kernel(((n + 255) // 256,), (256,), args)"},
     .library = {"A library chose this launch from the problem's size: give it more in each call."},
+    .python_library = {"The arrays are too small to fill the GPU. Use a larger batch, or join "
+                       "several small operations into one."},
 };
 
 /* Whether the data came in the order of its addresses, as it does for a single block. */
@@ -36,7 +39,8 @@ static double fill_by_grid(const struct subject *on, struct finding *found)
     double resident = kernel->occupancy.theoretical * kernel->occupancy.waves;
     bool few_blocks = sms > 0 ? blocks <= sms * FEW_BLOCKS_SHARE : blocks <= FEW_BLOCKS;
     bool few_warps = kernel->occupancy.waves <= FEW_BLOCKS_SHARE && resident <= LOW_OCCUPANCY &&
-                     !(kernel->counters.issue_share >= LATENCY_HIDDEN_ISSUE);
+                     !(busiest_pipe(kernel).share >= LATENCY_HIDDEN_ISSUE) &&
+                     !follows_pointers(kernel);
     if (!few_blocks && !few_warps)
         return NAN;
     found->confidence = few_blocks ? CONFIDENCE_HIGH
@@ -87,11 +91,20 @@ static double fill_by_migration(const struct subject *on, struct finding *found)
     return 1 / or_else(real_of(on->kernel->device.sm_count), TYPICAL_SM_COUNT);
 }
 
+/* The share of the kernel's time that remains when the grid fills the GPU. */
+static double time_when_full(const struct kernel_facts *kernel, double fill)
+{
+    double lanes = 1 - or_zero(kernel->occupancy.idle_lanes);
+    double work = time_for_work(kernel, (struct work_left){1, lanes, lanes, lanes});
+    /* With all units known, only the number of warps that fit limits the gain further. */
+    bool whole = kernel->counters.dram_share >= 0 && busiest_pipe(kernel).share >= 0;
+    return fmax(work, whole ? fill * ENOUGH_OCCUPANCY : fill);
+}
+
 static bool test_kernel(const struct subject *on, struct finding *found)
 {
     const struct kernel_facts *kernel = on->kernel;
-    if (!shape_matters(kernel) || on->run->depth >= CONCURRENT_DEPTH ||
-        strstr(kernel->name, "nccl"))
+    if (!shape_matters(kernel) || on->run->depth >= CONCURRENT_DEPTH)
         return false;
     bool has_shape = kernel->blocks > 0;
     double fill = has_shape ? fill_by_grid(on, found) : fill_by_counters(on, found);
@@ -105,10 +118,9 @@ static bool test_kernel(const struct subject *on, struct finding *found)
                  found->confidence == CONFIDENCE_LOW ? "may have"
                  : has_shape                         ? "has"
                                                      : "seems to have");
-    add_utilization(on, found);
     add_shape_figures(on, found);
     set_fix(on, found, &full_grid);
-    set_kernel_gain(on, found, GAIN_ESTIMATE, fmax(fill, or_zero(kernel->counters.dram_share)));
+    weigh_problem(on, found, time_when_full(kernel, fill));
     if (inferred)
         found->gain_remark =
             arena_printf(on->arena,
@@ -125,7 +137,7 @@ const struct cause cause_too_few_threads = {
     .clause = "it has too few threads to fill the GPU",
     .scope = SCOPE_KERNEL,
     .test_kernel = test_kernel,
-    EXPLAINS(&cause_partial_warps, &cause_low_occupancy, &cause_tail_wave),
+    EXPLAINS(&cause_latency_bound, &cause_partial_warps, &cause_low_occupancy, &cause_tail_wave),
     COUNTERS("sm__cycles_elapsed.avg", "sm__cycles_active.avg",
              "smsp__issue_active.avg.pct_of_peak_sustained_elapsed"),
     .check = CHECK_TRACE,

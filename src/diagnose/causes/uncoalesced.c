@@ -6,6 +6,8 @@
 #define COALESCED_SECTORS 4.0
 #define SECTOR_BYTES 32.0
 #define FLOATS_IN_WIDEST_WORD 4.0
+/* From this pressure on, the kernel waits for its wasted traffic, whatever else is idle. */
+#define FULL_PRESSURE 0.5
 /* Major compute capabilities. */
 #define MAXWELL 5
 #define VOLTA 7
@@ -18,6 +20,17 @@ static const struct fix coalesce = {
          "int column = blockIdx.x * blockDim.x + threadIdx.x;  // threadIdx.x runs along a row\n"
          "int row = blockIdx.y * blockDim.y + threadIdx.y;\n"
          "y[row * width + column] += x[row * width + column];"},
+    .python = {"Let consecutive threads touch consecutive elements: the thread's x index must be "
+               "the array's last index. Keep each field in an array of its own.",
+               IN_PYTHON,
+               "column, row = cuda.grid(2)  # x comes first, and runs along a row\ny[row, column] "
+               "+= x[row, column]"},
+    .library = {"The library reads or writes this data with a stride. Pass it in the layout that "
+                "the call prefers, or sort the indices of a gather."},
+    .python_library =
+        {"This operation reads or writes with a stride. Make the array contiguous once, keep the "
+         "axis that you work along last, or sort the indices of a gather.",
+         IN_PYTHON, "x = x.contiguous()  # CuPy: cupy.ascontiguousarray(x)"},
 };
 
 /* The loads or the stores of a kernel. */
@@ -42,10 +55,13 @@ static struct accesses accesses_of(const struct kernel_facts *kernel, bool loads
         accesses.coalesced = 1;
     else if (generation < VOLTA && loads)
         accesses.sectors_per_request = NAN;
-    /* Even the widest words need no more, so that bounds the efficiency. */
+    /* Even the widest words need no more than this, so more means scattered words, most likely
+     * floats. Fewer says nothing. */
     if (isnan(accesses.efficiency) && accesses.sectors_per_request > 0)
         accesses.efficiency =
-            fmin(1, accesses.coalesced * FLOATS_IN_WIDEST_WORD / accesses.sectors_per_request);
+            accesses.sectors_per_request > accesses.coalesced * FLOATS_IN_WIDEST_WORD
+                ? accesses.coalesced / accesses.sectors_per_request
+                : 1;
     return accesses;
 }
 
@@ -74,9 +90,8 @@ static void describe_accesses(const struct subject *on, struct finding *found,
 {
     if (!is_scattered(accesses))
         return;
-    add_sentence(on->arena, &found->evidence,
-                 "Its %s use no more than %s of the bytes that they move.", accesses->name,
-                 SHARE(accesses->efficiency));
+    add_sentence(on->arena, &found->evidence, "Its %s use about %s of the bytes that they move.",
+                 accesses->name, SHARE(accesses->efficiency));
     if (accesses->sectors_per_request > 0)
         add_sentence(on->arena, &found->evidence,
                      "Each takes %s transactions for a warp, where adjacent floats need %s.",
@@ -92,24 +107,50 @@ static bool may_be_broadcast(const struct accesses *loads)
             fabs(loads->efficiency - sizeof(double) / SECTOR_BYTES) < tolerance);
 }
 
+/* How hard global accesses press on memory, where 1 is a unit at its peak; NAN if not known. L1
+ * looks up about one scattered sector in a cycle. */
+static double pressure_of(const struct kernel_facts *kernel)
+{
+    const struct counter_facts *counters = &kernel->counters;
+    double lookups = sum_known(counters->load_sectors, counters->store_sectors) /
+                     (counters->cycles * real_of(kernel->device.sm_count));
+    double queues = sum_known(counters->stalls[STALL_MEMORY_QUEUE], counters->stalls[STALL_DRAIN]);
+    return isnan(lookups) ? NAN
+                          : fmax(lookups, fmax(counters->busy[UNIT_L2], counters->dram_share)) +
+                                or_zero(queues * counters->sm_active);
+}
+
+/* The share of the kernel's time that remains when the waste is gone. */
+static double time_when_coalesced(const struct kernel_facts *kernel, double waste)
+{
+    const struct counter_facts *counters = &kernel->counters;
+    double useful =
+        sum_known(counters->load_sectors, counters->store_sectors) * SECTOR_BYTES * (1 - waste);
+    double moved =
+        counters->dram_rate * or_else(counters->duration_ns, kernel->mean_ns) / NS_PER_SECOND;
+    struct work_left left = {fmin(1, or_else(share_of(useful, moved), 1 - waste)), 0, 1 - waste, 1};
+    double pressure = pressure_of(kernel);
+    double time = time_for_work(kernel, left);
+    if (!shows_all_units(kernel))
+        time = fmax(time, 1 - waste);
+    return pressure < FULL_PRESSURE ? fmax(time, 1 - pressure) : time;
+}
+
 static bool test_kernel(const struct subject *on, struct finding *found)
 {
     const struct kernel_facts *kernel = on->kernel;
     const struct counter_facts *counters = &kernel->counters;
     struct accesses loads = accesses_of(kernel, true), stores = accesses_of(kernel, false);
     double load_waste = wasted_share(&loads, &stores), store_waste = wasted_share(&stores, &loads);
-    /* An SM's cache serves a few sectors a cycle; far fewer cannot be what it waits for. */
-    double pressure = sum_known(loads.sectors, stores.sectors) /
-                      (counters->active_cycles * real_of(kernel->device.sm_count));
-    bool memory_idle = pressure < NOTABLE_SHARE && counters->dram_share < NOTABLE_SHARE &&
-                       !(counters->memory_stalls >= BUSY_SHARE);
-    if (load_waste + store_waste < MAJOR_SHARE || is_too_short(kernel) || memory_idle ||
-        counters->issue_share >= SATURATED_SHARE)
+    if (load_waste + store_waste < MAJOR_SHARE || !is_judged(kernel) || follows_pointers(kernel))
         return false;
     bool doubtful = store_waste < MAJOR_SHARE && may_be_broadcast(&loads);
-    found->confidence = doubtful        ? CONFIDENCE_LOW
-                        : pressure >= 0 ? CONFIDENCE_HIGH
-                                        : CONFIDENCE_MEDIUM;
+    /* Loads that share no sector may be a chain of pointers, which no layout coalesces. */
+    bool random = store_waste < MAJOR_SHARE && counters->l1_hits < BUSY_SHARE &&
+                  counters->dram_share < SATURATED_SHARE;
+    found->confidence = doubtful                                          ? CONFIDENCE_LOW
+                        : pressure_of(kernel) >= FULL_PRESSURE && !random ? CONFIDENCE_HIGH
+                                                                          : CONFIDENCE_MEDIUM;
     add_sentence(
         on->arena, &found->headline,
         "Neighbouring threads of %s %s addresses that are far apart, so most of the memory "
@@ -121,14 +162,12 @@ static bool test_kernel(const struct subject *on, struct finding *found)
         add_sentence(
             on->arena, &found->evidence,
             "All threads reading the same address gives that figure too, and is harmless.");
-    if (counters->dram_share >= BUSY_SHARE)
-        add_sentence(on->arena, &found->evidence, "Device memory runs at %s of its peak.",
-                     SHARE(counters->dram_share));
     add_figure(on->arena, found, "load_efficiency", loads.efficiency);
     add_figure(on->arena, found, "store_efficiency", stores.efficiency);
     add_figure(on->arena, found, "sectors_per_load", loads.sectors_per_request);
     set_fix(on, found, &coalesce);
-    set_kernel_gain(on, found, GAIN_ESTIMATE, 1 - load_waste - store_waste);
+    found->sites = sites_in_kernel(on->run->profile, on->arena, kernel->name, LINES_BY_WASTE);
+    weigh_problem(on, found, time_when_coalesced(kernel, load_waste + store_waste));
     if (doubtful)
         found->expect = "It shows the transactions for each request: 1 is harmless.";
     return true;
@@ -139,8 +178,8 @@ const struct cause cause_uncoalesced = {
     .clause = "neighbouring threads use addresses that are far apart",
     .scope = SCOPE_KERNEL,
     .test_kernel = test_kernel,
-    EXPLAINS(&cause_bandwidth_bound),
-    COUNTERS("gld_efficiency", "gst_efficiency", "stall_memory_dependency",
+    EXPLAINS(&cause_bandwidth_bound, &cause_cache_bound, &cause_latency_bound),
+    COUNTERS("gld_efficiency", "gst_efficiency", "l1tex__t_sector_hit_rate.pct",
              "l1tex__t_requests_pipe_lsu_mem_global_op_ld.sum",
              "l1tex__t_sectors_pipe_lsu_mem_global_op_ld.sum",
              "l1tex__t_requests_pipe_lsu_mem_global_op_st.sum",

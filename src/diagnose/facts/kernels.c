@@ -6,135 +6,10 @@
 #include "diagnose/facts/facts.h"
 #include "diagnose/thresholds.h"
 #include "gpu/data_sheets.h"
+#include "model/kernel_name.h"
 
-#define PERCENT 0.01
-#define TOP_LEVEL 10.0 /* of nvprof's utilization levels */
-#define LONGEST_SHORT_NAME 48
 /* The longest kernels are judged one by one; the rest only count towards the totals. */
 #define MOST_KERNELS 512
-
-#define AT(field) offsetof(struct counter_facts, field)
-
-/* Counters by the names under which they are stored. */
-static const struct {
-    const char *metric;
-    size_t offset;
-    double scale;
-} counter_fields[] = {
-    {"gpu__time_duration.sum", AT(duration_ns), 1},
-    {"sm__cycles_elapsed.avg", AT(cycles), 1},
-    {"sm__cycles_active.avg", AT(active_cycles), 1},
-    {"achieved_occupancy", AT(occupancy), 1},
-    {"sm__warps_active.avg.pct_of_peak_sustained_active", AT(occupancy), PERCENT},
-    {"sm_efficiency", AT(sm_active), PERCENT},
-    {"smsp__issue_active.avg.pct_of_peak_sustained_elapsed", AT(issue_share), PERCENT},
-    {"issue_slot_utilization", AT(issue_share), PERCENT},
-    {"stall_memory_dependency", AT(memory_stalls), PERCENT},
-    {"inst_executed", AT(instructions), 1},
-    {"smsp__inst_executed.sum", AT(instructions), 1},
-    {"gld_efficiency", AT(load_efficiency), PERCENT},
-    {"smsp__sass_average_data_bytes_per_sector_mem_global_op_ld.pct", AT(load_efficiency), PERCENT},
-    {"l1tex__t_requests_pipe_lsu_mem_global_op_ld.sum", AT(load_requests), 1},
-    {"l1tex__t_sectors_pipe_lsu_mem_global_op_ld.sum", AT(load_sectors), 1},
-    {"gld_transactions", AT(load_sectors), 1},
-    {"gld_transactions_per_request", AT(sectors_per_load), 1},
-    {"gst_efficiency", AT(store_efficiency), PERCENT},
-    {"smsp__sass_average_data_bytes_per_sector_mem_global_op_st.pct", AT(store_efficiency),
-     PERCENT},
-    {"l1tex__t_requests_pipe_lsu_mem_global_op_st.sum", AT(store_requests), 1},
-    {"l1tex__t_sectors_pipe_lsu_mem_global_op_st.sum", AT(store_sectors), 1},
-    {"gst_transactions", AT(store_sectors), 1},
-    {"gst_transactions_per_request", AT(sectors_per_store), 1},
-    {"dram__throughput.avg.pct_of_peak_sustained_elapsed", AT(dram_share), PERCENT},
-    {"dram_utilization", AT(dram_share), 1 / TOP_LEVEL},
-    {"dram_read_throughput", AT(dram_read_rate), 1},
-    {"dram_write_throughput", AT(dram_write_rate), 1},
-    {"lts__throughput.avg.pct_of_peak_sustained_elapsed", AT(l2_share), PERCENT},
-    {"l2_utilization", AT(l2_share), 1 / TOP_LEVEL},
-    {"sysmem_read_bytes", AT(host_read_bytes), 1},
-    {"sysmem_write_bytes", AT(host_write_bytes), 1},
-    {"sysmem_read_throughput", AT(host_read_rate), 1},
-    {"sysmem_write_throughput", AT(host_write_rate), 1},
-    {"shared_ld_bank_conflict", AT(load_conflicts), 1},
-    {"shared_st_bank_conflict", AT(store_conflicts), 1},
-    {"l1tex__data_bank_conflicts_pipe_lsu_mem_shared_op_ld.sum", AT(load_conflicts), 1},
-    {"l1tex__data_bank_conflicts_pipe_lsu_mem_shared_op_st.sum", AT(store_conflicts), 1},
-    {"l1tex__data_pipe_lsu_wavefronts_mem_shared.sum", AT(shared_wavefronts), 1},
-    {"shared_load_transactions_per_request", AT(shared_load_ways), 1},
-    {"shared_store_transactions_per_request", AT(shared_store_ways), 1},
-    {"lts__t_sectors_op_atom.sum", AT(atomic_sectors), 1},
-    {"lts__t_sectors_op_red.sum", AT(reduction_sectors), 1},
-    {"lts__d_atomic_input_cycles_active.avg.pct_of_peak_sustained_elapsed", AT(atomic_busy_mean),
-     PERCENT},
-    {"lts__d_atomic_input_cycles_active.max.pct_of_peak_sustained_elapsed", AT(atomic_busy_max),
-     PERCENT},
-    {"shared_atom", AT(shared_atomics), 1},
-    {"shared_atomic_transactions", AT(shared_atomic_wavefronts), 1},
-};
-
-struct counter_facts counter_facts_blank(void)
-{
-    struct counter_facts facts = {0};
-    for (size_t i = 0; i < COUNT_OF(counter_fields); i++)
-        *FIELD_AT(double, &facts, &counter_fields[i]) = NAN;
-    return facts;
-}
-
-void counter_facts_add(struct counter_facts *facts, const struct counter *counter)
-{
-    facts->any = true;
-    for (size_t i = 0; i < COUNT_OF(counter_fields); i++) {
-        if (text_equal(counter->metric, counter_fields[i].metric) && isfinite(counter->mean))
-            *FIELD_AT(double, facts, &counter_fields[i]) = counter->mean * counter_fields[i].scale;
-    }
-}
-
-void counter_facts_finish(struct counter_facts *facts, const struct device *device, double mean_ns)
-{
-    double ns = or_else(facts->duration_ns, mean_ns);
-    double dram_rate = sum_known(facts->dram_read_rate, facts->dram_write_rate);
-    facts->dram_share = or_else(facts->dram_share, share_of(dram_rate, device->peak_bandwidth));
-    facts->sm_active = or_else(share_of(facts->active_cycles, facts->cycles), facts->sm_active);
-    facts->host_read_rate = or_else(facts->host_read_rate, rate_of(facts->host_read_bytes, ns));
-    facts->host_write_rate = or_else(facts->host_write_rate, rate_of(facts->host_write_bytes, ns));
-    facts->sectors_per_load =
-        or_else(share_of(facts->load_sectors, facts->load_requests), facts->sectors_per_load);
-    facts->sectors_per_store =
-        or_else(share_of(facts->store_sectors, facts->store_requests), facts->sectors_per_store);
-    /* An efficiency of zero means that there was no such access. */
-    if (facts->load_efficiency <= 0)
-        facts->load_efficiency = NAN;
-    if (facts->store_efficiency <= 0)
-        facts->store_efficiency = NAN;
-}
-
-/* "void ns::add<float>(int, float*)" gives "ns::add". */
-static const char *short_name_of(const char *name, struct arena *arena)
-{
-    static const char anonymous[] = "(anonymous namespace)::";
-    char *plain = arena_alloc(arena, strlen(name) + 1, 1);
-    size_t length = 0;
-    int depth = 0;
-    for (const char *at = name; *at; at++) {
-        if (text_starts(at, anonymous))
-            at += strlen(anonymous) - 1;
-        else if (*at == '<' || (*at == '>' && depth > 0))
-            depth += *at == '<' ? 1 : -1;
-        else if (*at == '(' && depth == 0)
-            break;
-        else if (depth == 0)
-            plain[length++] = *at;
-    }
-    plain = text_trim(plain);
-    if (text_starts(plain, "void "))
-        plain += strlen("void ");
-    for (char *scope; (text_starts(plain, "::") || strlen(plain) > LONGEST_SHORT_NAME) &&
-                      (scope = strstr(plain, "::"));)
-        plain = scope + strlen("::");
-    if (strlen(plain) > LONGEST_SHORT_NAME)
-        return arena_printf(arena, "%.*s...", LONGEST_SHORT_NAME, plain);
-    return *plain ? plain : name;
-}
 
 static bool same_if_known(int64_t a, int64_t b)
 {
@@ -171,7 +46,7 @@ static void add_kernel(struct run_facts *facts, const struct activity *row, stru
     struct kernel_facts *kernel = LIST_PUSH(arena, facts->kernels);
     const struct device *device = profile_device(facts->profile, row->device);
     kernel->name = row->name ? row->name : "an unnamed kernel";
-    kernel->short_name = short_name_of(kernel->name, arena);
+    kernel->kind = kernel_kind_of(row->name);
     kernel->row = *row;
     kernel->in_span = 1;
     kernel->device = device ? device_with_limits(device) : facts->device;
@@ -225,10 +100,41 @@ static void finish_kernel(struct kernel_facts *kernel)
     counter_facts_finish(&kernel->counters, &kernel->device, kernel->mean_ns);
 }
 
+double instructions_of(const struct kernel_facts *kernel)
+{
+    return kernel->counters.instructions * or_else(kernel->calls, 1);
+}
+
+/* Where no kernel has a time, their instructions stand for it. */
+static void weigh_by_instructions(struct run_facts *facts)
+{
+    double all = 0, most = 0;
+    FOR_EACH (kernel, facts->kernels) {
+        all += or_zero(instructions_of(kernel));
+        most = fmax(most, instructions_of(kernel));
+    }
+    FOR_EACH (kernel, facts->kernels)
+        kernel->is_minor = instructions_of(kernel) < fmin(most, all * MAJOR_SHARE);
+}
+
+static void name_kernels(struct run_facts *facts, struct arena *arena)
+{
+    struct kernel_names names = {0};
+    FOR_EACH (kernel, facts->kernels)
+        *LIST_PUSH(arena, names) = kernel->name;
+    const char **short_names = kernel_short_names(arena, names);
+    for (size_t i = 0; i < names.count; i++)
+        facts->kernels.items[i].short_name = short_names[i];
+}
+
 static int by_falling_time(const void *left, const void *right)
 {
     const struct kernel_facts *a = left, *b = right;
     double a_ns = or_zero(a->total_ns), b_ns = or_zero(b->total_ns);
+    if (a_ns == b_ns) {
+        a_ns = or_zero(instructions_of(a));
+        b_ns = or_zero(instructions_of(b));
+    }
     return a_ns != b_ns ? (a_ns < b_ns) - (a_ns > b_ns) : strcmp(a->name, b->name);
 }
 
@@ -259,23 +165,19 @@ void gather_kernels(struct run_facts *facts, struct arena *arena)
     }
     qsort(facts->kernels.items, facts->kernels.count, sizeof *facts->kernels.items,
           by_falling_time);
+    if (isnan(facts->kernel_ns))
+        weigh_by_instructions(facts);
+    name_kernels(facts, arena);
     facts->device = facts->kernels.items[0].device;
 }
 
 bool is_too_short(const struct kernel_facts *kernel)
 {
-    return kernel->mean_ns < SHORT_KERNEL_NS && !kernel->is_median;
+    double own_ns = kernel->mean_ns - or_zero(kernel->paging.wait_ns / kernel->calls);
+    return own_ns < SHORT_KERNEL_NS && !kernel->is_median;
 }
 
 bool is_library_kernel(const struct kernel_facts *kernel)
 {
-    static const char *const marks[] = {"cutlass",  "cublas",   "cudnn", "nccl",     "xmma",
-                                        "nvjet",    "flash",    "fmha",  "volta_",   "turing_",
-                                        "ampere_",  "maxwell_", "cub::", "thrust::", "at::native",
-                                        "cusparse", "cufft"};
-    for (size_t i = 0; i < COUNT_OF(marks); i++) {
-        if (strstr(kernel->name, marks[i]))
-            return true;
-    }
-    return false;
+    return kernel->kind.library != NULL;
 }

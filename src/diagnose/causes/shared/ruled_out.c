@@ -1,12 +1,10 @@
 /* The evidence of a verdict: what was looked at and does not limit the kernel. */
 #include "diagnose/causes/shared/ruled_out.h"
-#include "diagnose/causes/shared/shape.h"
+#include "diagnose/causes/shared/limits.h"
 
 bool was_examined(const struct kernel_facts *kernel)
 {
-    const struct counter_facts *counters = &kernel->counters;
-    return counters->dram_share >= 0 && counters->occupancy >= 0 &&
-           (counters->load_efficiency > 0 || counters->load_sectors >= 0);
+    return shows_all_units(kernel);
 }
 
 static void describe_kernel(const struct subject *on, struct finding *found)

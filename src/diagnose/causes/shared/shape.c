@@ -1,21 +1,50 @@
 /* How much of the GPU a kernel uses. */
 #include "diagnose/causes/shared/shape.h"
 
+/* The whole GPU starts less than one block in a cycle: an H200 starts 0.84. A kernel that gets near
+ * that waits for it. */
+#define MANY_BLOCKS_PER_CYCLE 0.72
+#define CYCLES_PER_NS_AND_KHZ 1e-6
+/* On a chain, a warp makes many loads, each to nearly 32 sectors that are not in L1. It waits for
+ * each before the next, so the queue of loads stays empty. */
+#define CHAIN_LOADS 8.0
+#define CHAIN_SECTORS 24.0
+#define CHAIN_WAITING 0.85
+
 bool is_saturated(const struct kernel_facts *kernel)
 {
-    const struct counter_facts *counters = &kernel->counters;
-    return counters->dram_share >= SATURATED_SHARE || counters->issue_share >= SATURATED_SHARE ||
-           counters->l2_share >= SATURATED_SHARE;
+    return busiest_unit(kernel).share >= SATURATED_SHARE;
 }
 
 bool shape_matters(const struct kernel_facts *kernel)
 {
-    return !(is_too_short(kernel)) && !is_saturated(kernel);
+    return is_judged(kernel) && !is_saturated(kernel);
 }
 
-double bounded_by_memory(const struct kernel_facts *kernel, double used)
+bool waits_for_blocks(const struct kernel_facts *kernel)
 {
-    return fmax(used, or_zero(kernel->counters.dram_share) / REACHABLE_MEMORY_SHARE);
+    double cycles = kernel->mean_ns * real_of(kernel->device.clock_khz) * CYCLES_PER_NS_AND_KHZ;
+    return share_of(kernel->blocks, or_else(kernel->counters.cycles, cycles)) >=
+           MANY_BLOCKS_PER_CYCLE;
+}
+
+double even_fill(const struct kernel_facts *kernel)
+{
+    double waves = kernel->occupancy.waves;
+    /* Less than a wave is still dealt out to the SMs in rounds. */
+    double rounds = waves > 1 ? waves : kernel->blocks / real_of(kernel->device.sm_count);
+    return share_of(rounds, ceil(rounds));
+}
+
+bool follows_pointers(const struct kernel_facts *kernel)
+{
+    const struct counter_facts *counters = &kernel->counters;
+    double warps = kernel->blocks * ceil(kernel->threads / WARP_SIZE);
+    return counters->load_requests >= warps * CHAIN_LOADS &&
+           counters->load_requests >= counters->store_requests * CHAIN_LOADS &&
+           counters->sectors_per_load >= CHAIN_SECTORS && counters->l1_hits < BUSY_SHARE &&
+           counters->stalls[STALL_MEMORY] >= CHAIN_WAITING &&
+           busiest_unit(kernel).share < NEAR_LIMIT_SHARE;
 }
 
 void add_shape_figures(const struct subject *on, struct finding *found)
@@ -26,13 +55,4 @@ void add_shape_figures(const struct subject *on, struct finding *found)
     add_figure(on->arena, found, "waves", kernel->occupancy.waves);
     add_figure(on->arena, found, "theoretical_occupancy", kernel->occupancy.theoretical);
     add_figure(on->arena, found, "achieved_occupancy", kernel->counters.occupancy);
-}
-
-void add_utilization(const struct subject *on, struct finding *found)
-{
-    const struct counter_facts *counters = &on->kernel->counters;
-    if (counters->dram_share >= 0 && counters->issue_share >= 0)
-        add_sentence(on->arena, &found->evidence,
-                     "Device memory runs at %s of its peak and instruction issue at %s.",
-                     SHARE(counters->dram_share), SHARE(counters->issue_share));
 }

@@ -1,16 +1,21 @@
-/* What the causes on one kernel share. */
+/* What the causes on a kernel's launch shape share. */
 #ifndef UMPROF_DIAGNOSE_CAUSES_SHARED_SHAPE_H
 #define UMPROF_DIAGNOSE_CAUSES_SHARED_SHAPE_H
 
-#include "diagnose/cause.h"
+#include "diagnose/causes/shared/limits.h"
 
-/* Whether memory or the SMs are already at their limit, so that no other launch shape helps. */
+/* A simple kernel needs blocks of this size for memory to be its limit, and not their start. */
+#define ENOUGH_THREADS 160.0
+
+/* Whether a unit is already at its limit, so that no other launch shape helps. */
 bool is_saturated(const struct kernel_facts *kernel);
 bool shape_matters(const struct kernel_facts *kernel);
-/* The share of a kernel's time that remains if it can use `used` of what it leaves idle. */
-double bounded_by_memory(const struct kernel_facts *kernel, double used);
+/* Whether the blocks end as fast as the GPU can start new ones. This needs no counters. */
+bool waits_for_blocks(const struct kernel_facts *kernel);
+/* The share of the SMs' time that the grid could fill if all of its blocks took as long. */
+double even_fill(const struct kernel_facts *kernel);
+/* Whether each thread seems to follow a chain of pointers, while no unit is near its peak. */
+bool follows_pointers(const struct kernel_facts *kernel);
 void add_shape_figures(const struct subject *on, struct finding *found);
-/* Says how busy memory and the SMs were, if counters show it. */
-void add_utilization(const struct subject *on, struct finding *found);
 
 #endif

@@ -1,0 +1,153 @@
+/* An arithmetic pipe or instruction issue is saturated. */
+#include "diagnose/causes/shared/family.h"
+#include "diagnose/causes/shared/limits.h"
+
+/* Major compute capabilities: the first with tensor cores, and the first with TF32. */
+#define VOLTA 7
+#define AMPERE 8
+/* How many times as fast 16-bit tensor cores multiply matrices as the FP32 pipe does: three
+ * quarters of what the data sheets give for an A100 or H100, and for the others. TF32 has half. */
+#define DATA_CENTRE_TENSOR_GAIN 12.0
+#define OTHER_TENSOR_GAIN 3.0
+/* Tensor cores that are busy for less of the time are unused. */
+#define IDLE_TENSOR_SHARE 0.01
+/* With less of its peak in use, device memory sets no bound worth stating. */
+#define SOME_TRAFFIC 0.01
+
+#define LIBRARY_ADVICE                                                                             \
+    "The library's kernel is at the limit of the hardware. Only less arithmetic helps: a smaller " \
+    "problem or a narrower type."
+
+static const struct fix fewer_instructions = {
+    .cuda = {"Only fewer instructions help: move repeated work out of loops, and replace pow, "
+             "division and % by multiplications and shifts. Use the fast functions where their "
+             "precision is enough.",
+             IN_KERNEL,
+             "float v = x[i];\n"
+             "y[i] = v * v * __expf(-v);  // not powf(v, 2) / expf(v); or nvcc --use_fast_math"},
+    .python = {"Only fewer instructions help: move repeated work out of loops, replace ** and "
+               "division by multiplications, and use fast math where its precision is enough.",
+               IN_PYTHON,
+               "kernel = numba.cuda.jit(function, fastmath=True)\n"
+               "# CuPy: RawKernel(code, name, options=(\"--use_fast_math\",))"},
+    .library = {LIBRARY_ADVICE},
+};
+
+static const struct fix less_arithmetic = {.cuda = {LIBRARY_ADVICE}};
+
+static const struct fix use_tensor_cores = {
+    .cuda = {"Let the library use the tensor cores, if 10 bits of mantissa are enough: call "
+             "cublasSetMathMode(handle, CUBLAS_TF32_TENSOR_OP_MATH) on Ampere or later, or "
+             "cublasGemmEx with 16-bit inputs."},
+    .python = {"Use the tensor cores, with mixed precision or TF32, and check that the results are "
+               "still good enough. For CuPy, set CUPY_TF32=1.",
+               IN_PYTHON,
+               "with torch.autocast(\"cuda\", dtype=torch.bfloat16):  # float16 before Ampere\n"
+               "    loss = model(batch)\n"
+               "# or keep FP32 tensors: torch.set_float32_matmul_precision(\"high\")"},
+};
+
+static bool multiplies_without_tensor_cores(const struct kernel_facts *kernel)
+{
+    return kernel->kind.tensor_cores == TENSOR_UNUSED && kernel->kind.precision != PRECISION_FP64;
+}
+
+/* A product with few rows is limited by memory, which only counters show. */
+static bool multiplies_on_tensor_cores(const struct kernel_facts *kernel)
+{
+    struct limit limit = limit_of(kernel);
+    return kernel->kind.tensor_cores == TENSOR_USED && kernel->kind.precision != PRECISION_FP64 &&
+           !(limit.unit == UNIT_DRAM && limit.share >= NEAR_LIMIT_SHARE);
+}
+
+static void find_unused_tensor_cores(const struct family *family, struct finding *found)
+{
+    const struct subject *on = &family->longest;
+    const struct device *device = &on->kernel->device;
+    bool has_them = !(real_of(device->cc_major) < VOLTA);
+    add_sentence(on->arena, &found->headline, "FP32 %s%s %s.", family_words(family),
+                 has_them ? " without tensor cores" : "", family_share(family));
+    found->clause = "it multiplies matrices without tensor cores";
+    set_fix(on, found, has_them ? &use_tensor_cores : &less_arithmetic);
+    double gain =
+        device->cc_minor == 0 && (device->cc_major == AMPERE || device->cc_major == AMPERE + 1)
+            ? DATA_CENTRE_TENSOR_GAIN
+            : OTHER_TENSOR_GAIN;
+    bool in_tf32 = !on->run->is_python && device->cc_major >= AMPERE;
+    weigh_family(family, found, has_them ? (in_tf32 ? 2 : 1) / gain : NAN);
+    if (has_them)
+        found->gain_remark = in_tf32 ? "That is for TF32. 16-bit types gain about twice as much."
+                                     : "That is for 16-bit types. TF32 gains about half as much.";
+    if (busiest_pipe(on->kernel).share >= SATURATED_SHARE)
+        found->confidence = CONFIDENCE_HIGH;
+    set_check(found, CHECK_TRACE, "After the fix these kernels are replaced by faster ones.");
+}
+
+static void find_busy_tensor_cores(const struct family *family, struct finding *found)
+{
+    const struct subject *on = &family->longest;
+    add_sentence(on->arena, &found->headline, "The tensor cores are already in use: %s on them %s.",
+                 family_words(family), family_share(family));
+    found->clause = "it multiplies matrices on the tensor cores";
+    set_fix(on, found, &less_arithmetic);
+    weigh_family(family, found, NAN);
+    found->gain_remark = "The time falls in step with the arithmetic.";
+    found->expect = "It shows how busy the tensor cores and device memory are.";
+}
+
+static bool test_run(const struct subject *on, struct finding *found)
+{
+    struct family plain = family_of(on, multiplies_without_tensor_cores);
+    struct family tensor = family_of(on, multiplies_on_tensor_cores);
+    if (plain.longest.kernel)
+        find_unused_tensor_cores(&plain, found);
+    else if (tensor.longest.kernel)
+        find_busy_tensor_cores(&tensor, found);
+    return found->headline != NULL;
+}
+
+static bool test_kernel(const struct subject *on, struct finding *found)
+{
+    const struct kernel_facts *kernel = on->kernel;
+    const double *busy = kernel->counters.busy;
+    struct limit limit = limit_of(kernel);
+    if (!(limit.share >= NEAR_LIMIT_SHARE) || limit.unit < UNIT_ISSUE || !is_judged(kernel) ||
+        is_in_major_family(on, multiplies_without_tensor_cores) ||
+        is_in_major_family(on, multiplies_on_tensor_cores))
+        return false;
+    add_sentence(on->arena, &found->headline,
+                 "%s is limited by arithmetic: %s is at %s of its peak.", kernel->short_name,
+                 limit.unit == UNIT_TENSOR ? "the tensor pipe" : unit_name(limit.unit),
+                 SHARE(limit.share));
+    weigh_limit(on, found, limit, true);
+    if (busy[UNIT_TENSOR] < IDLE_TENSOR_SHARE &&
+        fmax(busy[UNIT_FP32], busy[UNIT_FP16]) >= LATENCY_HIDDEN_ISSUE)
+        add_sentence(on->arena, &found->evidence,
+                     "The tensor cores are unused. If it multiplies matrices, a library can use "
+                     "them.");
+    add_figure(on->arena, found, "share_of_peak", limit.share);
+    set_fix(on, found, &fewer_instructions);
+    add_sentence(on->arena, &found->gain_remark,
+                 "That is for tuning alone. Beyond it, the time falls in step with the "
+                 "instructions.");
+    if (busy[UNIT_DRAM] >= SOME_TRAFFIC)
+        add_sentence(on->arena, &found->gain_remark, "Device memory allows at most %s.",
+                     RATIO(1 / busy[UNIT_DRAM]));
+    return true;
+}
+
+const struct cause cause_compute_bound = {
+    .name = "compute-bound",
+    .clause = "it is limited by arithmetic",
+    .kind = KIND_LIMIT,
+    .scope = SCOPE_KERNEL,
+    .test_run = test_run,
+    .test_kernel = test_kernel,
+    COUNTERS(OF_PEAK("smsp__issue_active"), OF_PEAK("sm__pipe_fma_cycles_active"),
+             OF_PEAK("sm__pipe_alu_cycles_active"), OF_PEAK("sm__inst_executed_pipe_xu"),
+             "half_precision_fu_utilization", "tensor_precision_fu_utilization",
+             "integer_multiply_fu_utilization"),
+    .check = CHECK_COUNTERS,
+    .expect = "After the fix inst_executed is lower.",
+    FIXES(&fewer_instructions, &less_arithmetic, &use_tensor_cores),
+};

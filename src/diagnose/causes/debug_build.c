@@ -1,0 +1,44 @@
+/* The kernel was compiled with -G, which turns the optimizer off. */
+#include "diagnose/causes/shared/limits.h"
+
+/* Textbook kernels built with -G took 2 to 9 times as long on an H200. */
+#define USUAL_SLOWDOWN 6.0
+
+static const struct fix optimize = {
+    .cuda = {"Compile without -G. For source lines in a profile, -lineinfo costs no speed.",
+             IN_SHELL, "nvcc -O3 -lineinfo program.cu   # with CMake: -DCMAKE_BUILD_TYPE=Release"},
+    .python = {"Compile the kernel without debug=True (Numba) or the option -G (CuPy, PyTorch "
+               "extensions).",
+               IN_PYTHON, "kernel = numba.cuda.jit(function, lineinfo=True)  # not debug=True"},
+};
+
+static bool test_kernel(const struct subject *on, struct finding *found)
+{
+    const struct kernel_facts *kernel = on->kernel;
+    if (kernel->row.debug_build != 1)
+        return false;
+    found->confidence = CONFIDENCE_HIGH;
+    add_sentence(on->arena, &found->headline,
+                 "%s was compiled with -G, so its code is not optimized.", kernel->short_name);
+    add_sentence(on->arena, &found->evidence,
+                 "Its module holds the debug information of a -G build. Other limits mean little "
+                 "until it is optimized.");
+    add_utilization(on, found);
+    set_fix(on, found, &optimize);
+    double memory = time_for_work(kernel, (struct work_left){.dram = 1});
+    set_kernel_gain(on, found, GAIN_ESTIMATE, fmax(1 / USUAL_SLOWDOWN, memory));
+    return true;
+}
+
+const struct cause cause_debug_build = {
+    .name = "debug-build",
+    .clause = "it was compiled with -G",
+    .scope = SCOPE_KERNEL,
+    .test_kernel = test_kernel,
+    EXPLAINS(&cause_local_memory, &cause_divergence, &cause_low_occupancy, &cause_tail_wave,
+             &cause_double_precision, &cause_cache_bound, &cause_compute_bound,
+             &cause_latency_bound),
+    .check = CHECK_TRACE,
+    .expect = "After the fix the kernel is several times faster.",
+    FIXES(&optimize),
+};

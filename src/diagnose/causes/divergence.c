@@ -1,0 +1,72 @@
+/* The lanes of a warp take different paths. */
+#include "diagnose/causes/shared/limits.h"
+
+/* Warps diverge if no more than this share of their threads is active in an instruction. */
+#define FEW_LANES 0.70
+/* Short branches become predicates. Healthy tree reductions keep 60 % of their lanes working. */
+#define FEW_WORKING_LANES 0.55
+/* Where only branches were counted: no more than this share goes one way in a whole warp. */
+#define FEW_UNIFORM_BRANCHES 0.80
+
+static const struct fix group_by_path = {
+    .cuda = {"Give the threads of a warp the same kind of work: sort or compact the elements by "
+             "their branch or their number of steps, or branch on the warp and not on the thread.",
+             IN_KERNEL,
+             "if (i / 32 % 2 == 0)  // not i % 2: whole warps now take each side\n"
+             "    y[i] = sinf(x[i]);\n"
+             "else\n"
+             "    y[i] = cosf(x[i]);"},
+    .python =
+        {"Give the threads of a warp the same kind of work: sort the elements by their branch "
+         "or their number of steps before the launch.",
+         IN_PYTHON, "order = kind.argsort()\nx = x[order]  # neighbours now take the same path"},
+    .library = {"The library's threads take different paths on this data. Sort or group the input "
+                "so that neighbouring elements are alike."},
+};
+
+static bool test_kernel(const struct subject *on, struct finding *found)
+{
+    const struct kernel_facts *kernel = on->kernel;
+    const struct counter_facts *counters = &kernel->counters;
+    /* Lanes that have no thread are another cause's. */
+    double threads = 1 - or_zero(kernel->occupancy.idle_lanes);
+    double active = counters->lanes / threads, working = counters->working_lanes / threads;
+    double used = active <= FEW_LANES ? active : working <= FEW_WORKING_LANES ? working : NAN;
+    bool by_branches = isnan(active) && counters->uniform_branches <= FEW_UNIFORM_BRANCHES;
+    if (!(used > 0 || by_branches) || !is_judged(kernel) ||
+        kernel->kind.tensor_cores == TENSOR_USED)
+        return false;
+    found->confidence = active <= FEW_LANES && busiest_pipe(kernel).share >= LATENCY_HIDDEN_ISSUE
+                            ? CONFIDENCE_HIGH
+                            : CONFIDENCE_MEDIUM;
+    add_sentence(
+        on->arena, &found->headline,
+        "The threads in each warp of %s take different paths, which run one after another.",
+        kernel->short_name);
+    if (used > 0)
+        add_sentence(on->arena, &found->evidence,
+                     "On average only %s of a warp's threads do the work of an instruction.",
+                     SHARE(used));
+    if (counters->uniform_branches <= FEW_UNIFORM_BRANCHES)
+        add_sentence(on->arena, &found->evidence, "%s of its branches split a warp.",
+                     SHARE(1 - counters->uniform_branches));
+    add_figure(on->arena, found, "active_lanes_share", used);
+    set_fix(on, found, &group_by_path);
+    used = or_else(used, counters->uniform_branches);
+    weigh_problem(on, found,
+                  fmax(used, time_for_work(kernel, (struct work_left){1, 1, used, used})));
+    return true;
+}
+
+const struct cause cause_divergence = {
+    .name = "divergence",
+    .clause = "the threads of its warps take different paths",
+    .scope = SCOPE_KERNEL,
+    .test_kernel = test_kernel,
+    EXPLAINS(&cause_cache_bound, &cause_compute_bound, &cause_latency_bound),
+    COUNTERS("warp_execution_efficiency", "warp_nonpred_execution_efficiency", "branch_efficiency"),
+    .fixed_by = VARY_PATTERN,
+    .check = CHECK_COUNTERS,
+    .expect = "After the fix warp_execution_efficiency is near 100%.",
+    FIXES(&group_by_path),
+};

@@ -1,0 +1,133 @@
+/* Arithmetic in double precision is the limit. */
+#include "diagnose/causes/shared/family.h"
+#include "diagnose/causes/shared/limits.h"
+
+/* FP64 is the limit if its pipe is this busy, relative to the busiest arithmetic unit. The rest of
+ * the issue slots go to the other half of each constant, and to conversions. */
+#define FP64_OVER_BUSIEST 0.5
+/* With this much FP64 work, a busy pipe for conversions converts between float and double. */
+#define SOME_FP64 0.05
+#define BUSY_CONVERSIONS 0.5
+/* Only the FP64 pipe of a GPU with few such units is this many times as busy as issue. */
+#define SLOW_PIPE_RATIO 12.0
+/* On an H200, float kernels were 1.5 to 2.7 times as fast as their double twins. */
+#define FAST_FP64_GAIN 2.5
+/* The issue rate that a kernel reaches in floats. */
+#define USUAL_ISSUE_SHARE 0.6
+/* What a library's matrix product gains in floats on a GPU with few FP64 units. */
+#define SLOW_FP64_GAIN 20.0
+
+static const struct fix use_floats = {
+    .cuda = {"Use float where its precision is enough. A constant without the suffix f makes the "
+             "whole expression double.",
+             IN_KERNEL, "y[i] = 0.5f * expf(x[i]);  // not 0.5 * exp(x[i])"},
+    .python = {"Use float32 where its precision is enough. NumPy and CuPy make float64 arrays by "
+               "default, and in a Numba kernel a plain constant is a float64.",
+               IN_PYTHON,
+               "x = x.astype(\"float32\")  # PyTorch: x.float(); Numba: float32(0.5) * x[i]"},
+    .library = {"Call the library with float where its precision is enough, such as cublasSgemm in "
+                "place of cublasDgemm."},
+    .python_library = {"Use float32 where its precision is enough. NumPy and CuPy make float64 "
+                       "arrays by default.",
+                       IN_PYTHON, "x = x.astype(\"float32\")  # PyTorch: x.float()"},
+};
+
+/* The data centre's GPUs run FP64 at half the rate of FP32, and the others at 1/32 or 1/64. */
+static bool has_slow_fp64(const struct device *device)
+{
+    const int64_t maxwell = 5, newest_fast = 10;
+    return known(device->cc_major) &&
+           (device->cc_minor != 0 || device->cc_major == maxwell || device->cc_major > newest_fast);
+}
+
+static bool multiplies_doubles(const struct kernel_facts *kernel)
+{
+    return kernel->kind.precision == PRECISION_FP64 &&
+           (kernel->kind.family == FAMILY_MATRIX_PRODUCT ||
+            kernel->kind.family == FAMILY_CONVOLUTION);
+}
+
+static bool test_run(const struct subject *on, struct finding *found)
+{
+    struct family family = family_of(on, multiplies_doubles);
+    if (!family.longest.kernel)
+        return false;
+    add_sentence(on->arena, &found->headline, "FP64 %s %s.", family_words(&family),
+                 family_share(&family));
+    set_fix(&family.longest, found, &use_floats);
+    bool slow = has_slow_fp64(&family.longest.kernel->device);
+    weigh_family(&family, found, 1 / (slow ? SLOW_FP64_GAIN : FAST_FP64_GAIN));
+    if (!slow)
+        found->gain_remark = "On this GPU the gain needs TF32 or 16-bit tensor cores.";
+    return true;
+}
+
+/* Says why FP64 is the limit; 0 if it is not. */
+static enum confidence find_evidence(const struct subject *on, struct finding *found)
+{
+    const struct kernel_facts *kernel = on->kernel;
+    const double *busy = kernel->counters.busy;
+    struct limit top = busiest_pipe(kernel);
+    if (!(top.share >= NEAR_LIMIT_SHARE) || limit_of(kernel).unit < UNIT_ISSUE)
+        return 0;
+    if (busy[UNIT_FP64] >= top.share * FP64_OVER_BUSIEST) {
+        add_sentence(on->arena, &found->evidence, "The FP64 pipe is busy for %s of the time.",
+                     SHARE(busy[UNIT_FP64]));
+        return busy[UNIT_FP64] >= NEAR_LIMIT_SHARE ? CONFIDENCE_HIGH : CONFIDENCE_MEDIUM;
+    }
+    if (busy[UNIT_FP64] >= SOME_FP64 && busy[UNIT_SPECIAL] >= BUSY_CONVERSIONS) {
+        add_sentence(on->arena, &found->evidence,
+                     "The FP64 pipe is busy for %s of the time, and the pipe that converts between "
+                     "float and double for %s.",
+                     SHARE(busy[UNIT_FP64]), SHARE(busy[UNIT_SPECIAL]));
+        return CONFIDENCE_MEDIUM;
+    }
+    if (!isnan(busy[UNIT_FP64]) || top.unit < UNIT_PIPES || !has_slow_fp64(&kernel->device) ||
+        !(top.share >= busy[UNIT_ISSUE] * SLOW_PIPE_RATIO) || is_library_kernel(kernel))
+        return 0;
+    add_sentence(
+        on->arena, &found->evidence,
+        "A pipe is nearly full while only %s of the issue slots are used. On this GPU only "
+        "FP64 is so slow.",
+        SHARE(busy[UNIT_ISSUE]));
+    return CONFIDENCE_MEDIUM;
+}
+
+static double time_in_floats(const struct kernel_facts *kernel)
+{
+    double issue = kernel->counters.busy[UNIT_ISSUE];
+    double memory = time_for_work(kernel, (struct work_left){.dram = 1, .l2 = 1});
+    if (has_slow_fp64(&kernel->device))
+        return fmax(memory, or_else(issue / USUAL_ISSUE_SHARE, 1 / SLOW_FP64_GAIN));
+    /* A kernel that issues little waits for conversions, which the fix removes. */
+    return fmax(memory, issue < LATENCY_HIDDEN_ISSUE ? issue / 2 : 1 / FAST_FP64_GAIN);
+}
+
+static bool test_kernel(const struct subject *on, struct finding *found)
+{
+    if (!is_judged(on->kernel))
+        return false;
+    found->confidence = find_evidence(on, found);
+    if (!found->confidence || is_in_major_family(on, multiplies_doubles))
+        return false;
+    add_sentence(on->arena, &found->headline, "%s is limited by arithmetic in double precision.",
+                 on->kernel->short_name);
+    add_figure(on->arena, found, "fp64_share", on->kernel->counters.busy[UNIT_FP64]);
+    set_fix(on, found, &use_floats);
+    weigh_problem(on, found, time_in_floats(on->kernel));
+    return true;
+}
+
+const struct cause cause_double_precision = {
+    .name = "double-precision",
+    .clause = "it is limited by arithmetic in double precision",
+    .scope = SCOPE_KERNEL,
+    .test_run = test_run,
+    .test_kernel = test_kernel,
+    EXPLAINS(&cause_compute_bound, &cause_latency_bound),
+    COUNTERS(OF_PEAK("sm__pipe_fp64_cycles_active"), OF_PEAK("sm__inst_executed_pipe_xu")),
+    .fixed_by = VARY_PATTERN,
+    .check = CHECK_COUNTERS,
+    .expect = "After the fix sm__pipe_fp64_cycles_active is near zero.",
+    FIXES(&use_floats),
+};

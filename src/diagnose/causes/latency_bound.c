@@ -1,0 +1,118 @@
+/* No unit is near its peak: too few bytes or instructions are in flight. */
+#include "diagnose/causes/shared/shape.h"
+
+/* It is certain where no unit is above this share of its peak, and one reason has this share of the
+ * warps' time. */
+#define CLEARLY_IDLE 0.40
+#define CLEAR_STALL 0.60
+/* More work in flight seldom gains more than this. */
+#define MOST_GAIN 5.0
+/* What the fix is taken to leave where only the rate of blocks is known. */
+#define USUAL_REMAINING 0.5
+
+#define LIBRARY_ADVICE                                                                          \
+    "The library's kernel has too little in flight for this input. Give it more in each call, " \
+    "and "                                                                                      \
+    "keep the data contiguous and aligned."
+#define STALLED(reason) "smsp__warp_issue_stalled_" reason "_per_warp_active.pct"
+
+static const struct fix more_loads = {
+    .cuda =
+        {"Keep more bytes in flight: load 16 bytes at a time, give each thread several elements, "
+         "and start independent loads before using any of them.",
+         IN_KERNEL,
+         "float4 v = reinterpret_cast<const float4 *>(x)[i];  // four elements in one load\n"
+         "reinterpret_cast<float4 *>(y)[i] = {2 * v.x, 2 * v.y, 2 * v.z, 2 * v.w};"},
+    .python = {"Keep more bytes in flight: give each thread several elements (in Triton, a larger "
+               "block), and start independent loads before using any of them."},
+    .library = {LIBRARY_ADVICE},
+};
+
+static const struct fix more_walks = {
+    .cuda = {"Follow several chains in each thread at once, run more threads, or store the "
+             "elements in the order in which they are visited."},
+    .library = {LIBRARY_ADVICE},
+};
+
+static const struct fix more_chains = {
+    .cuda = {"Give each thread several independent chains of work, or run more warps on each SM.",
+             IN_KERNEL,
+             "float even = 0, odd = 0;  // neither sum waits for the other\n"
+             "for (int k = 0; k + 1 < n; k += 2)\n"
+             "    even += x[k], odd += x[k + 1];\n"
+             "y[i] = even + odd;"},
+    .python =
+        {"Give each thread several independent chains of work, or run more warps on each SM."},
+    .library = {LIBRARY_ADVICE},
+};
+
+static const struct fix fewer_barriers = {
+    .cuda =
+        {"Do more work between barriers: give each thread several elements, use shuffles within "
+         "a warp, and use smaller blocks so that others run while one waits."},
+    .library = {LIBRARY_ADVICE},
+};
+
+static const struct fix *fix_for(enum stall stall)
+{
+    if (stall == STALL_BARRIER || stall == STALL_FENCE)
+        return &fewer_barriers;
+    return stall == STALL_MEMORY || stall == STALL_DRAIN || stall == STALL_COUNT ? &more_loads
+                                                                                 : &more_chains;
+}
+
+static bool test_kernel(const struct subject *on, struct finding *found)
+{
+    const struct kernel_facts *kernel = on->kernel;
+    const struct counter_facts *counters = &kernel->counters;
+    double top = busiest_unit(kernel).share;
+    bool measured = shows_all_units(kernel), tiny_blocks = waits_for_blocks(kernel);
+    enum stall stall = tiny_blocks ? STALL_COUNT : main_stall(kernel);
+    /* Traffic to the host has a limit that is not among the units. */
+    bool uses_host = sum_known(counters->host_read_rate, counters->host_write_rate) >=
+                     link_rate(&kernel->device) * BUSY_SHARE;
+    if (top >= NEAR_LIMIT_SHARE || !(measured || tiny_blocks) || uses_host || !is_judged(kernel) ||
+        kernel->kind.tensor_cores != TENSOR_UNKNOWN)
+        return false;
+    bool clear = !follows_pointers(kernel) &&
+                 (tiny_blocks || (stall != STALL_COUNT && counters->stalls[stall] >= CLEAR_STALL));
+    found->confidence = measured && top <= CLEARLY_IDLE && clear && !is_library_kernel(kernel)
+                            ? CONFIDENCE_HIGH
+                            : CONFIDENCE_MEDIUM;
+    add_sentence(on->arena, &found->headline,
+                 "%s has too little work in flight to keep any part of the GPU busy.",
+                 kernel->short_name);
+    if (tiny_blocks)
+        add_sentence(
+            on->arena, &found->evidence,
+            "Its %s blocks end as fast as the GPU can start them, so each does too little.",
+            COUNT(kernel->blocks));
+    if (follows_pointers(kernel))
+        add_sentence(on->arena, &found->evidence,
+                     "Its loads are scattered and come one at a time, as when each address depends "
+                     "on the last load.");
+    if (counters->occupancy >= 0)
+        add_sentence(on->arena, &found->evidence, "Achieved occupancy is %s.",
+                     SHARE(counters->occupancy));
+    add_shape_figures(on, found);
+    set_fix(on, found, follows_pointers(kernel) ? &more_walks : fix_for(stall));
+    weigh_problem(on, found,
+                  measured ? fmax(1 / MOST_GAIN, top / REACHABLE_MEMORY_SHARE) : USUAL_REMAINING);
+    return true;
+}
+
+const struct cause cause_latency_bound = {
+    .name = "latency-bound",
+    .clause = "it has too little work in flight",
+    .scope = SCOPE_KERNEL,
+    .test_kernel = test_kernel,
+    COUNTERS("stall_memory_dependency", STALLED("barrier"), STALLED("branch_resolving"),
+             STALLED("drain"), STALLED("lg_throttle"), STALLED("math_pipe_throttle"),
+             STALLED("membar"), STALLED("mio_throttle"), STALLED("no_instruction"),
+             STALLED("not_selected"), STALLED("short_scoreboard"), STALLED("sleeping"),
+             STALLED("tex_throttle"), STALLED("wait")),
+    .fixed_by = VARY_PATTERN | VARY_LAUNCH,
+    .check = CHECK_COUNTERS,
+    .expect = "After the fix device memory or an arithmetic pipe is near its peak.",
+    FIXES(&more_loads, &more_walks, &more_chains, &fewer_barriers),
+};

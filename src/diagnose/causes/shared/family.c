@@ -1,0 +1,109 @@
+#include "diagnose/causes/shared/family.h"
+
+#include "base/text.h"
+#include "diagnose/causes/shared/limits.h"
+
+/* A grid that reaches no more of the SMs has another limit, whatever the kernel is. */
+#define FEW_SMS_SHARE 0.2
+#define MOST_RANGES 3
+
+static bool is_member(const struct kernel_facts *kernel, family_test *test)
+{
+    return test(kernel) && !is_too_short(kernel) &&
+           !(kernel->blocks <= real_of(kernel->device.sm_count) * FEW_SMS_SHARE);
+}
+
+struct family family_of(const struct subject *on, family_test *test)
+{
+    struct family family = {.longest = {on->run, NULL, on->arena}, .ns = NAN, .ns_in_span = NAN};
+    bool timed = on->run->kernel_ns > 0;
+    double own = 0, all = 0;
+    FOR_EACH (kernel, on->run->kernels) {
+        double weight =
+            or_zero(timed ? kernel->total_ns * kernel->in_span : instructions_of(kernel));
+        all += weight;
+        if (weight == 0 || !is_member(kernel, test))
+            continue;
+        if (!family.longest.kernel)
+            family.longest.kernel = kernel;
+        own += weight;
+        family.ns = sum_known(family.ns, kernel->total_ns - kernel->paging.wait_ns);
+        family.ns_in_span = sum_known(
+            family.ns_in_span, (kernel->total_ns - kernel->paging.wait_ns) * kernel->in_span);
+        family.calls += or_else(kernel->calls, 1);
+        family.kinds |= 1U << kernel->kind.family;
+    }
+    family.share = share_of(own, all);
+    if (!(family.share >= MAJOR_SHARE))
+        family.longest.kernel = NULL;
+    return family;
+}
+
+bool is_in_major_family(const struct subject *on, family_test *test)
+{
+    return is_member(on->kernel, test) && family_of(on, test).longest.kernel;
+}
+
+const char *family_words(const struct family *family)
+{
+    struct buffer words = {0};
+    for (enum kernel_family kind = 0; kind < FAMILY_COUNT; kind++) {
+        bool last = family->kinds >> kind == 1;
+        if (family->kinds & 1U << kind)
+            buffer_printf(&words, "%s%s",
+                          !words.length ? ""
+                          : last        ? " and "
+                                        : ", ",
+                          kernel_family_name(kind));
+    }
+    return buffer_keep(&words, family->longest.arena);
+}
+
+const char *family_share(const struct family *family)
+{
+    return arena_printf(family->longest.arena, "take %s of the %s", SHARE(family->share),
+                        isnan(family->ns) ? "instructions" : "kernel time");
+}
+
+/* Names the NVTX ranges under which the most GPU work was launched. */
+static void add_ranges(const struct subject *on, struct finding *found)
+{
+    const struct time_account *time = on->run->time;
+    struct buffer list = {0};
+    for (size_t i = 0; time && i < time->ranges.count && i < MOST_RANGES; i++) {
+        const struct range_time *range = &time->ranges.items[i];
+        if (range->gpu_ns >= on->run->kernel_ns * NOTABLE_SHARE)
+            buffer_printf(&list, "%s%s under \"%s\"", list.length ? ", " : "", TIME(range->gpu_ns),
+                          range->name);
+    }
+    if (list.length)
+        add_sentence(on->arena, &found->evidence, "By NVTX range, the GPU works for %s.",
+                     list.data);
+    buffer_free(&list);
+}
+
+void weigh_family(const struct family *family, struct finding *found, double remaining)
+{
+    const struct subject *on = &family->longest;
+    const struct kernel_facts *kernel = on->kernel;
+    found->kernel = kernel->name;
+    found->confidence = CONFIDENCE_MEDIUM;
+    add_sentence(on->arena, &found->evidence, "They are known by their names, and ran %s time%s%s.",
+                 COUNT(family->calls), PLURAL(family->calls),
+                 family->ns > 0 ? arena_printf(on->arena, ", for %s in all", TIME(family->ns))
+                                : "");
+    add_ranges(on, found);
+    add_sentence(on->arena, &found->evidence, "The largest is %s, from %s.", kernel->short_name,
+                 kernel->kind.library);
+    add_utilization(on, found);
+    add_figure(on->arena, found, "kernel_ns", family->ns);
+    add_figure(on->arena, found, "family_share", family->share);
+    if (found->cause->kind == KIND_LIMIT)
+        found->extent_ns = integer_of(family->ns_in_span);
+    found->stake_ns = integer_of(family->ns_in_span * or_zero(1 - remaining));
+    if (isnan(remaining))
+        return;
+    found->kernel_gain = gain_of(family->ns, family->ns * remaining);
+    found->kernel_gain.ratio = 1 / remaining;
+    set_total_gain(on, found, GAIN_ESTIMATE, real_of(found->stake_ns) / or_else(on->run->depth, 1));
+}

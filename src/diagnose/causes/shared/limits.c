@@ -1,0 +1,189 @@
+#include "diagnose/causes/shared/limits.h"
+
+/* What ordinary kernels reach of a unit's peak once their problem is fixed. */
+#define USUAL_MEMORY_SHARE 0.70
+#define USUAL_CHIP_SHARE 0.90
+/* A counter for a group of units names no limit unless it exceeds each known one by this. */
+#define GROUP_MARGIN 0.05
+/* FP32 work keeps the multiplier of integers as busy as the FP32 pipe; integer work, twice. */
+#define MULTIPLY_RATIO 1.5
+/* Data from device memory keeps L2 up to this many times as busy as the memory. */
+#define L2_OVER_DRAM 1.6
+/* A fix that leaves more of the kernel's time is not worth the work. */
+#define LITTLE_GAIN 0.80
+/* A counted launch that differs from the mean by this factor may have done other work. */
+#define TYPICAL_LAUNCH_RATIO 3.0
+
+const char *unit_name(enum gpu_unit unit)
+{
+    static const char *const names[GPU_UNIT_COUNT] = {
+        [UNIT_DRAM] = "device memory",
+        [UNIT_L2] = "the L2 cache",
+        [UNIT_L1] = "L1 and shared memory",
+        [UNIT_LOAD_STORE] = "the load and store pipe",
+        [UNIT_CONSTANT] = "the constant cache",
+        [UNIT_ISSUE] = "instruction issue",
+        [UNIT_FP64] = "the FP64 pipe",
+        [UNIT_TENSOR] = "the tensor cores",
+        [UNIT_FP32] = "the FP32 pipe",
+        [UNIT_FP16] = "the FP16 pipe",
+        [UNIT_MULTIPLY] = "the integer multiplier",
+        [UNIT_INTEGER] = "the integer and logic pipe",
+        [UNIT_SPECIAL] = "the pipe for special functions and conversions",
+        [UNIT_PIPES] = "an arithmetic pipe",
+        [UNIT_SM] = "a part of the SMs",
+    };
+    return names[unit];
+}
+
+static struct limit busiest_from(const struct kernel_facts *kernel, enum gpu_unit first)
+{
+    const double *busy = kernel->counters.busy;
+    struct limit top = {first, NAN};
+    for (enum gpu_unit unit = first; unit < GPU_UNIT_COUNT; unit++) {
+        double margin = unit >= UNIT_PIPES ? GROUP_MARGIN : 0;
+        if (isnan(busy[unit]) || busy[unit] <= top.share + margin ||
+            (unit == UNIT_MULTIPLY && busy[unit] < busy[UNIT_FP32] * MULTIPLY_RATIO) ||
+            (unit == UNIT_SM && busy[unit] <= busy[UNIT_LOAD_STORE] + margin))
+            continue;
+        top = (struct limit){unit, busy[unit]};
+    }
+    return top;
+}
+
+struct limit busiest_unit(const struct kernel_facts *kernel)
+{
+    return busiest_from(kernel, UNIT_DRAM);
+}
+
+struct limit busiest_pipe(const struct kernel_facts *kernel)
+{
+    return busiest_from(kernel, UNIT_ISSUE);
+}
+
+struct limit limit_of(const struct kernel_facts *kernel)
+{
+    struct limit top = busiest_unit(kernel);
+    double dram = kernel->counters.dram_share;
+    if (top.unit == UNIT_L2 && top.share <= dram * L2_OVER_DRAM)
+        top.unit = UNIT_DRAM;
+    return top;
+}
+
+bool shows_all_units(const struct kernel_facts *kernel)
+{
+    const double *busy = kernel->counters.busy;
+    return busy[UNIT_DRAM] >= 0 && busy[UNIT_L1] >= 0 && busiest_pipe(kernel).share >= 0;
+}
+
+enum stall main_stall(const struct kernel_facts *kernel)
+{
+    const double *stalls = kernel->counters.stalls;
+    enum stall top = STALL_COUNT;
+    double unknown = 1;
+    int counted = 0;
+    for (enum stall stall = 0; stall < STALL_COUNT; stall++) {
+        if (isnan(stalls[stall]))
+            continue;
+        counted++;
+        unknown -= stalls[stall];
+        if (top == STALL_COUNT || stalls[stall] > stalls[top])
+            top = stall;
+    }
+    /* Of a few reasons, the largest may be smaller than one that was not counted. */
+    return counted >= STALL_COUNT / 2 || (counted && stalls[top] >= unknown) ? top : STALL_COUNT;
+}
+
+double time_for_work(const struct kernel_facts *kernel, struct work_left left)
+{
+    const double *busy = kernel->counters.busy;
+    double l1 = fmax(busy[UNIT_L1], busy[UNIT_LOAD_STORE]);
+    double chip = fmax(fmax(busy[UNIT_L2] * left.l2, l1 * left.l1),
+                       busiest_pipe(kernel).share * left.arithmetic);
+    double time = fmax(busy[UNIT_DRAM] * left.dram / USUAL_MEMORY_SHARE, chip / USUAL_CHIP_SHARE);
+    return time > 1 ? 1 : time;
+}
+
+bool is_judged(const struct kernel_facts *kernel)
+{
+    return !is_too_short(kernel) && !kernel->is_minor &&
+           kernel->kind.family != FAMILY_COMMUNICATION;
+}
+
+static void add_main_stall(const struct subject *on, struct finding *found)
+{
+    static const char *const reasons[STALL_COUNT] = {
+        [STALL_MEMORY] = "waiting for global or local memory",
+        [STALL_SHARED] = "waiting for shared memory or a special function",
+        [STALL_DEPENDENCY] = "waiting for the result of an earlier instruction",
+        [STALL_BARRIER] = "waiting at a barrier",
+        [STALL_FENCE] = "waiting at a memory fence",
+        [STALL_BRANCH] = "waiting for the target of a branch",
+        [STALL_DRAIN] = "waiting for stores to finish",
+        [STALL_MEMORY_QUEUE] = "a full queue for global or local memory",
+        [STALL_SHARED_QUEUE] = "a full queue for shared memory or special functions",
+        [STALL_TEXTURE_QUEUE] = "a full queue for textures or FP64",
+        [STALL_PIPE] = "a busy arithmetic pipe",
+        [STALL_FETCH] = "waiting for instructions",
+        [STALL_SLEEP] = "sleeping",
+        [STALL_NOT_SELECTED] = "waiting for a turn to issue",
+    };
+    enum stall stall = main_stall(on->kernel);
+    if (stall == STALL_COUNT)
+        return;
+    double share = on->kernel->counters.stalls[stall];
+    add_sentence(on->arena, &found->evidence,
+                 "The main stall reason is %s (%s of the warps' time).", reasons[stall],
+                 SHARE(share));
+    add_figure(on->arena, found, "main_stall_share", share);
+}
+
+void add_utilization(const struct subject *on, struct finding *found)
+{
+    struct limit top = busiest_unit(on->kernel);
+    double dram = on->kernel->counters.dram_share;
+    if (top.share >= 0) {
+        add_sentence(on->arena, &found->evidence, "%s nearest its peak is %s, at %s%s.",
+                     shows_all_units(on->kernel) ? "The unit" : "Of the units counted, the one",
+                     unit_name(top.unit), SHARE(top.share),
+                     top.unit != UNIT_DRAM && dram >= 0
+                         ? arena_printf(on->arena, "; device memory is at %s", SHARE(dram))
+                         : "");
+        add_figure(on->arena, found, "busiest_unit_share", top.share);
+    }
+    add_main_stall(on, found);
+}
+
+static void doubt_untypical_launch(const struct subject *on, struct finding *found)
+{
+    const struct kernel_facts *kernel = on->kernel;
+    double counted_ns = kernel->counters.duration_ns;
+    double mean_ns = kernel->mean_ns - or_zero(kernel->paging.wait_ns / kernel->calls);
+    if (!(fmax(counted_ns / mean_ns, mean_ns / counted_ns) >= TYPICAL_LAUNCH_RATIO))
+        return;
+    if (found->confidence == CONFIDENCE_HIGH)
+        found->confidence = CONFIDENCE_MEDIUM;
+    add_sentence(on->arena, &found->evidence,
+                 "The counted launch took %s and the average one %s, so it may not be typical.",
+                 TIME(counted_ns), TIME(mean_ns));
+}
+
+void weigh_problem(const struct subject *on, struct finding *found, double remaining)
+{
+    add_utilization(on, found);
+    doubt_untypical_launch(on, found);
+    if (remaining > LITTLE_GAIN)
+        found->confidence = CONFIDENCE_LOW;
+    if (remaining >= 0)
+        set_kernel_gain(on, found, GAIN_ESTIMATE, fmin(1, remaining));
+}
+
+void weigh_limit(const struct subject *on, struct finding *found, struct limit limit, bool measured)
+{
+    found->confidence = measured && limit.share >= SATURATED_SHARE && limit.unit < UNIT_PIPES
+                            ? CONFIDENCE_HIGH
+                            : CONFIDENCE_MEDIUM;
+    add_utilization(on, found);
+    doubt_untypical_launch(on, found);
+    set_kernel_gain(on, found, GAIN_ESTIMATE, fmin(1, limit.share / REACHABLE_MEMORY_SHARE));
+}

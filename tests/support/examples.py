@@ -1,0 +1,13 @@
+"""The programs in examples/. Each is named after its cause, which a word may follow."""
+
+import re
+
+import harness
+
+NAMES = sorted(path.stem for path in (harness.SOURCE / "examples").glob("*.cu"))
+CAUSES = [name for path in (harness.SOURCE / "src" / "diagnose" / "causes").glob("*.c")
+          for name in re.findall(r'^    \.name = "(.+)"', path.read_text(), re.MULTILINE)]
+
+
+def cause_of(name):
+    return max((cause for cause in CAUSES if name.startswith(cause)), key=len)
