@@ -11,13 +11,13 @@ static const struct {
     int series;
     unsigned parts;
 } groups[] = {
-    {"Kernels", 0, 1U << PART_KERNELS | 1U << PART_GRAPHS},
+    {"Kernels", 1, 1U << PART_KERNELS | 1U << PART_GRAPHS},
     {"Copies", 2, 1U << PART_TRANSFERS | 1U << PART_DEVICE_COPIES},
-    {"Communication", 5, 1U << PART_COMMUNICATION},
-    {"Idle: the host's own work", 1, 1U << PART_HOST_WORK},
+    {"Communication", 6, 1U << PART_COMMUNICATION},
+    {"Idle: the host's own work", 0, 1U << PART_HOST_WORK},
     {"Idle: waiting", 3, 1U << PART_WAITING | 1U << PART_COPYING | 1U << PART_QUEUED},
-    {"Idle: launching", 4, 1U << PART_LAUNCHING},
-    {"Idle: allocating", 7, 1U << PART_ALLOCATING},
+    {"Idle: launching", 5, 1U << PART_LAUNCHING},
+    {"Idle: allocating", 4, 1U << PART_ALLOCATING},
     {"Idle: starting up", 8, 1U << PART_STARTUP},
     {"Profiler, or not recorded", SERIES_NEUTRAL,
      1U << PART_PROFILER | 1U << PART_UNKNOWN | 1U << PART_OUTSIDE},
@@ -76,7 +76,7 @@ static void draw_account(struct page *page, const struct time_account *account, 
                    arena_printf(page->arena, "%s%s", time_span_title(account), of_gpu),
                    &gpu->judged);
         table_fold(time_add_gpu(page->doc, account, gpu,
-                                arena_printf(page->arena, "The numbers%s", of_gpu)));
+                                arena_printf(page->arena, "The numbers%s", of_gpu), false));
     }
 }
 

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define SHOWN_KINDS                                                                   \
-    (KIND(ACTIVITY_KERNEL) | KIND(ACTIVITY_COPY) | KIND(ACTIVITY_MEMSET) |            \
-     KIND(ACTIVITY_MIGRATION) | KIND(ACTIVITY_GPU_FAULT) | KIND(ACTIVITY_CPU_FAULT) | \
+#define SHOWN_KINDS                                                                               \
+    (KIND(ACTIVITY_KERNEL) | KIND(ACTIVITY_GRAPH) | KIND(ACTIVITY_COPY) | KIND(ACTIVITY_MEMSET) | \
+     KIND(ACTIVITY_MIGRATION) | KIND(ACTIVITY_GPU_FAULT) | KIND(ACTIVITY_CPU_FAULT) |             \
      KIND(ACTIVITY_THRASH) | KIND(ACTIVITY_THROTTLE))
 #define PAGE_BYTES 4096
 #define LEAST_GAP (INT64_C(16) << 20) /* between two regions */
@@ -40,6 +40,7 @@ static enum lane_kind lane_kind_of(const struct activity *activity)
                                                       : 2;
     switch (activity->kind) {
     case ACTIVITY_KERNEL:
+    case ACTIVITY_GRAPH:
         return LANE_KERNELS;
     case ACTIVITY_COPY:
     case ACTIVITY_MEMSET:

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "gpu/occupancy.h"
+#include "model/kernel_name.h"
 #include "reports/page/page.h"
 #include "reports/tables/activities.h"
 
@@ -42,17 +43,23 @@ static struct time_bars bars_of_run(struct page *page, const struct profile *run
     struct time_bars bars = {0};
     struct arena scratch = {0};
     struct activities kernels = profile_group(run, &scratch, KIND(ACTIVITY_KERNEL), BY_NAME);
+    struct kernel_names names = {0};
+    for (size_t i = 0; i < kernels.count && i < MOST_KERNELS; i++)
+        *LIST_PUSH(page->arena, names) = activity_title(&kernels.items[i], page->arena);
+    const char **labels = names_shortened(page->arena, names, LONGEST_ROW_NAME);
     int64_t rest = 0;
     for (size_t i = 0; i < kernels.count; i++) {
         const struct activity *kernel = &kernels.items[i];
         if (i < MOST_KERNELS)
-            offer_bar(page, &bars, activity_title(kernel, page->arena), timed_totals[0].series,
-                      kernel->total_ns);
+            offer_bar(page, &bars, labels[i], timed_totals[0].series, kernel->total_ns);
         else
             rest = add_known(rest, kernel->total_ns);
     }
     arena_free(&scratch);
     offer_bar(page, &bars, "Other kernels", timed_totals[0].series, rest);
+    struct activities graphs = profile_group(run, page->arena, KIND(ACTIVITY_GRAPH), 0);
+    FOR_EACH (graph, graphs)
+        offer_bar(page, &bars, "Graphs", timed_totals[0].series, graph->total_ns);
     struct run_totals totals = run_totals_of(run);
     for (size_t i = 1; i < COUNT_OF(timed_totals); i++) {
         const struct run_total *total = &totals.items[timed_totals[i].total];

@@ -20,7 +20,7 @@ const char *activity_title(const struct activity *activity, struct arena *arena)
     if (activity->kind == ACTIVITY_MEMSET)
         return "[CUDA memset]";
     if (activity->kind == ACTIVITY_GRAPH)
-        return "[CUDA graph]";
+        return arena_printf(arena, "[CUDA %s]", activity->name ? activity->name : "graph");
     return activity->name ? activity->name : enum_name(activity_kind_names, activity->kind);
 }
 
@@ -77,8 +77,6 @@ static void add_time_table(struct doc *doc, const struct profile *profile, const
     }
     struct table *table = doc_table(doc, title, columns, COUNT_OF(columns));
     struct activities head = activities_head(rows, row_limit);
-    const struct time_account *account =
-        kinds == KIND(ACTIVITY_RANGE) ? time_account_of(profile, arena) : NULL;
     FOR_EACH (row, head) {
         cell_text(table, enum_name(activity_kind_names, row->kind));
         cell_real(table, real_of(row->total_ns) / real_of(all_ns));
@@ -88,7 +86,7 @@ static void add_time_table(struct doc *doc, const struct profile *profile, const
         cell_integer(table, activity_mean_ns(row));
         cell_integer(table, row->min_ns);
         cell_integer(table, row->max_ns);
-        const struct range_time *range = account ? time_of_range(account, row->name) : NULL;
+        const struct range_time *range = time_of_range(profile, row, arena);
         cell_integer(table, range ? integer_of(range->gpu_ns) : UNKNOWN);
         cell_integer(table, range ? integer_of(range->idle_ns) : UNKNOWN);
         cell_text(table, activity_title(row, arena));

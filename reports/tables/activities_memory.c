@@ -123,7 +123,10 @@ static const char *unified_title(const struct activity *row, struct arena *arena
     case ACTIVITY_THROTTLE:
         return "Throttles";
     default:
-        return "Remote mappings";
+        return row->direction == DIRECTION_HTOD   ? "Remote mappings by the GPU"
+               : row->direction == DIRECTION_DTOH ? "Remote mappings by the CPU"
+               : row->direction == DIRECTION_PTOP ? "Remote mappings of a peer"
+                                                  : "Remote mappings";
     }
 }
 

@@ -2,19 +2,42 @@
 
 #include <inttypes.h>
 
-#include "base/text.h"
 #include "diagnose/facts/quantity.h"
 
-static void add_cells(struct table *table, const struct time_split *split, enum time_part part)
+/* A short table joins the parts below this share. */
+#define SMALL_SHARE 0.01
+
+static void add_row(struct table *table, const char *name, const struct gpu_time *gpu,
+                    double whole_ns, double judged_ns)
 {
-    double ns = part == PART_COUNT ? split->elapsed_ns : split->parts[part];
-    cell_integer(table, integer_of(ns));
-    cell_real(table, share_of(ns, split->elapsed_ns));
+    cell_text(table, name);
+    cell_integer(table, integer_of(whole_ns));
+    cell_real(table, share_of(whole_ns, gpu->whole.elapsed_ns));
+    cell_integer(table, integer_of(judged_ns));
+    cell_real(table, share_of(judged_ns, gpu->judged.elapsed_ns));
+}
+
+static void add_parts(struct table *table, const struct gpu_time *gpu, double least_share)
+{
+    double other_whole_ns = 0, other_judged_ns = 0;
+    for (int part = 0; part < PART_COUNT; part++) {
+        double whole_ns = gpu->whole.parts[part], judged_ns = gpu->judged.parts[part];
+        if (part >= FIRST_IDLE_PART && whole_ns <= gpu->whole.elapsed_ns * least_share &&
+            judged_ns <= gpu->judged.elapsed_ns * least_share) {
+            other_whole_ns += whole_ns;
+            other_judged_ns += judged_ns;
+        } else if (whole_ns > 0) {
+            add_row(table, part_title(part), gpu, whole_ns, judged_ns);
+        }
+    }
+    if (other_whole_ns > 0)
+        add_row(table, "Idle: other", gpu, other_whole_ns, other_judged_ns);
+    add_row(table, "Elapsed", gpu, gpu->whole.elapsed_ns, gpu->judged.elapsed_ns);
 }
 
 /* CSV has only the tables of activities, which scripts find by their position. */
 struct table *time_add_gpu(struct doc *doc, const struct time_account *account,
-                           const struct gpu_time *gpu, const char *title)
+                           const struct gpu_time *gpu, const char *title, bool brief)
 {
     const struct column columns[] = {
         {"Part", NULL, COLUMN_TEXT, COLUMN_NOT_CSV | COLUMN_SHRINKS},
@@ -24,13 +47,7 @@ struct table *time_add_gpu(struct doc *doc, const struct time_account *account,
         {"Share", NULL, COLUMN_PERCENT, COLUMN_NOT_CSV},
     };
     struct table *table = doc_table(doc, title, columns, COUNT_OF(columns));
-    for (int part = 0; part <= PART_COUNT; part++) {
-        if (part < PART_COUNT && gpu->whole.parts[part] == 0)
-            continue;
-        cell_text(table, part < PART_COUNT ? part_title(part) : "Elapsed");
-        add_cells(table, &gpu->whole, part);
-        add_cells(table, &gpu->judged, part);
-    }
+    add_parts(table, gpu, brief ? SMALL_SHARE : 0);
     return table;
 }
 
@@ -73,19 +90,23 @@ void time_add_split(struct doc *doc, const struct time_account *account, size_t 
                          several
                              ? arena_printf(doc_arena(doc),
                                             "Where the time of GPU %" PRId64 " went", gpu->device)
-                             : "Where the time went");
+                             : "Where the time went",
+                         row_limit > 0);
     }
     if (row_limit && several)
         add_overview(doc, account);
 }
 
-const struct range_time *time_of_range(const struct time_account *account, const char *name)
+const struct range_time *time_of_range(const struct profile *profile, const struct activity *range,
+                                       struct arena *arena)
 {
-    FOR_EACH (range, account->ranges) {
-        if (account->has_calls && text_equal(range->name, name))
-            return range;
-    }
-    return NULL;
+    if (range->kind != ACTIVITY_RANGE || !range->name || profile->event_count <= 0)
+        return NULL;
+    const struct time_account *account = time_account_of(profile, arena);
+    const struct activity *row = profile_activity(profile, range->id);
+    if (!account->has_calls || !row)
+        return NULL;
+    return &account->ranges.items[account->activities[row - profile->activities.items].range];
 }
 
 static json_t *json_of_ns(double ns)

@@ -71,14 +71,17 @@
 
 /* The time of the whole run. */
 
-/* A kernel that is launched this often with no new kernel between is in a loop. */
+/* A kernel that is launched this often with no new kernel between is in a loop. With one launch
+ * shape, one launch less is enough. */
 #define LEAST_STEPS 4.0
 /* A loop with less than this share of the main loop's launches, and of its time, is set-up. */
 #define STAGE_SHARE 0.2
+/* Kernels before a loop are set-up, unless they take this many times as long as the loop. */
+#define SETUP_OVER_PHASE 10.0
 /* The host needs up to this long between two CUDA calls only to make them. A longer stretch is its
  * own work. Python and its frameworks need longer. */
 #define DISPATCH_NS 25e3
-#define PYTHON_DISPATCH_NS 500e3
+#define PYTHON_DISPATCH_NS 200e3
 /* How long a wait leaves the GPU idle, where no timestamps show it. */
 #define USUAL_WAIT_NS 6e3
 

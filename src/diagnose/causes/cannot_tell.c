@@ -1,4 +1,5 @@
 /* The evidence is missing: says which, and how to get it. */
+#include "diagnose/causes/shared/idle.h"
 #include "diagnose/causes/shared/ruled_out.h"
 
 #define MOST_LISTED 3
@@ -153,6 +154,7 @@ static bool test_run(const struct subject *on, struct finding *found)
         return true;
     }
     describe_examination(&top, found);
+    list_ranges_by_gpu_time(on, found);
     ask_for_counters(&top, found);
     return true;
 }

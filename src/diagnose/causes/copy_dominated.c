@@ -50,8 +50,8 @@ static const struct fix larger_problem = {
 };
 
 static const struct fix pin = {
-    .cuda = {"Keep the data on the GPU between kernels. What must move is in pageable memory, "
-             "which the driver stages piece by piece: pin it.",
+    .cuda = {"The data is in pageable memory, which the driver copies through a small buffer. Pin "
+             "it. Better still, keep the data on the GPU between kernels.",
              IN_HOST_FUNCTION, pinned_code},
     PYTHON_PINNED,
 };
@@ -271,6 +271,9 @@ static bool test_run(const struct subject *on, struct finding *found)
         !(cost_ns > kernels || (in_loop && cost_ns >= run->span_ns * LOOP_COPY_SHARE)))
         return false;
     bool clear = cost_ns > kernels * (moved->may_overlap ? 2 : SAME_TIME_RATIO);
+    /* A program that times its kernels by events may not care about copies outside any loop. */
+    if (run->time->timed && !in_loop && (run->api.times_events || run->idle.host_ns > cost_ns))
+        clear = false;
     found->confidence = clear ? CONFIDENCE_HIGH : CONFIDENCE_MEDIUM;
     found->kernel = run->kernels.count ? run->kernels.items[0].name : NULL;
     found->stake_ns = integer_of(cost_ns);

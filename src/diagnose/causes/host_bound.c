@@ -83,7 +83,8 @@ static bool test_run(const struct subject *on, struct finding *found)
     const struct gpu_time *gpu = run->time->main;
     double host_ns = run->idle.host_ns, stretches = gpu->host_stretches;
     bool once = !recurs(run, stretches);
-    if (!is_notable(run, host_ns) || (once && host_ns < LONG_PAUSE_NS))
+    bool is_stage = run->idle.round_trip_ns >= run->span_ns / 2;
+    if (!is_notable(run, host_ns) || (once && !is_stage && host_ns < LONG_PAUSE_NS))
         return false;
     /* A GPU with work queued does not notice the waits and launches around that work either. */
     double saved_ns = host_ns + (host_ns > run->idle.wait_ns ? run->idle.wait_ns : 0);
@@ -96,9 +97,12 @@ static bool test_run(const struct subject *on, struct finding *found)
                  "For %s of that the host makes no CUDA call: %s time%s, for %s on average.",
                  TIME(host_ns), COUNT(stretches), PLURAL(stretches),
                  TIME(share_of(host_ns, stretches)));
+    if (once && is_stage)
+        found->confidence = CONFIDENCE_MEDIUM;
     if (once)
-        add_sentence(on->arena, &found->evidence,
-                     "It does not repeat, so it may be set-up or a check of the result.");
+        add_sentence(on->arena, &found->evidence, "It does not repeat%s.",
+                     is_stage ? ", but it lies between a download and an upload"
+                              : ", so it may be set-up or a check of the result");
     describe_place(on, found, host_ns);
     add_figure(on->arena, found, "host_work_ns", host_ns);
     add_figure(on->arena, found, "host_stretches", stretches);

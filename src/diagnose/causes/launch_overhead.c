@@ -63,7 +63,7 @@ static void describe_launches(const struct subject *on, struct finding *found, d
 {
     const struct run_facts *run = on->run;
     const struct idle_facts *idle = &run->idle;
-    double waits = idle->waits + idle->blocking_copies;
+    double waits = idle->waits;
     double pace_ns = mean_ns + idle->launch_ns / idle->launches;
     add_sentence(on->arena, &found->evidence, "%s kernels ran for %s each, and the host %s %s.",
                  COUNT(idle->launches), TIME(mean_ns),
@@ -100,12 +100,20 @@ static bool test_run(const struct subject *on, struct finding *found)
         return false;
     weigh_idle(on, found, fmax(saved_ns, idle->launch_ns), idle->launches);
     if (waits_come_first(run))
-        found->stake_ns = integer_of(fmin(saved_ns, idle->wait_ns));
+        found->stake_ns = found->extent_ns = integer_of(fmin(saved_ns, idle->wait_ns));
     found->kernel = most.name;
     add_sentence(on->arena, &found->headline, "%s so short that launching sets the pace.",
                  merges ? arena_printf(on->arena, "%s is", kernel_short_name(on->arena, most.name))
                         : "The kernels are");
     describe_launches(on, found, mean_ns);
+    /* Launch calls that are quicker than the kernels would have built up a queue. */
+    if (!run->is_python && idle->launch_call_ns < idle->launches * mean_ns &&
+        found->confidence == CONFIDENCE_HIGH) {
+        found->confidence = CONFIDENCE_MEDIUM;
+        add_sentence(on->arena, &found->evidence,
+                     "The launch calls themselves are quicker, so the host also computes or polls "
+                     "between them.");
+    }
     set_fix(on, found, merges ? &merge : &graph);
     found->sites = sites_of_parts(on, PART(PART_LAUNCHING));
     /* Either fix also removes the waits between the launches. */

@@ -36,12 +36,12 @@ static const char python_stream_code[] = "with torch.cuda.stream(stream):\n"
                                          "    y = model(x.to(\"cuda\", non_blocking=True))";
 
 static const struct fix leave_default_stream = {
-    .cuda =
-        {"Give every launch, copy and memset its own piece's stream. Work on the default stream "
-         "waits for the other streams, and they wait for it.",
-         IN_HOST_FUNCTION,
-         "cudaMemcpyAsync(d_x, x, bytes, cudaMemcpyHostToDevice, stream);\n"
-         "kernel<<<blocks, threads, 0, stream>>>(n, d_x, d_y);  // the same stream"},
+    .cuda = {"Put every launch, copy and memset of a piece on that piece's stream. Work on the "
+             "default stream "
+             "waits for the other streams, and they wait for it.",
+             IN_HOST_FUNCTION,
+             "cudaMemcpyAsync(d_x, x, bytes, cudaMemcpyHostToDevice, stream);\n"
+             "kernel<<<blocks, threads, 0, stream>>>(n, d_x, d_y);  // the same stream"},
     .python =
         {"Queue each piece's copies and kernels on its own stream, and let no stream wait for "
          "work that it does not need.",
@@ -112,9 +112,10 @@ static void state_waits(const struct subject *on, struct finding *found, double 
     describe_waits(on, found, waits);
     set_fix(on, found, reads ? &read_less : &wait_less);
     found->sites = sites_of_parts(on, WAITS);
-    if (run->api.times_events && !reads) {
-        add_sentence(on->arena, &found->evidence,
-                     "The program also reads CUDA event timers, so the waits may be on purpose.");
+    if (idle->timer_reads >= waits / 2 && !reads) {
+        add_sentence(
+            on->arena, &found->evidence,
+            "The program also reads a CUDA event timer each time, so the waits may be on purpose.");
         found->confidence = idle->wait_ns < run->span_ns / 2 ? CONFIDENCE_LOW : CONFIDENCE_MEDIUM;
     }
     if (is_notable(run, idle->launch_ns))
@@ -126,9 +127,9 @@ static bool test_run(const struct subject *on, struct finding *found)
 {
     const struct run_facts *run = on->run;
     const struct idle_facts *idle = &run->idle;
-    double waits = idle->waits + idle->blocking_copies, saved_ns = idle->wait_ns + idle->serial_ns;
+    double waits = idle->waits, saved_ns = idle->wait_ns + idle->serial_ns;
     bool serial = idle->serial_ns > idle->wait_ns;
-    if (!is_notable(run, saved_ns) || !(run->work_ns > 0) ||
+    if (!is_notable(run, saved_ns) || !(run->work_ns > 0) || run->unseen == UNSEEN_GRAPHS ||
         (!serial && waits < (run->time->timed ? LEAST_STEPS : MANY_CALLS)))
         return false;
     weigh_idle(on, found, saved_ns, serial ? idle->launches : waits);

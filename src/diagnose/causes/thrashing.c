@@ -62,7 +62,7 @@ static void describe_thrashing(const struct subject *on, struct finding *found)
     if (unified->evicted_bytes > 0)
         add_sentence(on->arena, evidence, "%s was evicted to make room.",
                      BYTES(unified->evicted_bytes));
-    if (round_trips(unified) >= ROUND_TRIPS)
+    if (round_trips(unified) >= ROUND_TRIPS && unified->pattern != PAGING_SHARED_FLAGS)
         add_sentence(on->arena, evidence, "At most %s of data made %s round trips.",
                      BYTES(unified->footprint_bytes), COUNT(round_trips(unified)));
     else if (unified->dtoh_bytes > 0)
@@ -107,6 +107,10 @@ static bool test_run(const struct subject *on, struct finding *found)
         double now = waiting_kernel_ns(run),
                best = or_else(resident_ns(run, &basis), time_left(now, wait));
         set_paging_gain(on, found, now, best, unified->paging.copy_ns);
+        if (flags)
+            set_total_gain(on, found, GAIN_ESTIMATE,
+                           real_of(found->total_gain.now_ns) - real_of(found->total_gain.best_ns) +
+                               run->time->main->judged.parts[PART_HOST_WORK] - run->idle.host_ns);
         found->gain_remark = flags ? "The CPU also stops waiting for its own page faults."
                                    : "The data must still cross the link once.";
     } else if (wait > 0) {

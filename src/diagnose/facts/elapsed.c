@@ -13,6 +13,10 @@
 #define COPIES_PER_LAUNCH 4.0
 /* The first and the last piece of a pipeline overlap nothing. A stream has about this many. */
 #define PIECES_PER_STREAM 4.0
+/* A Python framework needs up to this long for each launch, on average, and for one stretch between
+ * two launches, as at the start of an optimizer's step. That is the cost of launching. */
+#define FRAMEWORK_LAUNCH_NS 60e3
+#define FRAMEWORK_STRETCH_NS 1e6
 
 const struct judged_activity *facts_judged(const struct run_facts *facts,
                                            const struct activity *row)
@@ -61,8 +65,8 @@ static double place_replayed_kernels(struct run_facts *facts, double span_ns)
     FOR_EACH (kernel, facts->kernels) {
         if (!kernel->timed_by_counters && !isnan(kernel->total_ns))
             continue;
-        kernel->in_span =
-            !facts->time->repeats || kernel->calls >= LEAST_STEPS || !(kernel->total_ns < span_ns);
+        kernel->in_span = !facts->time->repeats || kernel->calls >= LEAST_STEPS ||
+                          !(kernel->total_ns < span_ns * SETUP_OVER_PHASE);
         ns += or_zero(kernel->total_ns) * kernel->in_span;
     }
     return ns;
@@ -99,13 +103,17 @@ static void estimate_span(struct run_facts *facts)
 static void count_calls(struct run_facts *facts)
 {
     struct idle_facts *idle = &facts->idle;
-    double polls = 0;
+    double polls = 0, readbacks = 0;
     FOR_EACH (row, facts->profile->activities) {
         double calls = facts_judged(facts, row)->calls;
         if (row->kind == ACTIVITY_KERNEL && is_on_main_gpu(facts, row))
             idle->launches += calls;
+        if (row->kind == ACTIVITY_COPY && row->direction == DIRECTION_DTOH &&
+            row->memory == MEMORY_PAGEABLE)
+            readbacks += calls;
         if (row->kind != ACTIVITY_API || !row->name)
             continue;
+        idle->timer_reads += strstr(row->name, "EventElapsedTime") ? calls : 0;
         enum time_part part = part_of(row);
         if (part == PART_COPYING)
             *(is_async_call(row->name) ? &idle->async_copies : &idle->blocking_copies) += calls;
@@ -118,6 +126,8 @@ static void count_calls(struct run_facts *facts)
     /* Libraries also query now and then, without waiting. */
     if (polls > 2 * idle->launches)
         idle->waits += idle->launches;
+    /* A copy to pageable memory blocks, even where its call is named asynchronous. */
+    idle->waits = fmax(idle->waits + idle->blocking_copies, facts->api.listed ? readbacks : 0);
 }
 
 /* The share of the SMs that the kernels reach, on average over their time. */
@@ -138,10 +148,12 @@ static void find_lost_overlap(struct run_facts *facts)
     const struct gpu_time *gpu = facts->time->main;
     const struct stream_use *use = &gpu->streams;
     struct idle_facts *idle = &facts->idle;
-    double waits = idle->waits + idle->blocking_copies;
+    double waits = idle->waits;
     bool has_reason = use->default_turns >= LEAST_STEPS ||
                       (waits >= LEAST_STEPS && waits >= idle->launches * MAJOR_SHARE);
-    if (use->count < 2 || !has_reason)
+    /* A framework has its own streams for copies, whether or not the program means to overlap. */
+    bool by_framework = facts->is_python && use->kernel_streams < 2;
+    if (use->count < 2 || !has_reason || by_framework)
         return;
     double fill = fmax(kernel_fill(facts), 1 / fmax(1, use->kernel_streams));
     double kernel_ns = fill <= FEW_BLOCKS_SHARE && !(facts->depth >= CONCURRENT_DEPTH)
@@ -177,7 +189,7 @@ static void share_out_copies(struct run_facts *facts)
               : fmin(copying_ns, (idle->blocking_copies + idle->async_copies) * COPY_LATENCY_NS);
     idle->wait_ns += latency_ns;
     idle->copy_ns = copying_ns - latency_ns;
-    if (small && idle->waits + idle->blocking_copies >= fmax(LEAST_STEPS, copies->calls / 2)) {
+    if (small && idle->waits >= fmax(LEAST_STEPS, copies->calls / 2)) {
         idle->wait_ns += copies->exposed_ns;
         copies->exposed_ns = 0;
     }
@@ -195,6 +207,14 @@ static void share_out_idle(struct run_facts *facts)
     idle->wait_ns = parts[PART_WAITING] + gpu->late_after_waits_ns;
     idle->allocation_ns = parts[PART_ALLOCATING] + gpu->late_after_frees_ns;
     idle->launch_ns = parts[PART_LAUNCHING] - gpu->late_after_waits_ns - gpu->late_after_frees_ns;
+    if (facts->is_python && idle->host_ns < gpu->host_stretches * FRAMEWORK_STRETCH_NS &&
+        idle->host_ns + idle->launch_ns < idle->launches * FRAMEWORK_LAUNCH_NS) {
+        double late_ns = fmin(idle->host_ns, gpu->blocked_ns);
+        idle->wait_ns += late_ns;
+        idle->launch_ns += idle->host_ns - late_ns;
+        idle->host_ns = 0;
+    }
+    idle->round_trip_ns = facts->time->repeats ? 0 : fmin(gpu->round_trip_ns, idle->host_ns);
     share_out_copies(facts);
     idle->all_ns =
         idle->host_ns + idle->wait_ns + idle->allocation_ns + idle->launch_ns + idle->copy_ns;
@@ -238,7 +258,9 @@ void gather_elapsed(struct run_facts *facts)
     if (time->timed && !time->repeats)
         facts->weighed_ns -=
             split->parts[PART_STARTUP] + split->parts[PART_UNKNOWN] +
-            (time->main->host_stretches < MANY_CALLS ? split->parts[PART_HOST_WORK] : 0) +
+            (time->main->host_stretches < MANY_CALLS
+                 ? split->parts[PART_HOST_WORK] - facts->idle.round_trip_ns
+                 : 0) +
             (facts->idle.allocations < MANY_CALLS ? split->parts[PART_ALLOCATING] : 0);
     facts->unseen = find_unseen(facts);
 }

@@ -49,6 +49,8 @@ struct gpu_time {
     /* The part of PART_LAUNCHING that the host could have done earlier, had it not been blocked in
      * a wait or a copy; in an allocation or a free. */
     double late_after_waits_ns, late_after_frees_ns;
+    double blocked_ns;    /* the rest of the time that the host was blocked while the GPU worked */
+    double round_trip_ns; /* the part of PART_HOST_WORK between a download and an upload */
     struct stream_use streams;
 };
 
@@ -57,6 +59,7 @@ struct judged_activity {
     double calls, ns, bytes;
     double idle_ns;      /* API calls: the GPU's idle time during them */
     double host_next_ns; /* API calls: its idle time during the host's own work after them */
+    size_t range;        /* NVTX ranges with a name: the place in `ranges` */
 };
 
 /* An NVTX range, with the ranges inside it. */
@@ -78,7 +81,7 @@ struct time_account {
     LIST(struct gpu_time) gpus;         /* by ordinal; empty if the run shows no time at all */
     const struct gpu_time *main;        /* the busiest in the judged span; never NULL */
     struct judged_activity *activities; /* by position in the profile */
-    LIST(struct range_time) ranges;     /* by falling GPU time */
+    LIST(struct range_time) ranges;     /* one for each name; empty unless timed */
 };
 
 /* Reads the events in two walks, in memory that does not grow with their number. A profile with

@@ -1,7 +1,5 @@
 #include "diagnose/time/host.h"
 
-#include <stdlib.h>
-
 #include "base/text.h"
 
 #define MOST_THREADS 65536
@@ -124,18 +122,25 @@ const struct submission *host_submission(const struct host *host, int64_t proces
     return matches ? call : NULL;
 }
 
-static struct range_time *range_named(struct time_account *account, struct index *names,
-                                      const char *name, struct arena *arena)
+/* Ranges of one name share their times, whatever their process. */
+static void list_ranges(struct time_account *account, const struct profile *profile,
+                        struct arena *arena)
 {
-    uint64_t hash = hash_text(0, name);
-    FOR_CANDIDATES (i, names, hash) {
-        if (text_equal(account->ranges.items[i].name, name))
-            return &account->ranges.items[i];
+    struct index names = {0};
+    FOR_EACH (row, profile->activities) {
+        if (row->kind != ACTIVITY_RANGE || !row->name)
+            continue;
+        uint64_t hash = hash_text(0, row->name);
+        size_t place = account->ranges.count;
+        FOR_CANDIDATES (i, &names, hash)
+            place = text_equal(account->ranges.items[i].name, row->name) ? (size_t)i : place;
+        if (place == account->ranges.count) {
+            add_to_index(&names, hash, place);
+            LIST_PUSH(arena, account->ranges)->name = row->name;
+        }
+        account->activities[row - profile->activities.items].range = place;
     }
-    add_to_index(names, hash, account->ranges.count);
-    struct range_time *range = LIST_PUSH(arena, account->ranges);
-    range->name = name;
-    return range;
+    index_free(&names);
 }
 
 static void add_times(struct range_time *sum, const struct range_time *part)
@@ -145,28 +150,18 @@ static void add_times(struct range_time *sum, const struct range_time *part)
     sum->host_work_ns += part->host_work_ns;
 }
 
-static int by_falling_gpu_time(const void *left, const void *right)
+void host_finish(struct host *host, struct time_account *account, const struct profile *profile,
+                 struct arena *arena)
 {
-    const struct range_time *a = left, *b = right;
-    if (a->gpu_ns != b->gpu_ns)
-        return a->gpu_ns < b->gpu_ns ? 1 : -1;
-    return (a->idle_ns < b->idle_ns) - (a->idle_ns > b->idle_ns);
-}
-
-void host_finish(struct host *host, struct time_account *account, struct arena *arena)
-{
-    struct index names = {0};
+    list_ranges(account, profile, arena);
     /* A path comes after its parent. */
     for (size_t i = host->paths.count; i-- > 0;) {
         const struct range_path *path = host->paths.items[i];
-        add_times(range_named(account, &names, path->range->name, arena), &path->time);
+        size_t place = account->activities[path->range - profile->activities.items].range;
+        add_times(&account->ranges.items[place], &path->time);
         if (path->parent)
             add_times(&path->parent->time, &path->time);
     }
-    if (account->ranges.count)
-        qsort(account->ranges.items, account->ranges.count, sizeof *account->ranges.items,
-              by_falling_gpu_time);
-    index_free(&names);
     index_free(&host->thread_index);
     index_free(&host->path_index);
 }

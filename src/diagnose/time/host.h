@@ -56,6 +56,7 @@ void host_submit(struct host *host, struct host_thread *thread, const struct eve
 const struct submission *host_submission(const struct host *host, int64_t process,
                                          int64_t correlation);
 /* Adds each range to the account, in `arena`, and frees the host's indexes. */
-void host_finish(struct host *host, struct time_account *account, struct arena *arena);
+void host_finish(struct host *host, struct time_account *account, const struct profile *profile,
+                 struct arena *arena);
 
 #endif

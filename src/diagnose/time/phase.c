@@ -28,10 +28,16 @@ struct stages {
     LIST_OF(struct stage);
 };
 
-/* One kernel on one GPU, whatever its launch shape. */
-struct kernel_use {
+struct tally {
     size_t stage; /* of its last launch, from 1; 0 before the first */
     double launches_in_stage;
+};
+
+/* By activity. */
+struct kernel_use {
+    size_t first; /* the activity that stands for this kernel on this GPU, whatever its shape */
+    struct tally of_kernel, of_shape;
+    double replayed; /* launches, which have no timestamps */
 };
 
 static double length_of(struct interval interval)
@@ -39,26 +45,27 @@ static double length_of(struct interval interval)
     return (double)(interval.end - interval.start);
 }
 
-/* For each activity, the position of the first one with the same kernel. */
-static size_t *first_rows(const struct profile *profile, struct arena *arena)
+static struct kernel_use *list_kernels(const struct profile *profile, struct arena *arena)
 {
     const struct activity *rows = profile->activities.items;
-    size_t *first = arena_alloc(arena, profile->activities.count, sizeof *first);
+    struct kernel_use *uses = arena_alloc(arena, profile->activities.count, sizeof *uses);
     struct index names = {0};
     for (size_t i = 0; i < profile->activities.count; i++) {
         if (!(KIND(rows[i].kind) & LAUNCH_KINDS))
             continue;
         uint64_t hash = hash_text(hash_word(0, (uint64_t)rows[i].device), rows[i].name);
-        first[i] = i;
+        uses[i].first = i;
         FOR_CANDIDATES (other, &names, hash) {
             if (text_equal(rows[other].name, rows[i].name) && rows[other].device == rows[i].device)
-                first[i] = (size_t)other;
+                uses[i].first = (size_t)other;
         }
-        if (first[i] == i && !index_add(&names, hash, i))
+        if (uses[i].first == i && !index_add(&names, hash, i))
             out_of_memory();
+        if (rows[i].replayed == 1 && rows[i].calls > 0)
+            uses[uses[i].first].replayed += (double)rows[i].calls;
     }
     index_free(&names);
-    return first;
+    return uses;
 }
 
 static void add_launch(struct stage *stage, const struct event *event)
@@ -76,24 +83,32 @@ static void add_launch(struct stage *stage, const struct event *event)
     stage->kernel_ns += (double)(event->end_ns - event->start_ns);
 }
 
+static double count_launch(struct tally *tally, size_t stage)
+{
+    if (tally->stage != stage)
+        *tally = (struct tally){stage, 0};
+    return ++tally->launches_in_stage;
+}
+
 static struct stages find_stages(const struct profile *profile, struct arena *arena)
 {
     struct stages stages = {0};
-    const size_t *first = first_rows(profile, arena);
-    struct kernel_use *uses = arena_alloc(arena, profile->activities.count, sizeof *uses);
+    struct kernel_use *uses = list_kernels(profile, arena);
     struct event_cursor cursor = events_open(profile, LAUNCH_KINDS, EVENTS_BY_START);
     while (events_next(&cursor)) {
         const struct event *event = &cursor.event;
         if (!event_is_timed(event))
             continue;
-        struct kernel_use *use = &uses[first[cursor.activity - profile->activities.items]];
-        if (!use->stage || !stages.count)
+        struct kernel_use *shape = &uses[cursor.activity - profile->activities.items];
+        struct kernel_use *kernel = &uses[shape->first];
+        if (!kernel->of_kernel.stage || !stages.count)
             LIST_PUSH(arena, stages)->span = (struct interval){event->start_ns, event->start_ns};
-        if (use->stage != stages.count)
-            *use = (struct kernel_use){stages.count, 0};
         struct stage *stage = &stages.items[stages.count - 1];
         add_launch(stage, event);
-        stage->repeats |= ++use->launches_in_stage >= LEAST_STEPS;
+        /* The passes of one reduction shrink, and the steps of a loop seldom do. */
+        double alike = count_launch(&shape->of_shape, stages.count);
+        stage->repeats |= count_launch(&kernel->of_kernel, stages.count) >= LEAST_STEPS ||
+                          (alike > 1 && alike + fmin(1, kernel->replayed) >= LEAST_STEPS - 1);
     }
     events_close(&cursor);
     return stages;
@@ -189,7 +204,8 @@ static bool is_main_part(const struct profile *profile, struct stages all, struc
     FOR_EACH (piece, pieces)
         phase_ns += length_of(*piece);
     FOR_EACH (stage, all)
-        other_ns += stage->kernel_ns;
+        other_ns += stage->kernel_ns /
+                    (stage->span.start < large.items[0].span.start ? SETUP_OVER_PHASE : 1);
     FOR_EACH (stage, large) {
         other_ns -= stage->kernel_ns;
         launches += stage->launches;

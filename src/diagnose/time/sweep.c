@@ -34,7 +34,7 @@ struct gpu {
     struct judged_activity *last_call;
     const struct host_thread *thread; /* of that call */
     int64_t busy_until;
-    bool has_worked;
+    bool has_worked, has_downloaded; /* at all; as its last work */
     /* The idle time since busy_until. PART_HOST_WORK is what has no call yet after it. */
     struct amount gap[PART_COUNT], gap_host_work;
     struct amount stretch; /* the idle time of earlier gaps since the last call */
@@ -250,8 +250,11 @@ static void on_work(struct sweep *sweep, const struct activity *what, enum time_
         /* The host reads a result back, which is a wait whatever the call is named. */
         if (what->kind == ACTIVITY_COPY && what->direction == DIRECTION_DTOH)
             add(&gpu->gap[PART_COPYING], take(&gpu->gap[PART_LAUNCHING]));
+        if (gpu->has_downloaded && what->kind == ACTIVITY_COPY && what->direction == DIRECTION_HTOD)
+            gpu->time->round_trip_ns += gpu->gap_host_work.judged;
         end_gap(gpu);
     }
+    gpu->has_downloaded = what->kind == ACTIVITY_COPY && what->direction == DIRECTION_DTOH;
     gpu->until[part] = later(gpu->until[part], event->end_ns);
     gpu->busy_until = later(gpu->busy_until, event->end_ns);
     gpu->has_worked = true;
@@ -388,6 +391,7 @@ static void finish_gpu(struct sweep *sweep, struct gpu *gpu, struct interval tra
     end_stretch(sweep, gpu, PART_LAUNCHING);
     end_gap(gpu);
     struct gpu_time *time = gpu->time;
+    time->blocked_ns = gpu->blocked_by_waits_ns;
     if (sweep->profile->run.wall_ns > gpu->now - traced.start)
         time->whole.parts[PART_OUTSIDE] =
             (double)(sweep->profile->run.wall_ns - (gpu->now - traced.start));
@@ -424,6 +428,6 @@ void account_from_events(struct time_account *account, const struct profile *pro
     events_close(&cursor);
     for (size_t i = 0; i < account->gpus.count; i++)
         finish_gpu(sweep, &sweep->gpus[i], traced);
-    host_finish(&sweep->host, account, arena);
+    host_finish(&sweep->host, account, profile, arena);
     arena_free(&scratch);
 }

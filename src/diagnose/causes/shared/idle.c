@@ -4,6 +4,7 @@
 
 /* The cause of idle time is certain when it is this many times as large as any other. */
 #define CLEAR_LEAD 1.5
+#define MOST_RANGES 3
 /* Waits that cost this share come before launches that cost more: a graph cannot hold a wait. */
 #define WAITS_FIRST_SHARE 0.15
 
@@ -29,7 +30,7 @@ bool waits_come_first(const struct run_facts *run)
 {
     const struct idle_facts *idle = &run->idle;
     return run->time->timed && idle->wait_ns >= run->span_ns * WAITS_FIRST_SHARE &&
-           idle->waits + idle->blocking_copies >= LEAST_STEPS;
+           idle->waits >= LEAST_STEPS && idle->wait_ns >= fmax(idle->host_ns, idle->allocation_ns);
 }
 
 /* The largest cause of idle time, and the second largest. */
@@ -59,6 +60,9 @@ void weigh_idle(const struct subject *on, struct finding *found, double saved_ns
     found->confidence = !recurs(run, occurrences) ? CONFIDENCE_LOW
                         : certain                 ? CONFIDENCE_HIGH
                                                   : CONFIDENCE_MEDIUM;
+    /* Nearly every CUDA program waits after its launches. That is no answer beside long kernels. */
+    if (!run->is_python && fmax(saved_ns, run->idle.all_ns) < run->span_ns * IDLE_SHARE)
+        found->confidence = CONFIDENCE_LOW;
     found->stake_ns = integer_of(saved_ns);
     /* A GPU that idles for several reasons is still not limited by its kernels. */
     if (leads && time->timed)
@@ -74,9 +78,9 @@ void weigh_idle(const struct subject *on, struct finding *found, double saved_ns
     }
     double idle_ns = split_program_ns(&time->main->judged) - split_busy_ns(&time->main->judged);
     if (is_notable(run, idle_ns))
-        add_sentence(on->arena, &found->evidence, "The GPU is idle for %s of %s (%s of %s).",
-                     SHARE(idle_ns / run->span_ns), span_words(run), TIME(idle_ns),
-                     TIME(run->span_ns));
+        add_sentence(
+            on->arena, &found->evidence, "In all, the GPU is idle for %s of %s (%s of %s).",
+            SHARE(idle_ns / run->span_ns), span_words(run), TIME(idle_ns), TIME(run->span_ns));
     add_figure(on->arena, found, "idle_ns", idle_ns);
 }
 
@@ -131,4 +135,31 @@ struct sites sites_of_parts(const struct subject *on, unsigned parts)
 bool is_span_shorter(const struct run_facts *before, const struct run_facts *after)
 {
     return after->span_ns * KNEE_RATIO < before->span_ns;
+}
+
+void list_ranges_by_gpu_time(const struct subject *on, struct finding *found)
+{
+    const struct time_account *time = on->run->time;
+    const struct range_time *top[MOST_RANGES] = {0};
+    double all_ns = 0;
+    FOR_EACH (row, on->run->profile->activities)
+        all_ns += KIND(row->kind) & GPU_WORK_KINDS ? or_zero(real_of(row->total_ns)) : 0;
+    FOR_EACH (range, time->ranges) {
+        double share = share_of(range->gpu_ns, all_ns);
+        /* A range around everything says nothing. */
+        if (!(share >= NOTABLE_SHARE && share <= 1 - NOTABLE_SHARE / 2))
+            continue;
+        const struct range_time *moved = range;
+        for (size_t i = 0; moved && i < MOST_RANGES; i++) {
+            const struct range_time *held = top[i];
+            if (!held || held->gpu_ns < moved->gpu_ns) {
+                top[i] = moved;
+                moved = held;
+            }
+        }
+    }
+    for (size_t i = 0; i < MOST_RANGES && top[i]; i++)
+        *LIST_PUSH(on->arena, found->details) =
+            arena_printf(on->arena, "%s of the GPU's work is under the NVTX range \"%s\".",
+                         SHARE(top[i]->gpu_ns / all_ns), top[i]->name);
 }

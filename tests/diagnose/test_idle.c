@@ -1,0 +1,355 @@
+/* The causes of a whole run, on made-up programs and their faster twins. */
+#include "tests/diagnose/made_program.h"
+
+static const struct finding *first_of(struct diagnosis diagnosis, const char *cause)
+{
+    assert_first(diagnosis, cause);
+    return diagnosis.findings.items;
+}
+
+static struct diagnosis prepare_steps(int64_t host_ns, bool waits, const char *language)
+{
+    start_program();
+    if (language)
+        set_property(PROPERTY_LANGUAGE, language);
+    struct site site = site_blank();
+    site.file = "solver.cu";
+    site.line = 42;
+    int64_t site_id = ingest_site(bench.ingest, &site);
+    for (int step = 0; step < 100; step++) {
+        launch("work()", MS);
+        program.site_id = site_id;
+        if (waits)
+            copy(DIRECTION_DTOH, MEMORY_PAGEABLE, 4, 2 * US);
+        program.site_id = UNKNOWN;
+        compute(host_ns);
+    }
+    return diagnose_one();
+}
+
+static void host_work_counts_only_while_the_gpu_is_idle(void **state)
+{
+    (void)state;
+    const struct finding *found = first_of(prepare_steps(MS, true, NULL), "host-bound");
+    assert_int_equal(found->confidence, CONFIDENCE_HIGH);
+    assert_near(found->total_gain.now_ns, 200 * MS, 0.01);
+    assert_near(found->total_gain.best_ns, 100 * MS, 0.01);
+    assert_int_equal(found->sites.count, 1);
+    assert_int_equal(found->sites.items[0].site->line, 42);
+    assert_lacks(prepare_steps(MS, false, NULL), &cause_host_bound);
+    assert_first(prepare_steps(150 * US, true, NULL), "cannot-tell");
+    assert_first(prepare_steps(3 * MS, false, NULL), "host-bound");
+}
+
+static void python_programs_get_python_advice(void **state)
+{
+    (void)state;
+    const struct finding *found =
+        first_of(prepare_steps(5 * MS, true, LANGUAGE_PYTHON), "host-bound");
+    assert_string_equal(found->language, "python");
+    assert_contains(found->code, "num_workers");
+}
+
+static struct diagnosis pause_once(bool uploads_after)
+{
+    start_program();
+    launch("first()", 10 * MS);
+    copy(DIRECTION_DTOH, MEMORY_PINNED, MIB, 50 * US);
+    compute(1000 * MS);
+    if (uploads_after)
+        copy(DIRECTION_HTOD, MEMORY_PINNED, MIB, 50 * US);
+    launch("second()", 10 * MS);
+    return diagnose_one();
+}
+
+static void one_pause_is_a_stage_only_between_a_download_and_an_upload(void **state)
+{
+    (void)state;
+    assert_int_equal(first_of(pause_once(true), "host-bound")->confidence, CONFIDENCE_MEDIUM);
+    assert_first(pause_once(false), "cannot-tell");
+}
+
+static void set_up_does_not_outrank_an_idle_loop(void **state)
+{
+    (void)state;
+    start_program();
+    record(called(ACTIVITY_OVERHEAD, "JIT compilation"), program.now, 136 * MS, UNKNOWN, UNKNOWN);
+    compute(136 * MS);
+    for (int step = 0; step < 20; step++) {
+        launch("work()", 900 * US);
+        compute(5 * MS);
+    }
+    assert_first(diagnose_one(), "host-bound");
+}
+
+static struct diagnosis wait_each(int64_t kernel_ns, const char *call_after)
+{
+    start_program();
+    for (int step = 0; step < 200; step++) {
+        launch("work()", kernel_ns);
+        synchronize();
+        if (call_after)
+            call(call_after, 100);
+    }
+    return diagnose_one();
+}
+
+static void waits_matter_only_beside_short_kernels(void **state)
+{
+    (void)state;
+    const struct finding *found = first_of(wait_each(7 * US, NULL), "synchronization");
+    assert_near(found->total_gain.ratio, 2, 0.02);
+    assert_first(wait_each(50 * US, NULL), "cannot-tell");
+    assert_lacks(wait_each(100 * US, NULL), &cause_synchronization);
+}
+
+static void waits_that_read_timers_may_be_on_purpose(void **state)
+{
+    (void)state;
+    struct diagnosis timed = wait_each(12 * US, "cudaEventElapsedTime");
+    assert_int_equal(finding_with(timed, &cause_synchronization)->confidence, CONFIDENCE_LOW);
+}
+
+static void polling_is_waiting(void **state)
+{
+    (void)state;
+    start_program();
+    for (int step = 0; step < 100; step++) {
+        launch("work()", 8 * US);
+        for (int64_t done = all_done() + LATENCY_NS; program.now < done;)
+            call("cudaStreamQuery", US);
+    }
+    assert_first(diagnose_one(), "synchronization");
+}
+
+/* A step has one long kernel, and then as much time in launches of short ones. */
+static struct diagnosis mix_kernels(bool waits)
+{
+    start_program();
+    for (int step = 0; step < 20; step++) {
+        launch("long()", 400 * US);
+        if (waits)
+            synchronize();
+        for (int i = 0; i < 100; i++)
+            launch("short()", US / 2);
+    }
+    return diagnose_one();
+}
+
+static void launches_that_a_wait_delayed_are_its_cost(void **state)
+{
+    (void)state;
+    const struct finding *found = first_of(mix_kernels(true), "synchronization");
+    struct diagnosis twin = mix_kernels(false);
+    assert_near(found->total_gain.best_ns, last_account()->main->judged.elapsed_ns, 0.05);
+    assert_lacks(twin, &cause_synchronization);
+}
+
+static struct diagnosis pipeline(int64_t kernel_stream, enum memory_kind memory)
+{
+    int64_t copy_ns = memory == MEMORY_PINNED ? MS : 4 * MS;
+    start_program();
+    for (int piece = 0; piece < 40; piece++) {
+        int64_t own = 13 + piece % 4;
+        program.stream = own;
+        copy_async(DIRECTION_HTOD, memory, 20000000, copy_ns);
+        program.stream = kernel_stream ? kernel_stream : own;
+        launch("work()", MS);
+        program.stream = own;
+        if (memory == MEMORY_PAGEABLE)
+            program.now = all_done();
+        copy_async(DIRECTION_DTOH, memory, 20000000, copy_ns);
+        if (memory == MEMORY_PAGEABLE)
+            wait_in("cudaStreamSynchronize", 0);
+    }
+    return diagnose_one();
+}
+
+static void the_default_stream_keeps_streams_from_overlapping(void **state)
+{
+    (void)state;
+    struct diagnosis serial = pipeline(DEFAULT_STREAM, MEMORY_PINNED);
+    assert_contains(first_of(serial, "synchronization")->headline, "default stream");
+    assert_lacks(serial, &cause_copy_dominated);
+    assert_lacks(pipeline(0, MEMORY_PINNED), &cause_synchronization);
+}
+
+static void pinning_also_lets_streams_overlap(void **state)
+{
+    (void)state;
+    const struct finding *found = first_of(pipeline(0, MEMORY_PAGEABLE), "copy-dominated");
+    assert_near(found->total_gain.ratio, 8.5, 0.1);
+    assert_string_equal(found->experiment, "pin");
+}
+
+static void small_grids_on_streams_are_not_blamed_for_the_waits_between(void **state)
+{
+    (void)state;
+    start_program();
+    for (int piece = 0; piece < 40; piece++) {
+        program.stream = 13 + piece % 8;
+        launch_blocks("work()", SMS / 10, MS);
+        synchronize();
+    }
+    struct diagnosis diagnosis = diagnose_one();
+    assert_near(first_of(diagnosis, "synchronization")->total_gain.ratio, 8, 0.1);
+    assert_lacks(diagnosis, &cause_too_few_threads);
+}
+
+static struct diagnosis allocate(const char *name, const char *release, bool each_step)
+{
+    start_program();
+    for (int array = 0; array < 30; array++)
+        call("cudaMalloc", MS);
+    for (int step = 0; step < 30; step++) {
+        if (each_step)
+            call(name, 60 * US);
+        launch("work()", 100 * US);
+        if (each_step)
+            wait_in(release, 40 * US);
+    }
+    return diagnose_one();
+}
+
+static void only_allocations_in_the_loop_count(void **state)
+{
+    (void)state;
+    const struct finding *found =
+        first_of(allocate("cudaMalloc", "cudaFree", true), "allocation-overhead");
+    assert_near(found->total_gain.ratio, 2, 0.02);
+    assert_contains(allocate("cudaHostAlloc", "cudaFreeHost", true).findings.items[0].headline,
+                    "pins");
+    assert_lacks(allocate(NULL, NULL, false), &cause_allocation_overhead);
+}
+
+static struct diagnosis exchange(bool overlaps)
+{
+    start_program();
+    for (int step = 0; step < 20; step++) {
+        program.stream = 13;
+        launch("work()", MS);
+        program.stream = overlaps ? 14 : 13;
+        launch_blocks("ncclDevKernel_AllReduce_Sum_f32_RING_LL(ncclDevKernelArgs)", 4, MS);
+    }
+    return diagnose_one();
+}
+
+static void communication_counts_where_no_kernel_hides_it(void **state)
+{
+    (void)state;
+    struct diagnosis exposed = exchange(false);
+    assert_near(first_of(exposed, "communication")->total_gain.ratio, 2, 0.05);
+    assert_lacks(exposed, &cause_too_few_threads);
+    assert_lacks(exchange(true), &cause_communication);
+
+    start_program();
+    for (int step = 0; step < 20; step++) {
+        launch("work()", MS);
+        copy(DIRECTION_PTOP, MEMORY_DEVICE, 64 * MIB, 3 * MS);
+    }
+    struct diagnosis peers = diagnose_one();
+    assert_contains(first_of(peers, "communication")->code, "PeerAccess");
+    assert_lacks(peers, &cause_copy_dominated);
+}
+
+static void copies_on_the_gpu_are_counted(void **state)
+{
+    (void)state;
+    start_program();
+    for (int step = 0; step < 20; step++) {
+        launch("work()", 100 * US);
+        copy_async(DIRECTION_DTOD, MEMORY_DEVICE, 64 * MIB, 200 * US);
+    }
+    const struct finding *found = first_of(diagnose_one(), "copy-dominated");
+    assert_near(found->total_gain.ratio, 3, 0.05);
+    assert_contains(found->advice, "Swap the pointers");
+}
+
+static void graphs_are_not_absent(void **state)
+{
+    (void)state;
+    for (int recorded = 0; recorded < 2; recorded++) {
+        start_program();
+        for (int step = 0; step < 10; step++) {
+            launch("fill()", 4 * US);
+            call("cudaGraphLaunch", CALL_NS);
+            if (recorded)
+                queue(called(ACTIVITY_GRAPH, "graph 1"), 700 * MS, UNKNOWN);
+            wait_in("cudaDeviceSynchronize", recorded ? LATENCY_NS : 700 * MS);
+        }
+        assert_contains(first_of(diagnose_one(), "cannot-tell")->headline, "graphs");
+    }
+}
+
+static struct diagnosis summarise(int64_t launches, const char *name, int64_t calls, int64_t ns)
+{
+    begin();
+    if (launches)
+        add_totals(shaped("work()", UNKNOWN, UNKNOWN), launches, launches * 20 * US, UNKNOWN);
+    else
+        ingest_signal(bench.ingest, &(struct signal){0, SIGNAL_KERNELS, STATE_TRUNCATED, UNKNOWN});
+    add_totals(called(ACTIVITY_API, name), calls, calls * ns, UNKNOWN);
+    return diagnose_one();
+}
+
+static void a_summary_shows_loops_of_allocations_and_waits(void **state)
+{
+    (void)state;
+    const struct finding *found =
+        first_of(summarise(500, "cudaMalloc", 500, 80 * US), "allocation-overhead");
+    assert_int_equal(found->confidence, CONFIDENCE_MEDIUM);
+    assert_lacks(summarise(500, "cudaMalloc", 10, 4 * MS), &cause_allocation_overhead);
+    assert_first(summarise(500, "cudaMemcpy", 500, 30 * US), "synchronization");
+}
+
+static void one_upload_in_a_summary_is_set_up(void **state)
+{
+    (void)state;
+    for (int64_t uploads = 1; uploads <= 400; uploads *= 400) {
+        begin();
+        add_totals(shaped("work()", UNKNOWN, UNKNOWN), 400, 20 * MS, UNKNOWN);
+        add_totals(moving(ACTIVITY_COPY, DIRECTION_HTOD, 0), uploads, 100 * MS, 1024 * MIB);
+        assert_first(diagnose_one(), uploads == 1 ? "cannot-tell" : "copy-dominated");
+    }
+}
+
+static void calls_or_ranges_alone_say_what_they_can(void **state)
+{
+    (void)state;
+    assert_first(summarise(0, "cudaMallocHost", 300, MS), "allocation-overhead");
+    const struct finding *waits =
+        first_of(summarise(0, "cudaDeviceSynchronize", 300, MS), "cannot-tell");
+    assert_contains(waits->headline, "mostly waits");
+    assert_contains(waits->evidence, "cudaDeviceSynchronize took 300 ms");
+
+    begin();
+    ingest_signal(bench.ingest, &(struct signal){0, SIGNAL_KERNELS, STATE_TRUNCATED, UNKNOWN});
+    add_totals(called(ACTIVITY_RANGE, "load"), 10, 900 * MS, UNKNOWN);
+    add_totals(called(ACTIVITY_RANGE, "train"), 10, 100 * MS, UNKNOWN);
+    assert_contains(first_of(diagnose_one(), "cannot-tell")->headline, "\"load\"");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        BENCH_TEST(host_work_counts_only_while_the_gpu_is_idle),
+        BENCH_TEST(python_programs_get_python_advice),
+        BENCH_TEST(one_pause_is_a_stage_only_between_a_download_and_an_upload),
+        BENCH_TEST(set_up_does_not_outrank_an_idle_loop),
+        BENCH_TEST(waits_matter_only_beside_short_kernels),
+        BENCH_TEST(waits_that_read_timers_may_be_on_purpose),
+        BENCH_TEST(polling_is_waiting),
+        BENCH_TEST(launches_that_a_wait_delayed_are_its_cost),
+        BENCH_TEST(the_default_stream_keeps_streams_from_overlapping),
+        BENCH_TEST(pinning_also_lets_streams_overlap),
+        BENCH_TEST(small_grids_on_streams_are_not_blamed_for_the_waits_between),
+        BENCH_TEST(only_allocations_in_the_loop_count),
+        BENCH_TEST(communication_counts_where_no_kernel_hides_it),
+        BENCH_TEST(copies_on_the_gpu_are_counted),
+        BENCH_TEST(graphs_are_not_absent),
+        BENCH_TEST(a_summary_shows_loops_of_allocations_and_waits),
+        BENCH_TEST(one_upload_in_a_summary_is_set_up),
+        BENCH_TEST(calls_or_ranges_alone_say_what_they_can),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
