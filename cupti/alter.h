@@ -11,7 +11,7 @@
 bool alter_replaces_tracing(void);
 /* Called once the tracer has enabled its callbacks. */
 void alter_start(CUpti_SubscriberHandle subscriber);
-/* Takes every callback, before the tracer does. */
+/* Takes every callback, before the tracer acts on it. */
 void alter_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data);
 /* Called at exit, before the spool's end record. */
 void alter_finish(void);

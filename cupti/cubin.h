@@ -1,10 +1,22 @@
-/* Finds the kernels of a module that can call printf, whose output must not change. */
+/* What a module's code says about its kernels. Names are mangled. Any bytes are safe to give; what
+ * is no cubin has no kernels. */
 #ifndef UMPROF_CUPTI_CUBIN_H
 #define UMPROF_CUPTI_CUBIN_H
 
+#include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
-/* Visits the mangled name of each. Any bytes are safe to give; what is no cubin has no kernels. */
+/* Visits each kernel that can call printf, whose output must not change. */
 void cubin_find_printing(const char *cubin, size_t size, void (*visit)(const char *kernel));
+
+struct kernel_code {
+    const char *name;
+    int64_t local_bytes; /* for each thread; UNKNOWN for a recursive kernel */
+    bool debug_build;    /* compiled with -G */
+};
+
+void cubin_find_kernels(const char *cubin, size_t size,
+                        void (*visit)(const struct kernel_code *kernel));
 
 #endif

@@ -4,10 +4,12 @@
 #include <errno.h>
 #include <glob.h>
 #include <limits.h>
+#include <link.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "cupti/entry.h"
 #include "cupti/sink.h"
@@ -20,6 +22,12 @@
 static const char *const library_folders[] = {
     "lib64", "lib", "extras/CUPTI/lib64", "targets/*/lib", "lib/python*/site-packages/nvidia/*/lib",
 };
+/* Where Python packages keep it: below a folder of packages, and below an environment's root. */
+#define PACKAGES_END "-packages/"
+static const char *const package_folders[] = {"nvidia/*/lib", "torch/lib"};
+static const char *const environment_folders[] = {"lib*/python*/*-packages/nvidia/*/lib",
+                                                  "lib*/python*/*-packages/torch/lib",
+                                                  "local/lib/python*/*-packages/nvidia/*/lib"};
 static const char *const root_variables[] = {"CUDA_HOME", "CUDA_PATH", "CUDA_ROOT", "CONDA_PREFIX"};
 static const char *const usual_roots[] = {"/usr/local/cuda*", "/opt/cuda*"};
 
@@ -34,13 +42,13 @@ static bool open_in(const char *folder)
     return length < PATH_MAX && dlopen(path, OPEN_MODE);
 }
 
-static bool open_below(const char *root)
+static bool open_matching(const char *root, const char *const *patterns, size_t count)
 {
     bool opened = false;
-    for (size_t i = 0; root && root[0] == '/' && i < COUNT_OF(library_folders) && !opened; i++) {
+    for (size_t i = 0; root && *root && i < count && !opened; i++) {
         char pattern[PATH_MAX];
         glob_t found = {0};
-        if (snprintf(pattern, sizeof pattern, "%s/%s", root, library_folders[i]) >= PATH_MAX)
+        if (snprintf(pattern, sizeof pattern, "%s/%s", root, patterns[i]) >= PATH_MAX)
             continue;
         if (glob(pattern, 0, NULL, &found) == 0)
             for (size_t j = 0; j < found.gl_pathc && !opened; j++)
@@ -50,24 +58,92 @@ static bool open_below(const char *root)
     return opened;
 }
 
-/* A toolkit or an environment that is in use has its bin folder on the PATH. */
-static bool open_beside_programs(void)
+static bool open_below(const char *root)
 {
-    const char *rest = getenv("PATH");
+    return root && root[0] == '/' &&
+           open_matching(root, library_folders, COUNT_OF(library_folders));
+}
+
+/* Tries each folder of a variable such as PATH, until one gives true. */
+static bool any_folder_of(const char *variable, bool (*try_folder)(const char *folder))
+{
+    const char *rest = getenv(variable);
     while (rest && *rest) {
         size_t length = strcspn(rest, ":");
-        char root[PATH_MAX];
-        if (length && snprintf(root, sizeof root, "%.*s/..", (int)length, rest) < PATH_MAX &&
-            open_below(root))
+        char folder[PATH_MAX];
+        if (length && snprintf(folder, sizeof folder, "%.*s", (int)length, rest) < PATH_MAX &&
+            try_folder(folder))
             return true;
         rest += length + (rest[length] == ':');
     }
     return false;
 }
 
+/* A toolkit or an environment that is in use has its bin folder on the PATH. */
+static bool open_beside_programs(const char *folder)
+{
+    char root[PATH_MAX];
+    return snprintf(root, sizeof root, "%s/..", folder) < PATH_MAX && open_below(root);
+}
+
+static bool open_in_packages(const char *folder)
+{
+    return open_matching(folder, package_folders, COUNT_OF(package_folders));
+}
+
+static bool open_in_environment(const char *root)
+{
+    char marker[PATH_MAX];
+    bool is_conda = snprintf(marker, sizeof marker, "%s/conda-meta", root) < PATH_MAX &&
+                    access(marker, F_OK) == 0;
+    return open_matching(root, environment_folders, COUNT_OF(environment_folders)) ||
+           (is_conda && open_matching(root, library_folders, COUNT_OF(library_folders)));
+}
+
+static char python_root[PATH_MAX], packages_in_use[PATH_MAX];
+
+static bool holds_this_program(const char *folder)
+{
+    char path[PATH_MAX];
+    return snprintf(path, sizeof path, "%s/%s", folder, program_invocation_name) < PATH_MAX &&
+           access(path, X_OK) == 0 &&
+           snprintf(python_root, sizeof python_root, "%s/..", folder) < PATH_MAX;
+}
+
+static int find_packages(struct dl_phdr_info *library, size_t size, void *unused)
+{
+    (void)size, (void)unused;
+    const char *end = strstr(library->dlpi_name, PACKAGES_END);
+    if (end)
+        snprintf(packages_in_use, sizeof packages_in_use, "%.*s" PACKAGES_END,
+                 (int)(end - library->dlpi_name), library->dlpi_name);
+    return end != NULL;
+}
+
+/* A package that is imported later, such as torch, binds to the CUPTI that is loaded by then. It
+ * may need functions that only the one installed with it has. The interpreter's name is used as
+ * given, since in a virtual environment it is a link to the system's. */
+static bool open_for_python(void)
+{
+    if (!dlsym(RTLD_DEFAULT, "Py_IsInitialized"))
+        return false;
+    const char *name = program_invocation_name, *slash = strrchr(name, '/'), *home = getenv("HOME");
+    if (slash)
+        snprintf(python_root, sizeof python_root, "%.*s/..", (int)(slash - name), name);
+    else
+        any_folder_of("PATH", holds_this_program);
+    dl_iterate_phdr(find_packages, NULL);
+    char user_root[PATH_MAX];
+    return any_folder_of("PYTHONPATH", open_in_packages) || open_in_packages(packages_in_use) ||
+           (*python_root && open_in_environment(python_root)) ||
+           (home && snprintf(user_root, sizeof user_root, "%s/.local", home) < PATH_MAX &&
+            open_in_environment(user_root));
+}
+
 static bool search_for_cupti(const char *own_folder)
 {
-    if (open_in(own_folder) || open_in(CUPTI_FOLDER) || dlopen(CUPTI_SONAME, OPEN_MODE))
+    if (open_for_python() || open_in(own_folder) || open_in(CUPTI_FOLDER) ||
+        dlopen(CUPTI_SONAME, OPEN_MODE))
         return true;
     for (size_t i = 0; i < COUNT_OF(root_variables); i++)
         if (open_below(getenv(root_variables[i])))
@@ -75,7 +151,7 @@ static bool search_for_cupti(const char *own_folder)
     for (size_t i = 0; i < COUNT_OF(usual_roots); i++)
         if (open_below(usual_roots[i]))
             return true;
-    return open_beside_programs();
+    return any_folder_of("PATH", open_beside_programs);
 }
 
 static bool open_cupti(const char *own_folder)
@@ -88,8 +164,7 @@ static bool open_cupti(const char *own_folder)
         if (open_in(chosen) || dlopen(chosen, OPEN_MODE))
             return true;
         snprintf(failure, sizeof failure,
-                 CUPTI_VARIABLE " is %s, which neither is nor holds a usable " CUPTI_SONAME ".",
-                 chosen);
+                 CUPTI_VARIABLE " is %s, but no usable " CUPTI_SONAME " is there.", chosen);
         return false;
     }
     if (search_for_cupti(own_folder))

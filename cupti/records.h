@@ -10,7 +10,6 @@ typedef CUpti_ActivityMemcpy5 copy_record;
 typedef CUpti_ActivityMemcpyPtoP4 peer_copy_record;
 typedef CUpti_ActivityMemset4 memset_record;
 typedef CUpti_ActivityMemory3 memory_record;
-typedef CUpti_ActivityAPI api_record;
 typedef CUpti_ActivityOverhead overhead_record;
 typedef CUpti_ActivityJit jit_record;
 typedef CUpti_ActivityUnifiedMemoryCounter2 unified_record;

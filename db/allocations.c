@@ -1,6 +1,8 @@
 #include "db/allocations.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* The smallest page. The driver reports the start of a page, where small allocations may not. */
 #define PAGE_BYTES 4096
@@ -12,19 +14,23 @@ struct allocation {
     uint64_t begin, end;
     uint64_t reach; /* the highest end of this one and of all before it in the list */
     int64_t made_ns;
-    const char *name;
+    struct managed_array array;
 };
 
-void allocations_note(struct allocations *all, const struct activity *what,
-                      const struct event *event)
+bool is_managed_allocation(const struct activity *what)
 {
-    if (what->kind != ACTIVITY_ALLOCATE || what->memory != MEMORY_MANAGED ||
-        !known(event->address) || event->bytes <= 0)
+    return what->kind == ACTIVITY_ALLOCATE && what->memory == MEMORY_MANAGED;
+}
+
+void allocations_note(struct allocations *all, const struct event *event, const struct site *site)
+{
+    if (!known(event->address) || event->bytes <= 0)
         return;
     *LIST_PUSH(&all->arena, all->list) = (struct allocation){
         .begin = (uint64_t)event->address,
         .end = (uint64_t)event->address + (uint64_t)event->bytes,
         .made_ns = event->start_ns,
+        .array.site = site,
     };
 }
 
@@ -40,6 +46,17 @@ static int by_address(const void *left, const void *right)
     return a->begin == b->begin ? by_time(a, b) : (a->begin > b->begin) - (a->begin < b->begin);
 }
 
+static const char *name_of(struct arena *arena, size_t number, const struct site *site)
+{
+    if (number > MOST_NAMES)
+        return OTHERS;
+    if (!site || !site->file || !known(site->line))
+        return arena_printf(arena, "managed #%zu", number);
+    const char *slash = strrchr(site->file, '/');
+    return arena_printf(arena, "managed #%zu (%s:%" PRId64 ")", number,
+                        slash ? slash + 1 : site->file, site->line);
+}
+
 size_t allocations_name(struct allocations *all, size_t earlier)
 {
     if (!all->list.count)
@@ -47,8 +64,7 @@ size_t allocations_name(struct allocations *all, size_t earlier)
     qsort(all->list.items, all->list.count, sizeof *all->list.items, by_time);
     size_t number = earlier;
     FOR_EACH (item, all->list)
-        item->name =
-            ++number > MOST_NAMES ? OTHERS : arena_printf(&all->arena, "managed #%zu", number);
+        item->array.name = name_of(&all->arena, ++number, item->array.site);
 
     qsort(all->list.items, all->list.count, sizeof *all->list.items, by_address);
     uint64_t reach = 0;
@@ -97,8 +113,8 @@ static bool concerns_managed_memory(const struct activity *what)
     return what->kind >= ACTIVITY_MIGRATION && what->kind <= ACTIVITY_REMOTE_MAP;
 }
 
-const char *allocations_find(const struct allocations *all, const struct activity *what,
-                             const struct event *event)
+const struct managed_array *allocations_find(const struct allocations *all,
+                                             const struct activity *what, const struct event *event)
 {
     if (!all->list.count || !concerns_managed_memory(what) || !known(event->address))
         return NULL;
@@ -107,5 +123,5 @@ const char *allocations_find(const struct allocations *all, const struct activit
     const struct allocation *found = overlapping(all, address, address + 1, time);
     if (!found)
         found = overlapping(all, address, address + PAGE_BYTES, time);
-    return found ? found->name : NULL;
+    return found ? &found->array : NULL;
 }

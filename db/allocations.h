@@ -1,4 +1,4 @@
-/* Tells which managed allocation a fault or a migration belongs to. */
+/* Finds which managed allocation a fault or a migration belongs to. */
 #ifndef UMPROF_DB_ALLOCATIONS_H
 #define UMPROF_DB_ALLOCATIONS_H
 
@@ -11,16 +11,22 @@ struct allocations {
     LIST(struct allocation) list;
 };
 
-/* Takes any event, in any order, and keeps the managed allocations. */
-void allocations_note(struct allocations *all, const struct activity *what,
-                      const struct event *event);
-/* Names them in the order of their making, from "managed #N" on, where N is `earlier` + 1. Call it
- * once, after the last note. Returns how many there are. */
+struct managed_array {
+    const char *name;
+    const struct site *site; /* that allocated it, or NULL */
+};
+
+bool is_managed_allocation(const struct activity *what);
+/* Takes each of those, in any order. It keeps `site`. */
+void allocations_note(struct allocations *all, const struct event *event, const struct site *site);
+/* Names them in the order that they were made, from "managed #N (FILE:LINE)" on, where N is
+ * `earlier` + 1. Call it once, after the last note. Returns how many there are. */
 size_t allocations_name(struct allocations *all, size_t earlier);
 
-/* The name for a managed allocation, its release or a Unified Memory event. NULL for other events,
+/* The array of a managed allocation, its release or a Unified Memory event. NULL for other events,
  * and for addresses outside all allocations. */
-const char *allocations_find(const struct allocations *all, const struct activity *what,
-                             const struct event *event);
+const struct managed_array *allocations_find(const struct allocations *all,
+                                             const struct activity *what,
+                                             const struct event *event);
 
 #endif

@@ -1,7 +1,9 @@
 #include "db/ingest.h"
 
+#include <limits.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/demangle.h"
 #include "db/event_writer.h"
@@ -155,6 +157,10 @@ int64_t ingest_site(struct ingest *ingest, const struct site *site)
     struct site row = *site;
     row.id = UNKNOWN;
     row.run_id = ingest->run_id;
+    /* Compilers write paths such as build/../src/a.cu. */
+    char plain[PATH_MAX];
+    if (row.file && strstr(row.file, "./") && realpath(row.file, plain))
+        row.file = plain;
     row.function = demangle(&arena, row.function);
     row.kernel = demangle(&arena, row.kernel);
     int64_t id = store_insert(ingest->store, &site_type, &row);

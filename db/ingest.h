@@ -52,22 +52,4 @@ void ingest_event(struct ingest *ingest, int64_t handle, const struct event *eve
  * that takes it. Rows of other types are left to the caller. */
 void ingest_row(struct ingest *ingest, const struct row_type *type, const void *row);
 
-struct spool_outcome {
-    bool complete;   /* else the run has been given a note that says why not */
-    int write_errno; /* what stopped the writer, or 0 */
-    int64_t events;
-};
-
-/* Adds all of a traced process's spool. False only if the file is no spool that can be read. */
-bool ingest_spool(struct ingest *ingest, const char *path, struct spool_outcome *outcome,
-                  struct error *err);
-
-/* Names the array that an event belongs to, or gives NULL. */
-typedef const char *array_finder(void *context, const struct activity *activity,
-                                 const struct event *event);
-
-/* The same, setting each activity's `array` through `array_of`, which may be NULL. */
-bool ingest_spool_with(struct ingest *ingest, const char *path, array_finder *array_of,
-                       void *context, struct spool_outcome *outcome, struct error *err);
-
 #endif

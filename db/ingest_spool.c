@@ -1,76 +1,76 @@
-/* From a traced process's spool into a run. */
+#include "db/ingest_spool.h"
+
 #include <string.h>
 
-#include "db/ingest.h"
-
-struct handles {
-    LIST_OF(int64_t); /* the ingest's handle for each of the spool's; -1 until it is needed */
+struct reading {
+    struct ingest *ingest;
+    const struct allocations *allocations;
+    struct spool_sites *sites;
+    struct arena arena;
+    LIST(int64_t) handles; /* the ingest's for each of the spool's; -1 until it is needed */
 };
 
-static int64_t handle_for(struct ingest *ingest, struct arena *arena, struct handles *handles,
-                          const struct spool_record *record)
+/* `array` may be NULL. An event without a site of its own gets that of its array. */
+static int64_t define(const struct reading *reading, const struct activity *what,
+                      const struct managed_array *array)
 {
-    while (handles->count <= (size_t)record->handle)
-        *LIST_PUSH(arena, *handles) = -1;
-    int64_t *handle = &handles->items[record->handle];
+    struct activity placed = *what;
+    const struct site *site = spool_sites_store(reading->sites, what->site_id);
+    if (array) {
+        placed.array = array->name;
+        site = site ? site : array->site;
+    }
+    placed.site_id = site ? site->id : UNKNOWN;
+    return ingest_define(reading->ingest, &placed);
+}
+
+static int64_t handle_for(struct reading *reading, const struct spool_record *record)
+{
+    const struct managed_array *array =
+        allocations_find(reading->allocations, record->activity, &record->event);
+    if (array)
+        return define(reading, record->activity, array);
+    while (reading->handles.count <= (size_t)record->handle)
+        *LIST_PUSH(&reading->arena, reading->handles) = -1;
+    int64_t *handle = &reading->handles.items[record->handle];
     if (*handle < 0)
-        *handle = ingest_define(ingest, record->activity);
+        *handle = define(reading, record->activity, NULL);
     return *handle;
 }
 
-static int64_t handle_in_array(struct ingest *ingest, const struct activity *activity,
-                               const char *array)
+bool ingest_spool(struct ingest *ingest, const char *path, const struct allocations *allocations,
+                  struct spool_sites *sites, bool *complete, struct error *err)
 {
-    struct activity placed = *activity;
-    placed.array = array;
-    return ingest_define(ingest, &placed);
-}
-
-bool ingest_spool(struct ingest *ingest, const char *path, struct spool_outcome *outcome,
-                  struct error *err)
-{
-    return ingest_spool_with(ingest, path, NULL, NULL, outcome, err);
-}
-
-bool ingest_spool_with(struct ingest *ingest, const char *path, array_finder *array_of,
-                       void *context, struct spool_outcome *outcome, struct error *err)
-{
-    *outcome = (struct spool_outcome){0};
+    *complete = false;
     struct spool_reader *reader = spool_open(path, err);
     if (!reader)
         return false;
 
-    struct arena arena = {0};
-    struct handles handles = {0};
+    struct reading reading = {ingest, allocations, sites};
     struct spool_record record;
     struct error damage;
     enum spool_status status;
     while ((status = spool_next(reader, &record, &damage)) == SPOOL_RECORD) {
-        if (record.kind == SPOOL_ROW) {
+        if (record.kind == SPOOL_ROW)
             ingest_row(ingest, record.type, record.row);
-        } else if (record.kind == SPOOL_EVENT) {
-            const char *array = array_of ? array_of(context, record.activity, &record.event) : NULL;
-            int64_t handle = array ? handle_in_array(ingest, record.activity, array)
-                                   : handle_for(ingest, &arena, &handles, &record);
-            ingest_event(ingest, handle, &record.event);
-            outcome->events++;
-        }
+        else if (record.kind == SPOOL_EVENT)
+            ingest_event(ingest, handle_for(&reading, &record), &record.event);
     }
 
-    outcome->write_errno = spool_write_errno(reader);
+    int write_errno = spool_write_errno(reader);
     if (status == SPOOL_DAMAGED)
         ingest_note(ingest, NOTE_WARNING, "%s. The records before that were kept.", damage.text);
-    else if (outcome->write_errno)
+    else if (write_errno)
         ingest_note(ingest, NOTE_WARNING,
                     "Recording stopped early: %s. Set TMPDIR to a folder with more room.",
-                    strerror(outcome->write_errno));
+                    strerror(write_errno));
     else if (!spool_ended(reader))
         ingest_note(ingest, NOTE_WARNING,
                     "A process ended without finishing its recording (a crash, a kill or _exit), "
                     "so about its last second is missing.");
     else
-        outcome->complete = true;
-    arena_free(&arena);
+        *complete = true;
+    arena_free(&reading.arena);
     spool_reader_close(reader);
     return true;
 }

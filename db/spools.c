@@ -2,7 +2,7 @@
 
 #include <sys/stat.h>
 
-#include "db/allocations.h"
+#include "db/ingest_spool.h"
 
 static bool is_empty(const char *path)
 {
@@ -46,9 +46,10 @@ struct survey spools_survey(struct arena *arena, const char *folder)
     return survey;
 }
 
-/* Records come out of order, so the allocations take a pass of their own. Returns a bit for each
- * signal that the process was collecting. */
-static unsigned preview(const char *path, struct allocations *allocations)
+/* Records come out of order, so the allocations and their sites take a pass of their own. Returns a
+ * bit for each signal that the process was collecting. */
+static unsigned preview(const char *path, struct allocations *allocations,
+                        struct spool_sites *sites)
 {
     struct error ignored;
     struct spool_reader *reader = spool_open(path, &ignored);
@@ -58,8 +59,11 @@ static unsigned preview(const char *path, struct allocations *allocations)
     struct spool_record record;
     while (spool_next(reader, &record, &ignored) == SPOOL_RECORD) {
         const struct signal *signal = signal_in(&record);
-        if (record.kind == SPOOL_EVENT)
-            allocations_note(allocations, record.activity, &record.event);
+        if (record.kind == SPOOL_EVENT && is_managed_allocation(record.activity))
+            allocations_note(allocations, &record.event,
+                             spool_sites_store(sites, record.activity->site_id));
+        else if (record.kind == SPOOL_ROW && record.type == &site_type)
+            spool_sites_add(sites, record.row);
         else if (signal && signal->state == STATE_COLLECTED)
             collected |= 1U << signal->kind;
     }
@@ -78,29 +82,24 @@ static void mark_truncated(struct ingest *ingest, unsigned signals)
     }
 }
 
-static const char *array_of(void *allocations, const struct activity *what,
-                            const struct event *event)
-{
-    return allocations_find(allocations, what, event);
-}
-
 bool spools_ingest(struct ingest *ingest, struct paths spools, bool *complete, struct error *err)
 {
+    struct spool_sites *sites = spool_sites_new(ingest);
     size_t named = 0;
+    bool ok = true;
     *complete = true;
-    FOR_EACH (path, spools) {
+    for (size_t i = 0; ok && i < spools.count; i++) {
         struct allocations allocations = {0};
-        unsigned collected = preview(*path, &allocations);
+        spool_sites_next_spool(sites);
+        unsigned collected = preview(spools.items[i], &allocations, sites);
         named += allocations_name(&allocations, named);
-        struct spool_outcome outcome;
-        bool ok = ingest_spool_with(ingest, *path, array_of, &allocations, &outcome, err);
+        bool whole = false;
+        ok = ingest_spool(ingest, spools.items[i], &allocations, sites, &whole, err);
         arena_free(&allocations.arena);
-        if (!ok)
-            return false;
-        if (!outcome.complete) {
+        if (ok && !whole)
             mark_truncated(ingest, collected);
-            *complete = false;
-        }
+        *complete = *complete && whole;
     }
-    return true;
+    spool_sites_free(sites);
+    return ok;
 }

@@ -11,10 +11,11 @@ struct survey {
     bool unwritten;            /* a process could not even begin its spool */
 };
 
-/* Sorts out the spools of a folder by their first records. */
+/* Classifies the spools of a folder by their first records. */
 struct survey spools_survey(struct arena *arena, const char *folder);
 
-/* Adds the spools to a run, tying faults and migrations to their managed allocations. `complete`
+/* Adds the spools to a run, tying faults and migrations to their managed allocations and
+ * addresses to source lines. `complete`
  * says whether none was cut short. False only for a file that is no spool. */
 bool spools_ingest(struct ingest *ingest, struct paths spools, bool *complete, struct error *err);
 

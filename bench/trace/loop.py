@@ -1,16 +1,16 @@
 #!/usr/bin/env python3
-"""`loop.py STEPS`: trains a model whose layers are so small that the host holds the GPU back.
+"""`loop.py SOCKET`: trains a model whose layers are so small that the host holds the GPU back.
 
-Prints the median nanoseconds of a step and the process's peak memory in KiB.
+For each number that steps.py sends, it runs that many steps and answers with their median nanoseconds.
 """
 
-import resource
+import socket
 import statistics
 import sys
 import time
 from typing import Callable
 
-import torch  # type: ignore[import-not-found]
+import torch
 
 LAYER_PAIRS = 36
 WIDTH = 128
@@ -47,8 +47,11 @@ def median_ns(step: Callable[[], float], count: int) -> float:
 def main() -> None:
     step = make_step()
     median_ns(step, WARM_UP_STEPS)
-    each = median_ns(step, int(sys.argv[1]))
-    print("each", each, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+    with socket.socket(socket.AF_UNIX) as connection:
+        connection.connect(sys.argv[1])
+        with connection.makefile() as requests:
+            for count in requests:
+                connection.sendall(f"{median_ns(step, int(count))}\n".encode())
 
 
 if __name__ == "__main__":

@@ -64,6 +64,12 @@ def find_nsys() -> Optional[str]:
     return shutil.which("nsys") or (bundled[-1] if bundled else None)
 
 
+def nsys_command(nsys: str) -> List[str]:
+    """Its cheapest way to record the same: CUDA and NVTX, with no sampling of the CPU."""
+    return [nsys, "profile", "--trace=cuda,nvtx", "--sample=none", "--cpuctxsw=none",
+            "--force-overwrite=true", "--output=nsys"]
+
+
 def verdict(what: str, value: float, target: float, unit: str) -> bool:
     met = value <= target
     print(f"{what:<44}{value:>9.2f}{unit:<4} target {target:g}{unit}: {'met' if met else 'MISSED'}")
@@ -85,7 +91,7 @@ def compare(wrappers: Dict[str, List[str]], program: str, rounds: int, folder: s
         print("nsys was not found, so there are no ratios")
         return True
     return all([verdict("a launch, over nsys", launch["umprof"] / launch["nsys"], 1, "x"),
-                verdict("the whole command, over nsys", whole["umprof"] / whole["nsys"], 0.4, "x")])
+                verdict("the whole command, over nsys", whole["umprof"] / whole["nsys"], 0.3, "x")])
 
 
 def check_long_run(umprof: str, program: str, folder: str) -> bool:
@@ -116,9 +122,7 @@ def main() -> int:
 
     wrappers = {"untraced": [], "umprof": [umprof, "trace", "--db", "short.db"]}
     if options.nsys:
-        # Its cheapest way to record the same: CUDA and NVTX, with no sampling of the CPU.
-        wrappers["nsys"] = [options.nsys, "profile", "--trace=cuda,nvtx", "--sample=none",
-                            "--cpuctxsw=none", "--force-overwrite=true", "--output=nsys"]
+        wrappers["nsys"] = nsys_command(options.nsys)
     with tempfile.TemporaryDirectory(prefix="umprof-bench-") as folder:
         met = [compare(wrappers, program, options.rounds, folder),
                check_long_run(umprof, program, folder)]

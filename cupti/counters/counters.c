@@ -14,6 +14,7 @@
 #include "cupti/counters/session.h"
 #include "cupti/counters/worth.h"
 #include "cupti/driver.h"
+#include "cupti/lines/lines.h"
 #include "cupti/sink.h"
 #include "cupti/trace/flusher.h"
 #include "cupti/trace/timeline.h"
@@ -203,11 +204,13 @@ static bool begin_session(uint32_t correlation)
     counted.delay = event_blank();
     counted.delay.correlation = correlation;
     counted.delay.start_ns = realtime_ns();
+    lines_suspend();
     if (session_begin(launch->context, device, &metrics)) {
         if (marks_add_replayed(correlation))
             return true;
         session_stop(false);
     }
+    lines_resume();
     write_delay();
     return false;
 }
@@ -230,12 +233,13 @@ static bool begin_count(CUpti_CallbackId id, const CUpti_CallbackData *call)
 static void end_count(bool launched)
 {
     session_stop(launched);
-    if (!choice_counts_all())
+    if (!choice_counts_all() || lines_are_wanted())
         session_release();
     /* The record of a replayed kernel never ends, and would hold back the others in its buffer
      * until the exit. With one context no other kernel is running, so forcing loses no time. */
     if (contexts <= 1)
         cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+    lines_resume();
     write_delay();
     session_write(&counted.launch.row);
     open_gate();

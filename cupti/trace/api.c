@@ -1,116 +1,153 @@
 #include "cupti/trace/api.h"
 
-#include <stdatomic.h>
+#include <pthread.h>
 #include <stdio.h>
-#include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "base/memory.h"
 #include "cupti/counters/counters.h"
 #include "cupti/sink.h"
+#include "cupti/trace/calls.h"
+#include "cupti/trace/flusher.h"
+#include "cupti/trace/sites.h"
 #include "cupti/trace/timeline.h"
 
-#define NAME_SIZE 96
 /* cudaErrorNotReady and CUDA_ERROR_NOT_READY: a query's answer, not a failure. */
 #define NOT_READY 600
+/* A minor call that takes this long may have started CUDA or loaded a module. */
+#define LONG_CALL_NS 200000
+#define QUEUE_SIZE 32768
 
-struct error_name {
-    uint32_t code;
-    const char *name;
+struct call {
+    const struct call_type *type;
+    uint64_t start, end; /* on CUPTI's clock */
+    int64_t site_id;
+    uint32_t correlation, thread, error;
 };
 
-static const struct error_name runtime_errors[] = {
-#include "runtime_errors.inc"
-};
+/* The program's threads fill one queue while the other is written, so they do not wait for the
+ * sink. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct call queues[2][QUEUE_SIZE];
+static size_t filling, queued;
 
-static const struct error_name driver_errors[] = {
-#include "driver_errors.inc"
-};
+static _Thread_local struct {
+    struct call call; /* the outermost one; no type between calls */
+    bool is_recorded, is_ours;
+} current;
 
-static atomic_uint own_thread;
+CUptiResult api_start(CUpti_SubscriberHandle subscriber, bool all)
+{
+    static const CUpti_CallbackDomain domains[] = {CUPTI_CB_DOMAIN_RUNTIME_API,
+                                                   CUPTI_CB_DOMAIN_DRIVER_API};
+    calls_classify(all);
+    /* CUPTI has names for a few calls that it does not report. */
+    CUptiResult result = CUPTI_ERROR_NOT_SUPPORTED;
+    for (size_t i = 0; i < COUNT_OF(domains); i++)
+        for (uint32_t id = 0; id < MOST_CALL_IDS; id++)
+            if (call_type_of(domains[i], id)->class != CALL_IGNORED &&
+                cuptiEnableCallback(1, subscriber, domains[i], id) == CUPTI_SUCCESS)
+                result = CUPTI_SUCCESS;
+    return result;
+}
 
 void api_ignore_this_thread(void)
 {
-    own_thread = (unsigned)syscall(SYS_gettid);
+    current.is_ours = true;
 }
 
-const char *api_error_name(CUpti_CallbackDomain domain, uint32_t code)
+void api_enter(CUpti_CallbackDomain domain, CUpti_CallbackId id, const CUpti_CallbackData *data)
 {
-    bool runtime = domain == CUPTI_CB_DOMAIN_RUNTIME_API;
-    const struct error_name *names = runtime ? runtime_errors : driver_errors;
-    size_t count = runtime ? COUNT_OF(runtime_errors) : COUNT_OF(driver_errors);
-    for (size_t i = 0; i < count; i++)
-        if (names[i].code == code)
-            return names[i].name;
-    return NULL;
-}
-
-static CUpti_CallbackDomain domain_of(const api_record *record)
-{
-    return record->kind == CUPTI_ACTIVITY_KIND_RUNTIME ? CUPTI_CB_DOMAIN_RUNTIME_API
-                                                       : CUPTI_CB_DOMAIN_DRIVER_API;
-}
-
-/* The name as programs spell it: cudaLaunchKernel for __cudaLaunchKernel_ptsz_v13000. */
-static void name_call(const api_record *record, char name[NAME_SIZE])
-{
-    const char *full = NULL;
-    if (cuptiGetCallbackName(domain_of(record), record->cbid, &full) != CUPTI_SUCCESS || !full) {
-        snprintf(name, NAME_SIZE, "CUDA call %u", (unsigned)record->cbid);
+    const struct call_type *type = call_type_of(domain, id);
+    struct call *call = &current.call;
+    if (call->type || type->class == CALL_IGNORED || current.is_ours)
         return;
-    }
-    full += strspn(full, "_");
-    size_t length = strcspn(full, "_");
-    length = length < NAME_SIZE ? length : NAME_SIZE - 1;
-    memcpy(name, full, length);
-    name[length] = '\0';
+    call->type = type;
+    call->site_id = UNKNOWN;
+    current.is_recorded = timeline_recording();
+    /* Also during a pause, as managed memory from then is still named by its line. */
+    if (type->class == CALL_WITH_SITE)
+        call->site_id = sites_note_call(data->correlationId);
+    else if (type->class == CALL_LAUNCH && current.is_recorded)
+        call->site_id = sites_of_launch();
+    cuptiGetTimestamp(&call->start);
 }
 
-static bool failed(const api_record *record)
+static void enqueue(const struct call *call)
 {
-    bool returns_no_status = record->kind == CUPTI_ACTIVITY_KIND_RUNTIME &&
-                             (record->cbid == CUPTI_RUNTIME_TRACE_CBID_cudaGetErrorString_v3020 ||
-                              record->cbid == CUPTI_RUNTIME_TRACE_CBID_cudaGetErrorName_v6050 ||
-                              record->cbid == CUPTI_RUNTIME_TRACE_CBID_cudaCreateChannelDesc_v3020);
-    return record->returnValue != 0 && record->returnValue != NOT_READY && !returns_no_status;
+    pthread_mutex_lock(&lock);
+    while (queued == QUEUE_SIZE) {
+        pthread_mutex_unlock(&lock);
+        api_save();
+        pthread_mutex_lock(&lock);
+    }
+    queues[filling][queued++] = *call;
+    bool is_filling_up = queued == QUEUE_SIZE / 2;
+    pthread_mutex_unlock(&lock);
+    if (is_filling_up)
+        flusher_wake();
 }
 
-static void put_call(struct spool_writer *writer, const api_record *record)
+static uint32_t error_of(const struct call_type *type, const CUpti_CallbackData *data)
 {
-    char name[NAME_SIZE], unnamed_error[NAME_SIZE];
-    name_call(record, name);
-    struct activity what = activity_blank(ACTIVITY_API);
-    what.name = name;
-    what.process = sink_process();
-    if (failed(record)) {
-        snprintf(unnamed_error, sizeof unnamed_error, "error %u", (unsigned)record->returnValue);
-        const char *error = api_error_name(domain_of(record), record->returnValue);
-        what.error = error ? error : unnamed_error;
+    const uint32_t *status = data->functionReturnValue;
+    return type->returns_status && status && *status != NOT_READY ? *status : 0;
+}
+
+void api_exit(CUpti_CallbackDomain domain, CUpti_CallbackId id, const CUpti_CallbackData *data)
+{
+    struct call *call = &current.call;
+    if (call->type != call_type_of(domain, id))
+        return;
+    cuptiGetTimestamp(&call->end);
+    call->error = error_of(call->type, data);
+    bool matters =
+        call->type->class != CALL_MINOR || call->error || call->end - call->start >= LONG_CALL_NS;
+    if (matters && current.is_recorded) {
+        if (call->error && !known(call->site_id))
+            call->site_id = sites_note_call(data->correlationId);
+        if (!call->thread)
+            call->thread = (uint32_t)syscall(SYS_gettid);
+        call->correlation = data->correlationId;
+        enqueue(call);
     }
-    struct event event = timeline_span(record->start, record->end);
-    event.correlation = record->correlationId;
-    event.lane = record->threadId;
-    if (counters_delayed(record->correlationId)) {
-        what.replayed = 1;
+    call->type = NULL;
+}
+
+static void put_call(struct spool_writer *writer, struct activity *what, const struct call *call)
+{
+    char unnamed_error[sizeof "error 4294967295"];
+    what->name = call->type->name;
+    what->site_id = call->site_id;
+    what->error = call->error ? call_error_name(call->type->is_runtime, call->error) : NULL;
+    if (call->error && !what->error) {
+        snprintf(unnamed_error, sizeof unnamed_error, "error %u", (unsigned)call->error);
+        what->error = unnamed_error;
+    }
+    struct event event = timeline_span(call->start, call->end);
+    event.correlation = call->correlation;
+    event.lane = call->thread;
+    what->replayed = counters_delayed(call->correlation) ? 1 : UNKNOWN;
+    if (what->replayed == 1)
         event.end_ns = UNKNOWN;
-    }
-    spool_put_event(writer, &what, &event);
+    spool_put_event(writer, what, &event);
+    what->error = NULL;
 }
 
-void api_skip_chatter(void)
+void api_save(void)
 {
-#if CUPTI_API_VERSION >= 23
-    /* The runtime asks this at every launch. An older CUPTI, which the program may have loaded,
-     * cannot leave it out. */
-#pragma weak cuptiActivityEnableDriverApi
-    if (cuptiActivityEnableDriverApi)
-        cuptiActivityEnableDriverApi(CUPTI_DRIVER_TRACE_CBID_cuKernelGetName, 0);
-#endif
-}
-
-void api_put(struct spool_writer *writer, const api_record *record)
-{
-    if (record->threadId != own_thread)
-        put_call(writer, record);
+    struct spool_writer *writer = sink_acquire();
+    pthread_mutex_lock(&lock);
+    const struct call *calls = queues[filling];
+    size_t count = queued;
+    filling = !filling;
+    queued = 0;
+    pthread_mutex_unlock(&lock);
+    if (!writer)
+        return;
+    struct activity what = activity_blank(ACTIVITY_API);
+    what.process = sink_process();
+    for (size_t i = 0; i < count; i++)
+        put_call(writer, &what, &calls[i]);
+    sink_release();
 }

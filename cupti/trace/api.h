@@ -1,21 +1,22 @@
-/* Records of runtime and driver calls. The caller holds the sink. */
+/* Records runtime and driver calls, from CUPTI's callbacks. CUPTI's own records of calls cost more:
+ * once they are on, every call is slower, even those that are switched off one by one.
+ *
+ * A call that is made inside another is not recorded, so no time is counted twice. */
 #ifndef UMPROF_CUPTI_TRACE_API_H
 #define UMPROF_CUPTI_TRACE_API_H
 
+#include <stdbool.h>
+
 #include "cupti/records.h"
-#include "model/spool.h"
 
-/* Appends the call, unless it is the library's own. CUPTI records no driver call that is made
- * inside a runtime call, so no time is counted twice. */
-void api_put(struct spool_writer *writer, const api_record *record);
-
-/* The rest need no lock. */
-
-/* Call each time that driver calls have been enabled. */
-void api_skip_chatter(void);
+/* Without `all`, queries and settings are recorded only if they fail or take long. */
+CUptiResult api_start(CUpti_SubscriberHandle subscriber, bool all);
+/* These take every runtime and driver callback of their side of the call. */
+void api_enter(CUpti_CallbackDomain domain, CUpti_CallbackId id, const CUpti_CallbackData *call);
+void api_exit(CUpti_CallbackDomain domain, CUpti_CallbackId id, const CUpti_CallbackData *call);
+/* Moves the calls that have returned into the spool. Call it without the sink. */
+void api_save(void);
 /* Says that the calling thread is the library's. */
 void api_ignore_this_thread(void);
-/* The name of a cudaError_t or a CUresult, or NULL. */
-const char *api_error_name(CUpti_CallbackDomain domain, uint32_t code);
 
 #endif

@@ -115,6 +115,7 @@ void buffers_report_dropped(void)
 {
     size_t dropped = 0;
     if (cuptiActivityGetNumDroppedRecords(NULL, 0, &dropped) == CUPTI_SUCCESS && dropped)
-        signals_truncate((int64_t)dropped, "CUPTI dropped records for want of memory. Trace a "
-                                           "shorter part, with --profile-from-start off.");
+        signals_truncate((int64_t)dropped,
+                         "CUPTI dropped records because it ran out of memory. Trace a "
+                         "shorter part, with --profile-from-start off.");
 }

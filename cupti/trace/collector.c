@@ -10,35 +10,36 @@
 #include "cupti/counters/counters.h"
 #include "cupti/cubin.h"
 #include "cupti/entry.h"
+#include "cupti/lines/lines.h"
 #include "cupti/sink.h"
 #include "cupti/trace/api.h"
 #include "cupti/trace/buffers.h"
+#include "cupti/trace/code.h"
 #include "cupti/trace/devices.h"
 #include "cupti/trace/flusher.h"
 #include "cupti/trace/nvtx.h"
 #include "cupti/trace/signals.h"
+#include "cupti/trace/sites.h"
 #include "cupti/trace/timeline.h"
 #include "cupti/trace/unified.h"
 #include "cupti/trace/watch.h"
 #include "model/capture.h"
 
-/* CUPTI numbers its versions 19 to 28 for CUDA 12, and then 130000, 130100 and so on. */
-#define FIRST_CUDA_12_VERSION 19
+/* CUPTI numbers its versions 18 to 28 for CUDA 12, and then 130000, 130100 and so on. */
+#define FIRST_CUDA_12_VERSION 18
 #define VERSIONS_PER_MAJOR 10000
 #define VERSIONS_PER_MINOR 100
 
 /* What can be switched on and off at any time. */
 static const struct {
     CUpti_ActivityKind kind;
-    enum signal_kind signal; /* 0 where a refusal is of no account */
+    enum signal_kind signal; /* 0 where a refusal does not matter */
     bool while_paused;
 } activities[] = {
     {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, SIGNAL_KERNELS},
     {CUPTI_ACTIVITY_KIND_MEMCPY, SIGNAL_COPIES},
     {CUPTI_ACTIVITY_KIND_MEMCPY2, SIGNAL_COPIES},
     {CUPTI_ACTIVITY_KIND_MEMSET, SIGNAL_COPIES},
-    {CUPTI_ACTIVITY_KIND_RUNTIME, SIGNAL_API},
-    {CUPTI_ACTIVITY_KIND_DRIVER, SIGNAL_API},
     {CUPTI_ACTIVITY_KIND_MEMORY2, SIGNAL_ALLOCATIONS, .while_paused = true},
     {CUPTI_ACTIVITY_KIND_OVERHEAD},
     {CUPTI_ACTIVITY_KIND_JIT},
@@ -54,18 +55,11 @@ static bool tracing_here(void)
     return sink_is_ours() && traced_process == sink_process();
 }
 
-static bool is_wanted(size_t index)
-{
-    return !(capture.no_api && activities[index].signal == SIGNAL_API);
-}
-
 static void switch_activities(bool on)
 {
     for (size_t i = 0; i < COUNT_OF(activities); i++)
-        if (is_wanted(i) && !activities[i].while_paused)
+        if (!activities[i].while_paused)
             (on ? cuptiActivityEnable : cuptiActivityDisable)(activities[i].kind);
-    if (on)
-        api_skip_chatter();
 }
 
 static void set_recording(bool on)
@@ -84,18 +78,25 @@ static void set_recording(bool on)
 static void enable_activities(void)
 {
     for (size_t i = 0; i < COUNT_OF(activities); i++) {
-        if (!is_wanted(i)) {
-            sink_signal(activities[i].signal, STATE_OFF, NULL);
-            continue;
-        }
         CUptiResult result = cuptiActivityEnable(activities[i].kind);
         if (activities[i].signal)
             signals_report(activities[i].signal, result);
     }
-    api_skip_chatter();
     sink_signal(SIGNAL_RANGES, STATE_COLLECTED, NULL);
     if (!timeline_recording())
         switch_activities(false);
+}
+
+static void enable_calls(CUpti_SubscriberHandle subscriber)
+{
+    sites_start(capture.sites);
+    if (capture.no_api) {
+        sink_signal(SIGNAL_API, STATE_OFF, NULL);
+        return;
+    }
+    signals_report(SIGNAL_API, api_start(subscriber, capture.all_api));
+    sink_row(&property_type,
+             &(struct property){UNKNOWN, PROPERTY_API_CALLS, capture.all_api ? "all" : "main"});
 }
 
 static void saw_printing(const char *kernel)
@@ -120,7 +121,9 @@ static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *resource)
     } else if (id == CUPTI_CBID_RESOURCE_MODULE_LOADED) {
         const CUpti_ModuleResourceData *module = resource->resourceDescriptor;
         cubin_find_printing(module->pCubin, module->cubinSize, saw_printing);
+        code_add_module(module->pCubin, module->cubinSize);
     }
+    lines_on_resource(id, resource);
 }
 
 #if CUPTI_API_VERSION >= 22
@@ -141,12 +144,18 @@ static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpt
     if (sink_process() != traced_process)
         return;
     int program_errno = errno;
+    bool is_call = domain == CUPTI_CB_DOMAIN_RUNTIME_API || domain == CUPTI_CB_DOMAIN_DRIVER_API;
+    const CUpti_CallbackData *call = is_call ? data : NULL;
+    if (call && call->callbackSite == CUPTI_API_ENTER)
+        api_enter(domain, id, call);
     alter_callback(domain, id, data);
     counters_callback(domain, id, data);
+    if (call && call->callbackSite == CUPTI_API_EXIT)
+        api_exit(domain, id, call);
     if (domain == CUPTI_CB_DOMAIN_RESOURCE)
         on_resource(id, data);
-    else if (domain == CUPTI_CB_DOMAIN_RUNTIME_API || domain == CUPTI_CB_DOMAIN_DRIVER_API)
-        watch_call(domain, id, data);
+    else if (call)
+        watch_call(domain, id, call);
 #if CUPTI_API_VERSION >= 22
     else if (domain == CUPTI_CB_DOMAIN_STATE && id == CUPTI_CBID_STATE_FATAL_ERROR)
         on_fatal_error(data);
@@ -204,7 +213,7 @@ static bool accept_version(void)
     if (wants_counters && !dlsym(RTLD_DEFAULT, "cuptiRangeProfilerEnable")) {
         sink_signal(SIGNAL_COUNTERS, STATE_UNSUPPORTED,
                     "Hardware counters need the CUPTI of CUDA 12.6 Update 2 or later, and an older "
-                    "one was loaded.");
+                    "one was loaded. Set UMPROF_CUPTI to the folder of a newer one.");
         capture.metrics = NULL;
         capture.query_metrics = false;
     }
@@ -235,6 +244,8 @@ static bool start_tracing(void)
     if (cuptiGetTimestamp(&now) == CUPTI_SUCCESS)
         timeline_align(now);
     enable_callbacks(subscriber);
+    enable_calls(subscriber);
+    lines_start(&capture, subscriber);
     alter_start(subscriber);
     enable_activities();
     counters_start(&capture, subscriber);

@@ -2,67 +2,17 @@
 
 #include <cuda.h>
 #include <stdatomic.h>
-#include <stdio.h>
 #include <string.h>
 
-#include "base/memory.h"
-#include "base/uuid.h"
 #include "cupti/driver.h"
 #include "cupti/sink.h"
-#include "gpu/machine.h"
+#include "gpu/description.h"
 
 #define MOST_DEVICES 64
 
-#define ATTRIBUTE(member, name)                                     \
-    {                                                               \
-        offsetof(struct device, member), CU_DEVICE_ATTRIBUTE_##name \
-    }
-
-static const struct {
-    size_t offset; /* of an int64_t */
-    CUdevice_attribute attribute;
-} attributes[] = {
-    ATTRIBUTE(cc_major, COMPUTE_CAPABILITY_MAJOR),
-    ATTRIBUTE(cc_minor, COMPUTE_CAPABILITY_MINOR),
-    ATTRIBUTE(sm_count, MULTIPROCESSOR_COUNT),
-    ATTRIBUTE(warp_size, WARP_SIZE),
-    ATTRIBUTE(max_threads_per_block, MAX_THREADS_PER_BLOCK),
-    ATTRIBUTE(max_threads_per_sm, MAX_THREADS_PER_MULTIPROCESSOR),
-    ATTRIBUTE(max_blocks_per_sm, MAX_BLOCKS_PER_MULTIPROCESSOR),
-    ATTRIBUTE(max_block_x, MAX_BLOCK_DIM_X),
-    ATTRIBUTE(max_block_y, MAX_BLOCK_DIM_Y),
-    ATTRIBUTE(max_block_z, MAX_BLOCK_DIM_Z),
-    ATTRIBUTE(max_grid_x, MAX_GRID_DIM_X),
-    ATTRIBUTE(max_grid_y, MAX_GRID_DIM_Y),
-    ATTRIBUTE(max_grid_z, MAX_GRID_DIM_Z),
-    ATTRIBUTE(registers_per_block, MAX_REGISTERS_PER_BLOCK),
-    ATTRIBUTE(registers_per_sm, MAX_REGISTERS_PER_MULTIPROCESSOR),
-    ATTRIBUTE(shared_per_block, MAX_SHARED_MEMORY_PER_BLOCK),
-    ATTRIBUTE(shared_per_block_optin, MAX_SHARED_MEMORY_PER_BLOCK_OPTIN),
-    ATTRIBUTE(shared_per_sm, MAX_SHARED_MEMORY_PER_MULTIPROCESSOR),
-    ATTRIBUTE(shared_reserved_per_block, RESERVED_SHARED_MEMORY_PER_BLOCK),
-    ATTRIBUTE(constant_bytes, TOTAL_CONSTANT_MEMORY),
-    ATTRIBUTE(l2_bytes, L2_CACHE_SIZE),
-    ATTRIBUTE(clock_khz, CLOCK_RATE),
-    ATTRIBUTE(memory_clock_khz, MEMORY_CLOCK_RATE),
-    ATTRIBUTE(memory_bus_bits, GLOBAL_MEMORY_BUS_WIDTH),
-    ATTRIBUTE(copy_engines, ASYNC_ENGINE_COUNT),
-    ATTRIBUTE(ecc, ECC_ENABLED),
-    ATTRIBUTE(integrated, INTEGRATED),
-    ATTRIBUTE(unified_addressing, UNIFIED_ADDRESSING),
-    ATTRIBUTE(can_map_host, CAN_MAP_HOST_MEMORY),
-    ATTRIBUTE(managed_memory, MANAGED_MEMORY),
-    ATTRIBUTE(concurrent_managed_access, CONCURRENT_MANAGED_ACCESS),
-    ATTRIBUTE(pageable_access, PAGEABLE_MEMORY_ACCESS),
-    ATTRIBUTE(host_page_tables, PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES),
-};
-
-/* A row and the strings that it points to. */
-struct description {
-    struct device row;
-    char name[256], uuid[48], pci_bus_id[32], driver_cuda[32];
-    struct machine_texts machine;
-};
+#define ATTRIBUTE(member, name, number) \
+    _Static_assert(CU_DEVICE_ATTRIBUTE_##name == (number), #name);
+#include "gpu/attributes.def"
 
 /* Every driver that runs CUDA 12 has all of these. */
 #define ASK(function, ...) (DRIVER(function) && DRIVER(function)(__VA_ARGS__) == CUDA_SUCCESS)
@@ -76,50 +26,42 @@ void devices_mark_used(uint32_t ordinal)
         used |= UINT64_C(1) << ordinal;
 }
 
-static const char *version_text(int version, char *text, size_t size)
+static bool ask_identity(int ordinal, struct gpu_identity *out)
 {
-    snprintf(text, size, "%d.%d", version / 1000, version % 1000 / 10);
-    return text;
-}
-
-static void ask_identity(CUdevice device, struct description *out)
-{
-    if (ASK(cuDeviceGetName, out->name, sizeof out->name, device))
-        out->row.name = out->name;
-    if (ASK(cuDeviceGetPCIBusId, out->pci_bus_id, sizeof out->pci_bus_id, device))
-        out->row.pci_bus_id = out->pci_bus_id;
+    CUdevice device = 0;
     CUuuid uuid = {0};
-    if (ASK(cuDeviceGetUuid, &uuid, device)) {
-        snprintf(out->uuid, sizeof out->uuid, "GPU-%s", uuid_text(uuid.bytes).text);
-        out->row.uuid = out->uuid;
-    }
-    int version = 0;
-    if (ASK(cuDriverGetVersion, &version))
-        out->row.driver_cuda = version_text(version, out->driver_cuda, sizeof out->driver_cuda);
+    if (!ASK(cuDeviceGet, &device, ordinal))
+        return false;
+    (void)ASK(cuDeviceGetName, out->name, sizeof out->name, device);
+    (void)ASK(cuDeviceGetPCIBusId, out->pci_bus_id, sizeof out->pci_bus_id, device);
+    (void)ASK(cuDeviceTotalMem, &out->memory_bytes, device);
+    (void)ASK(cuDriverGetVersion, &out->driver_version);
+    (void)ASK(cuDeviceGetCount, &out->device_count);
+    out->has_uuid = ASK(cuDeviceGetUuid, &uuid, device);
+    memcpy(out->uuid, uuid.bytes, sizeof out->uuid);
+    return true;
 }
 
-static void ask_limits(CUdevice device, struct device *row)
+static bool ask_attribute(int ordinal, int attribute, int *value)
 {
-    for (size_t i = 0; i < COUNT_OF(attributes); i++) {
-        int value = 0;
-        if (ASK(cuDeviceGetAttribute, &value, attributes[i].attribute, device))
-            *FIELD_AT(int64_t, row, &attributes[i]) = value;
-    }
-    size_t bytes = 0;
-    if (ASK(cuDeviceTotalMem, &bytes, device))
-        row->memory_bytes = (int64_t)bytes;
+    CUdevice device = 0;
+    return ASK(cuDeviceGet, &device, ordinal) &&
+           ASK(cuDeviceGetAttribute, value, (CUdevice_attribute)attribute, device);
+}
+
+static bool ask_access(int ordinal, int peer, int *can)
+{
+    CUdevice device = 0, other = 0;
+    return ASK(cuDeviceGet, &device, ordinal) && ASK(cuDeviceGet, &other, peer) &&
+           ASK(cuDeviceCanAccessPeer, can, device, other);
 }
 
 static bool describe(int ordinal)
 {
-    CUdevice device = 0;
-    if (!ASK(cuDeviceGet, &device, ordinal))
+    static const struct gpu_questions driver = {ask_identity, ask_attribute, ask_access};
+    struct gpu_description description;
+    if (!gpu_describe(ordinal, &driver, &description))
         return false;
-    struct description description = {.row = device_blank()};
-    description.row.ordinal = ordinal;
-    ask_identity(device, &description);
-    ask_limits(device, &description.row);
-    machine_describe(&description.row, &description.machine);
     sink_row(&device_type, &description.row);
     return true;
 }

@@ -7,6 +7,7 @@
 #include <time.h>
 
 #include "base/system.h"
+#include "cupti/lines/lines.h"
 #include "cupti/sink.h"
 #include "cupti/trace/api.h"
 #include "cupti/trace/buffers.h"
@@ -83,6 +84,8 @@ static void save_finished_records(void)
     devices_describe_used();
     cuptiActivityFlushAll(0);
     buffers_report_dropped();
+    api_save();
+    lines_collect();
     sink_flush();
     int64_t oldest = buffers_oldest_loan();
     overdue = known(oldest) && monotonic_ns() - oldest > OVERDUE_NS;
@@ -105,6 +108,9 @@ static void save_the_rest(void)
         sink_note(NOTE_WARNING, "Some kernels have no time, as they died or were still running at "
                                 "exit. Call cudaDeviceSynchronize() before the program ends, and "
                                 "check what it returns.");
+    api_save();
+    sink_flush();
+    lines_finish();
     sink_end();
 }
 
@@ -145,8 +151,10 @@ void flusher_saw_printing(const char *kernel)
 
 void flusher_collect(void)
 {
-    if (!finishing)
-        cuptiActivityFlushAll(0);
+    if (finishing)
+        return;
+    cuptiActivityFlushAll(0);
+    api_save();
 }
 
 void flusher_collect_overdue(void)

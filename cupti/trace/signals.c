@@ -6,8 +6,13 @@
 #include "base/memory.h"
 #include "cupti/sink.h"
 
+/* The headers of CUDA 12.6 and earlier have no names for these results. */
+#define ERROR_MIG 43
+#define ERROR_SLI 44
+#define ERROR_WSL 45
+
 struct refusal {
-    CUptiResult result;
+    unsigned result;
     enum signal_state state;
     const char *detail;
 };
@@ -39,15 +44,30 @@ static const struct refusal refusals[] = {
      "CUPTI refuses it in confidential computing mode. Use a GPU without that mode."},
     {CUPTI_ERROR_CMP_DEVICE_NOT_SUPPORTED, STATE_UNSUPPORTED,
      "CUPTI refuses it on crypto-mining (CMP) cards. Use another GPU."},
-    {CUPTI_ERROR_MIG_DEVICE_NOT_SUPPORTED, STATE_UNSUPPORTED,
-     "CUPTI refuses it on a MIG instance. Use a whole GPU."},
-    {CUPTI_ERROR_SLI_DEVICE_NOT_SUPPORTED, STATE_UNSUPPORTED,
-     "CUPTI refuses it with SLI. Turn SLI off."},
-    {CUPTI_ERROR_WSL_DEVICE_NOT_SUPPORTED, STATE_UNSUPPORTED,
-     "CUPTI refuses it under WSL. Run on Linux itself."},
+    {ERROR_MIG, STATE_UNSUPPORTED, "CUPTI refuses it on a MIG instance. Use a whole GPU."},
+    {ERROR_SLI, STATE_UNSUPPORTED, "CUPTI refuses it with SLI. Turn SLI off."},
+    {ERROR_WSL, STATE_UNSUPPORTED, "CUPTI refuses it under WSL. Run on Linux itself."},
 };
 
 static atomic_uint collected; /* a bit for each kind of signal */
+
+struct reason_text signals_reason(CUptiResult result)
+{
+    struct reason_text reason = {STATE_UNSUPPORTED};
+    for (size_t i = 0; i < COUNT_OF(refusals); i++) {
+        if (refusals[i].result == result) {
+            reason.state = refusals[i].state;
+            snprintf(reason.text, sizeof reason.text, "%s", refusals[i].detail);
+            return reason;
+        }
+    }
+    const char *name = NULL;
+    if (cuptiGetResultString(result, &name) != CUPTI_SUCCESS)
+        name = "an unknown error";
+    snprintf(reason.text, sizeof reason.text,
+             "CUPTI refused it with %s (%d). `umprof doctor` may say why.", name, (int)result);
+    return reason;
+}
 
 void signals_report(enum signal_kind kind, CUptiResult result)
 {
@@ -56,18 +76,8 @@ void signals_report(enum signal_kind kind, CUptiResult result)
         sink_signal(kind, STATE_COLLECTED, NULL);
         return;
     }
-    for (size_t i = 0; i < COUNT_OF(refusals); i++)
-        if (refusals[i].result == result) {
-            sink_signal(kind, refusals[i].state, refusals[i].detail);
-            return;
-        }
-    const char *name = NULL;
-    if (cuptiGetResultString(result, &name) != CUPTI_SUCCESS)
-        name = "an unknown error";
-    char detail[256];
-    snprintf(detail, sizeof detail, "CUPTI refused it with %s (%d). `umprof doctor` may say why.",
-             name, (int)result);
-    sink_signal(kind, STATE_UNSUPPORTED, detail);
+    struct reason_text reason = signals_reason(result);
+    sink_signal(kind, reason.state, reason.text);
 }
 
 void signals_truncate(int64_t dropped, const char *detail)

@@ -5,7 +5,8 @@
 #include "base/memory.h"
 #include "cupti/counters/counters.h"
 #include "cupti/sink.h"
-#include "cupti/trace/api.h"
+#include "cupti/trace/code.h"
+#include "cupti/trace/sites.h"
 #include "cupti/trace/timeline.h"
 #include "cupti/trace/unified.h"
 
@@ -87,6 +88,9 @@ static bool kernel(const kernel_record *record, struct activity *what, struct ev
     what->registers = record->registersPerThread;
     what->static_shared = record->staticSharedMemory;
     what->dynamic_shared = record->dynamicSharedMemory;
+    code_describe(what);
+    if (record->localMemoryPerThread && record->localMemoryPerThread > what->local_bytes)
+        what->local_bytes = record->localMemoryPerThread;
     if (counters_replayed(record->correlationId)) {
         what->replayed = 1;
         event->end_ns = UNKNOWN;
@@ -137,6 +141,7 @@ static bool memory(const memory_record *record, struct activity *what, struct ev
     what->memory = memory_of(record->memoryKind);
     if (what->memory == MEMORY_DEVICE || what->memory == MEMORY_ARRAY)
         what->device = record->deviceId;
+    what->site_id = sites_of_call(record->correlationId);
     *event = timeline_span(record->timestamp, 0);
     event->correlation = record->correlationId;
     event->address = (int64_t)record->address;
@@ -150,8 +155,8 @@ static bool memory(const memory_record *record, struct activity *what, struct ev
 /* By the upper half of CUPTI's value, as older headers lack the later names. */
 static const char *const overhead_names[] = {
     "JIT compilation",
-    NULL,
-    /* flushes, which are on the library's own thread */ "profiler: instrumentation",
+    NULL, /* flushes, which are on the library's own thread */
+    "profiler: instrumentation",
     "profiler: resources",
     "module loading",
     "lazy function loading",
@@ -183,13 +188,19 @@ static bool jit(const jit_record *record, struct activity *what, struct event *e
     return timeline_was_recording(event->start_ns);
 }
 
-static bool unified(const unified_record *record, struct activity *what, struct event *event)
+static bool unified(struct spool_writer *writer, const unified_record *record,
+                    struct activity *what, struct event *event)
 {
     saw_managed = true;
-    return unified_translate(record, what, event) && timeline_was_recording(event->start_ns);
+    if (!unified_translate(record, what, event) || !timeline_was_recording(event->start_ns))
+        return false;
+    if (what->kind == ACTIVITY_CPU_FAULT) /* its value is the program counter */
+        what->site_id = sites_of_instruction(writer, record->value);
+    return true;
 }
 
-static bool translate(const CUpti_Activity *header, struct activity *what, struct event *event)
+static bool translate(struct spool_writer *writer, const CUpti_Activity *header,
+                      struct activity *what, struct event *event)
 {
     const void *record = header;
     switch (header->kind) {
@@ -209,7 +220,7 @@ static bool translate(const CUpti_Activity *header, struct activity *what, struc
     case CUPTI_ACTIVITY_KIND_JIT:
         return jit(record, what, event);
     case CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER:
-        return unified(record, what, event);
+        return unified(writer, record, what, event);
     default:
         return false;
     }
@@ -217,13 +228,9 @@ static bool translate(const CUpti_Activity *header, struct activity *what, struc
 
 void translate_record(struct spool_writer *writer, const CUpti_Activity *record)
 {
-    if (record->kind == CUPTI_ACTIVITY_KIND_RUNTIME || record->kind == CUPTI_ACTIVITY_KIND_DRIVER) {
-        api_put(writer, (const api_record *)record);
-        return;
-    }
     struct activity what = activity_blank(0);
     struct event event;
     what.process = sink_process();
-    if (translate(record, &what, &event))
+    if (translate(writer, record, &what, &event))
         spool_put_event(writer, &what, &event);
 }

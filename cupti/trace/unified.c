@@ -109,9 +109,23 @@ static void thrash(const unified_record *record, struct activity *what, struct e
     event->end_ns = UNKNOWN;
 }
 
+/* The source gets the mapping, and the pages are at the destination. Real records of migrations
+ * give the CPU as 0, like the first GPU, so an id of 0 alone proves nothing. */
+static enum direction direction_of_map(uint32_t source, uint32_t destination)
+{
+    if (source == destination)
+        return 0;
+    if (source == CPU_PROCESSOR)
+        return DIRECTION_DTOH;
+    if (destination == CPU_PROCESSOR)
+        return DIRECTION_HTOD;
+    return source && destination ? DIRECTION_PTOP : 0;
+}
+
 static void remote_map(const unified_record *record, struct activity *what, struct event *event)
 {
     what->kind = ACTIVITY_REMOTE_MAP;
+    what->direction = direction_of_map(record->srcId, record->dstId);
     what->reason = REASON_IN(remote_map_causes, record->flags);
     what->device = device_of(known(device_of(record->srcId)) ? record->srcId : record->dstId);
     event->bytes = (int64_t)record->value;

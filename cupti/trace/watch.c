@@ -2,7 +2,6 @@
 
 #include "base/system.h"
 #include "cupti/sink.h"
-#include "cupti/trace/api.h"
 #include "cupti/trace/flusher.h"
 #include "cupti/trace/timeline.h"
 
@@ -44,7 +43,7 @@ void watch_context_created(void)
 
 static void on_context_request(const CUpti_CallbackData *call)
 {
-    static _Thread_local int64_t requested_ns; /* the counters use the call's correlationData */
+    static _Thread_local int64_t requested_ns;
     if (call->callbackSite == CUPTI_API_ENTER) {
         made_context = false;
         requested_ns = realtime_ns();

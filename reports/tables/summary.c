@@ -6,6 +6,7 @@
 #include "reports/tables/activities.h"
 #include "reports/tables/counters.h"
 #include "reports/tables/points.h"
+#include "reports/tables/source_lines.h"
 #include "reports/tables/time.h"
 
 static const char *const signal_titles[] = {
@@ -149,6 +150,7 @@ void summary_add(struct doc *doc, const struct profile *profile, size_t row_limi
         activities_add_launches(doc, profile, row_limit);
         activities_add_memory(doc, profile, row_limit);
         counters_add(doc, profile, row_limit);
+        source_lines_add(doc, profile, row_limit);
     }
     summary_add_gaps(doc, profile);
 }

@@ -2,6 +2,7 @@
 #include "gpu/occupancy.h"
 #include "reports/tables/activities.h"
 #include "reports/tables/points.h"
+#include "reports/tables/source_lines.h"
 #include "reports/tables/summary.h"
 #include "reports/tables/time.h"
 
@@ -180,6 +181,7 @@ json_t *summary_json(const struct profile *profile)
     json_t *counters = add_array(run, "counters");
     FOR_EACH (counter, profile->counters)
         add_row(counters, &counter_type, counter);
+    json_object_set_new(run, "sites", source_lines_json(profile));
     json_object_set_new(run, "signals", signals_json(profile));
     json_t *notes = add_array(run, "notes");
     FOR_EACH (note, profile->notes)

@@ -43,8 +43,8 @@ static void write_result(struct invocation *call, const struct trace_request *re
     doc_free(doc);
 }
 
-/* Once the program has run, the exit status is the program's, so failures are only told. Returns
- * the stored run, or NULL. */
+/* Once the program has run, the exit status is the program's, so failures are only reported.
+ * Returns the stored run, or NULL. */
 static struct profile *store_run_of(struct invocation *call, struct recording *recording)
 {
     const char *folder = recording->request->capture.folder;
@@ -144,8 +144,7 @@ static bool run(struct invocation *call, struct error *err)
     if (request.layout.csv)
         call->format = FORMAT_CSV;
     call->doc = doc_new();
-    query_metrics(call->doc);
-    return true;
+    return query_metrics(call->doc, err);
 }
 
 const struct command cmd_trace = {

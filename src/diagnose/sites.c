@@ -129,6 +129,8 @@ const char *site_text(const struct site *site, struct arena *arena)
     }
     if (site->function || !site->module)
         return site->function ? site->function : "an unknown place";
+    if (!known(site->module_offset))
+        return site->module;
     return arena_printf(arena, "%s+0x%" PRIx64, site->module, (uint64_t)site->module_offset);
 }
 

@@ -14,6 +14,10 @@
 #define PAUSED "UMPROF_CAPTURE_PAUSED"
 #define NO_UNIFIED "UMPROF_CAPTURE_NO_UNIFIED"
 #define NO_API "UMPROF_CAPTURE_NO_API"
+#define ALL_API "UMPROF_CAPTURE_ALL_API"
+#define SITES "UMPROF_CAPTURE_SITES"
+#define LINES "UMPROF_CAPTURE_LINES"
+#define LINE_TRAFFIC "UMPROF_CAPTURE_LINE_TRAFFIC"
 #define QUERY_METRICS "UMPROF_CAPTURE_QUERY_METRICS"
 
 struct setting {
@@ -49,6 +53,10 @@ char **capture_environment(struct arena *arena, const struct capture *capture, c
         {PAUSED, switched(capture->paused)},
         {NO_UNIFIED, switched(capture->no_unified)},
         {NO_API, switched(capture->no_api)},
+        {ALL_API, switched(capture->all_api)},
+        {SITES, switched(capture->sites)},
+        {LINES, switched(capture->lines)},
+        {LINE_TRAFFIC, switched(capture->line_traffic)},
         {QUERY_METRICS, switched(capture->query_metrics)},
     };
     size_t inherited = 0;
@@ -83,6 +91,10 @@ bool capture_read(struct capture *capture)
         .paused = text_of(PAUSED) != NULL,
         .no_unified = text_of(NO_UNIFIED) != NULL,
         .no_api = text_of(NO_API) != NULL,
+        .all_api = text_of(ALL_API) != NULL,
+        .sites = text_of(SITES) != NULL,
+        .lines = text_of(LINES) != NULL,
+        .line_traffic = text_of(LINE_TRAFFIC) != NULL,
         .query_metrics = text_of(QUERY_METRICS) != NULL,
     };
     return capture->folder != NULL;

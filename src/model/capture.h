@@ -25,6 +25,10 @@ struct capture {
     bool paused;        /* record only between cudaProfilerStart and cudaProfilerStop */
     bool no_unified;    /* leave the Unified Memory counters off */
     bool no_api;        /* leave API calls out */
+    bool all_api;       /* record every call, not only those that matter */
+    bool sites;         /* record where the program made its calls */
+    bool lines;         /* sample the kernels' source lines; of `kernels`, only the name counts */
+    bool line_traffic;  /* with `lines`: count wasted traffic instead, which slows the kernels */
     bool query_metrics; /* list the metrics of each device; see cupti/counters/counters.h */
 };
 
@@ -36,7 +40,7 @@ char **capture_environment(struct arena *arena, const struct capture *capture, c
 /* The library's end. The strings point into the environment. False if nothing was asked. */
 bool capture_read(struct capture *capture);
 
-/* The path of the injection library. NULL, with the way out in err, if this build has none. */
+/* The path of the injection library. NULL, with the fix in err, if this build has none. */
 const char *capture_library(struct arena *arena, struct error *err);
 
 #endif

@@ -48,7 +48,7 @@ static const struct {
     {"--kernel-latency-timestamps", "use --print-gpu-trace --print-api-trace, where the number "
                                     "in brackets ties each launch to its kernel."},
     {"-a --source-level-analysis --pc-sampling-period",
-     "umprof does not go down to source lines. Use `ncu --set full`."},
+     "use --lines, with kernels that are compiled with -lineinfo."},
     {"--dependency-analysis --print-dependency-analysis-trace",
      "use `umprof diagnose last`, or the timeline of `umprof export`."},
     {"--cpu-profiling* --cpu-thread-tracing",

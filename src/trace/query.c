@@ -52,7 +52,8 @@ static void add_nvprof_names(struct listing *listing, bool events)
 }
 
 /* Any process that starts CUDA will do, and `umprof devices` starts one. */
-static void run_probe(struct arena *arena, const char *folder, const char *library)
+static bool run_probe(struct arena *arena, const char *folder, const char *library,
+                      struct error *err)
 {
     struct capture capture = {.folder = folder, .no_unified = true, .query_metrics = true};
     char *argv[] = {"umprof", "devices", NULL};
@@ -61,10 +62,19 @@ static void run_probe(struct arena *arena, const char *folder, const char *libra
     posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
     posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
     pid_t pid = 0;
-    if (posix_spawn(&pid, "/proc/self/exe", &actions, NULL, argv,
-                    capture_environment(arena, &capture, library, environ)) == 0)
-        waitpid(pid, NULL, 0);
+    int failure = posix_spawn(&pid, "/proc/self/exe", &actions, NULL, argv,
+                              capture_environment(arena, &capture, library, environ));
     posix_spawn_file_actions_destroy(&actions);
+    if (failure)
+        return FAIL(err, ERROR_FAILED,
+                    "cannot start the process that asks the GPU for its metrics: %s",
+                    strerror(failure));
+    int status = 0;
+    waitpid(pid, &status, 0);
+    return !WIFSIGNALED(status) ||
+           FAIL(err, ERROR_FAILED,
+                "the process that asks the GPU for its metrics was ended by signal %d (%s)",
+                WTERMSIG(status), strsignal(WTERMSIG(status)));
 }
 
 static void take_row(struct listing *listing, const struct row_type *type, const void *row)
@@ -81,38 +91,43 @@ static void take_row(struct listing *listing, const struct row_type *type, const
     }
 }
 
-static void add_modern_names(struct listing *listing)
+static bool add_modern_names(struct listing *listing, struct error *err)
 {
     struct arena *arena = doc_arena(listing->doc);
-    struct error err;
-    const char *library = capture_library(arena, &err);
-    const char *folder = library ? scratch_create_disposable(arena, &err) : NULL;
+    struct error ignored;
+    const char *library = capture_library(arena, &ignored);
+    if (!library)
+        return true; /* a build without CUDA has only nvprof's names */
+    const char *folder = scratch_create_disposable(arena, err);
     if (!folder)
-        return;
-    run_probe(arena, folder, library);
+        return false;
+    bool asked = run_probe(arena, folder, library, err);
     struct paths spools = folder_list(arena, folder, SPOOL_SUFFIX);
-    struct spool_reader *reader = spools.count ? spool_open(spools.items[0], &err) : NULL;
+    struct spool_reader *reader = spools.count ? spool_open(spools.items[0], &ignored) : NULL;
     if (reader) {
         struct spool_record record;
-        while (spool_next(reader, &record, &err) == SPOOL_RECORD)
+        while (spool_next(reader, &record, &ignored) == SPOOL_RECORD)
             if (record.kind == SPOOL_ROW)
                 take_row(listing, record.type, record.row);
         spool_reader_close(reader);
     }
     scratch_remove(folder);
+    return asked;
 }
 
-void query_metrics(struct doc *doc)
+bool query_metrics(struct doc *doc, struct error *err)
 {
     struct listing listing = {.doc = doc, .json = json_array()};
     json_object_set_new(doc_json(doc), "metrics", listing.json);
     add_nvprof_names(&listing, false);
     add_nvprof_names(&listing, true);
-    add_modern_names(&listing);
+    if (!add_modern_names(&listing, err))
+        return false;
     if (!listing.table)
         doc_paragraph(doc, "--metrics also takes modern names, such as sm__cycles_active.avg. %s",
                       listing.refusal ? listing.refusal : "Listing those needs a GPU.");
     doc_paragraph(doc, "The set `" METRICS_DIAGNOSE
                        "` is all that a diagnosis can use, and `" METRICS_ALL
                        "` is all of nvprof's names.");
+    return true;
 }

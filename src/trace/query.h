@@ -5,6 +5,6 @@
 #include "reports/doc/doc.h"
 
 /* Appends nvprof's names, and the modern names of this machine's GPUs if it has any. */
-void query_metrics(struct doc *doc);
+bool query_metrics(struct doc *doc, struct error *err);
 
 #endif

@@ -97,6 +97,10 @@ static void add_notes(const struct recording *recording, struct store *store, st
     if (recording->survey.unwritten)
         ingest_note(ingest, NOTE_WARNING, "One of its processes is missing, as " NO_ROOM,
                     capture->folder);
+    if (!capture->no_api && !capture->all_api)
+        ingest_note(ingest, NOTE_INFO,
+                    "Quick API calls that only query or set a value were left out. "
+                    "--profile-api-trace all records every call.");
     if (capture->paused &&
         !known(store_run(
             store, "SELECT 1 FROM property WHERE run_id = ?1 AND name = '" CAPTURE_RESUMED "'",

@@ -18,7 +18,7 @@ struct recording {
 struct recording recording_of(const struct trace_request *request, const struct child *child,
                               const char *command, const char *started_at, struct arena *arena);
 
-/* If no process was traced, why, and the way out. Otherwise NULL. */
+/* If no process was traced, why, and the fix. Otherwise NULL. */
 const char *recording_why_empty(const struct recording *recording, struct arena *arena);
 
 /* Stores the run in one transaction, and sets run.id. */

@@ -19,8 +19,10 @@ const struct option_spec trace_options[] = {
      'm'},
     {"events", "LIST", "Collect these hardware events.", 'e'},
     {"query-metrics", NULL, "List the metrics and events, and trace nothing."},
+    {"lines", NULL, "Find the source lines where the kernels stall. Compile them with -lineinfo."},
     {"kernels", "FILTER",
-     "Collect metrics only for these launches: a name, or CONTEXT:STREAM:NAME:INVOCATION."},
+     "Collect metrics or lines only for these launches: a name, or "
+     "CONTEXT:STREAM:NAME:INVOCATION."},
     {"metric-launches", "N",
      "Collect metrics for the first N launches of each kernel and shape (default: all, or 1 with "
      "--metrics diagnose)."},
@@ -28,8 +30,9 @@ const struct option_spec trace_options[] = {
      "With off, record only between cudaProfilerStart and cudaProfilerStop."},
     {"unified-memory-profiling", "on|off",
      "With off, leave out faults and migrations, whose tracing slows them."},
-    {"profile-api-trace", "all|none",
-     "With none, leave out API calls, which makes tracing cheaper."},
+    {"profile-api-trace", "main|all|none",
+     "Which API calls to record (default: main, which leaves out queries such as cudaGetDevice "
+     "unless they fail)."},
     {"label", "NAME", "A name for the run."},
     {NULL},
 };
@@ -48,6 +51,22 @@ static bool parse_off(const struct arguments *arguments, const char *name, const
     if (!value || *is_off || is_word(value, on) || is_word(value, also_on))
         return true;
     return FAIL(err, ERROR_INPUT, "--%s takes %s or %s, not '%s'", name, on, off, value);
+}
+
+static bool parse_calls(struct trace_request *request, const struct arguments *arguments,
+                        struct error *err)
+{
+    const char *value = option_get(arguments, "profile-api-trace");
+    struct capture *capture = &request->capture;
+    capture->no_api = value && is_word(value, "none");
+    capture->all_api = value ? is_word(value, "all") : request->layout.api_trace;
+    if (value && !capture->no_api && !capture->all_api && !is_word(value, "main"))
+        return FAIL(err, ERROR_INPUT, "--profile-api-trace takes main, all or none, not '%s'",
+                    value);
+    if (capture->no_api && request->layout.api_trace)
+        return FAIL(err, ERROR_INPUT,
+                    "--print-api-trace needs the calls that --profile-api-trace none leaves out");
+    return true;
 }
 
 /* As in nvprof, the option may be given several times. NULL if it is not given. */
@@ -69,7 +88,7 @@ static bool parse_counters(struct capture *capture, const struct arguments *argu
         return false;
     const char *launches = option_get(arguments, "metric-launches");
     capture->kernels = option_get(arguments, "kernels");
-    if ((capture->kernels || launches) && !capture->metrics)
+    if (((capture->kernels && !capture->lines) || launches) && !capture->metrics)
         return FAIL(err, ERROR_INPUT,
                     "--%s chooses the launches whose counters are collected, so it needs --metrics "
                     "or --events",
@@ -103,6 +122,8 @@ bool trace_request_parse(struct trace_request *request, const struct arguments *
 {
     *request = (struct trace_request){
         .capture.query_metrics = option_get(arguments, "query-metrics"),
+        .capture.sites = true,
+        .capture.lines = option_get(arguments, "lines"),
         .log_file = option_get(arguments, "log-file"),
         .label = option_get(arguments, "label"),
         .program = arena_alloc(arena, arguments->operands.count + 1, sizeof(char *)),
@@ -114,14 +135,10 @@ bool trace_request_parse(struct trace_request *request, const struct arguments *
     if (!parse_off(arguments, "profile-from-start", "on", NULL, "off", &capture->paused, err) ||
         !parse_off(arguments, "unified-memory-profiling", "on", "per-process-device", "off",
                    &capture->no_unified, err) ||
-        !parse_off(arguments, "profile-api-trace", "all", NULL, "none", &capture->no_api, err) ||
         !parse_counters(capture, arguments, arena, err) ||
-        !parse_layout(&request->layout, arguments, format, err))
+        !parse_layout(&request->layout, arguments, format, err) ||
+        !parse_calls(request, arguments, err))
         return false;
-    if (capture->no_api && request->layout.api_trace)
-        return FAIL(err, ERROR_INPUT,
-                    "--print-api-trace needs the calls that --profile-api-trace "
-                    "none leaves out");
     if (capture->query_metrics && request->program[0])
         return FAIL(err, ERROR_INPUT, "--query-metrics runs no program. Leave '%s' out.",
                     request->program[0]);

@@ -1,101 +1,48 @@
 #include "worker/describe.h"
 
-#include "base/text.h"
-#include "base/uuid.h"
-#include "gpu/machine.h"
+#include <string.h>
+
+#include "gpu/description.h"
 #include "worker/nvml.h"
 #include "worker/runtime.h"
 
-#define AT(member) offsetof(struct device, member)
-
-static const struct {
-    size_t offset;
-    enum cudaDeviceAttr attribute;
-} attributes[] = {
-    {AT(cc_major), cudaDevAttrComputeCapabilityMajor},
-    {AT(cc_minor), cudaDevAttrComputeCapabilityMinor},
-    {AT(sm_count), cudaDevAttrMultiProcessorCount},
-    {AT(warp_size), cudaDevAttrWarpSize},
-    {AT(max_threads_per_block), cudaDevAttrMaxThreadsPerBlock},
-    {AT(max_threads_per_sm), cudaDevAttrMaxThreadsPerMultiProcessor},
-    {AT(max_blocks_per_sm), cudaDevAttrMaxBlocksPerMultiprocessor},
-    {AT(max_block_x), cudaDevAttrMaxBlockDimX},
-    {AT(max_block_y), cudaDevAttrMaxBlockDimY},
-    {AT(max_block_z), cudaDevAttrMaxBlockDimZ},
-    {AT(max_grid_x), cudaDevAttrMaxGridDimX},
-    {AT(max_grid_y), cudaDevAttrMaxGridDimY},
-    {AT(max_grid_z), cudaDevAttrMaxGridDimZ},
-    {AT(registers_per_block), cudaDevAttrMaxRegistersPerBlock},
-    {AT(registers_per_sm), cudaDevAttrMaxRegistersPerMultiprocessor},
-    {AT(shared_per_block), cudaDevAttrMaxSharedMemoryPerBlock},
-    {AT(shared_per_block_optin), cudaDevAttrMaxSharedMemoryPerBlockOptin},
-    {AT(shared_per_sm), cudaDevAttrMaxSharedMemoryPerMultiprocessor},
-    {AT(shared_reserved_per_block), cudaDevAttrReservedSharedMemoryPerBlock},
-    {AT(constant_bytes), cudaDevAttrTotalConstantMemory},
-    {AT(l2_bytes), cudaDevAttrL2CacheSize},
-    {AT(clock_khz), cudaDevAttrClockRate},
-    {AT(memory_clock_khz), cudaDevAttrMemoryClockRate},
-    {AT(memory_bus_bits), cudaDevAttrGlobalMemoryBusWidth},
-    {AT(copy_engines), cudaDevAttrAsyncEngineCount},
-    {AT(ecc), cudaDevAttrEccEnabled},
-    {AT(integrated), cudaDevAttrIntegrated},
-    {AT(unified_addressing), cudaDevAttrUnifiedAddressing},
-    {AT(can_map_host), cudaDevAttrCanMapHostMemory},
-    {AT(managed_memory), cudaDevAttrManagedMemory},
-    {AT(concurrent_managed_access), cudaDevAttrConcurrentManagedAccess},
-    {AT(pageable_access), cudaDevAttrPageableMemoryAccess},
-    {AT(host_page_tables), cudaDevAttrPageableMemoryAccessUsesHostPageTables},
-};
-
-static const char *version_text(int version, struct arena *arena)
+static bool ask_identity(int ordinal, struct gpu_identity *out)
 {
-    return arena_printf(arena, "%d.%d", CUDA_MAJOR(version), CUDA_MINOR(version));
+    struct cudaDeviceProp properties;
+    if (cudaGetDeviceProperties(&properties, ordinal) != cudaSuccess)
+        return false;
+    memcpy(out->name, properties.name, sizeof out->name);
+    memcpy(out->uuid, properties.uuid.bytes, sizeof out->uuid);
+    out->has_uuid = true;
+    out->memory_bytes = properties.totalGlobalMem;
+    out->toolkit_version = CUDART_VERSION;
+    (void)cudaDriverGetVersion(&out->driver_version);
+    (void)cudaGetDeviceCount(&out->device_count);
+    (void)cudaDeviceGetPCIBusId(out->pci_bus_id, sizeof out->pci_bus_id, ordinal);
+    return true;
 }
 
-static const char *peers_text(int ordinal, struct arena *arena)
+static bool ask_attribute(int ordinal, int attribute, int *value)
 {
-    const char *peers = "";
-    int count = 0;
-    if (cudaGetDeviceCount(&count) != cudaSuccess)
-        return NULL;
-    for (int peer = 0; peer < count; peer++) {
-        int can_access = 0;
-        if (peer != ordinal && cudaDeviceCanAccessPeer(&can_access, ordinal, peer) != cudaSuccess)
-            return NULL;
-        if (can_access)
-            peers = arena_printf(arena, "%s%s%d", peers, *peers ? "," : "", peer);
-    }
-    return peers;
+    return cudaDeviceGetAttribute(value, (enum cudaDeviceAttr)attribute, ordinal) == cudaSuccess;
+}
+
+static bool ask_access(int ordinal, int peer, int *can)
+{
+    return cudaDeviceCanAccessPeer(can, ordinal, peer) == cudaSuccess;
 }
 
 bool describe_gpu(int ordinal, struct arena *arena, struct device *device, struct error *err)
 {
-    struct cudaDeviceProp properties;
-    if (!CUDA_OK(cudaGetDeviceProperties(&properties, ordinal), err))
-        return FAIL(err, ERROR_NO_GPU, "GPU %d does not answer: %s", ordinal, err->text);
-
-    *device = device_blank();
-    device->ordinal = ordinal;
-    device->name = properties.name;
-    device->uuid = arena_printf(arena, "GPU-%s", uuid_text(properties.uuid.bytes).text);
-    device->memory_bytes = (int64_t)properties.totalGlobalMem;
-    device->toolkit = version_text(CUDART_VERSION, arena);
-    device->peers = peers_text(ordinal, arena);
-
-    int value = 0;
-    char bus_id[32];
-    if (cudaDriverGetVersion(&value) == cudaSuccess)
-        device->driver_cuda = version_text(value, arena);
-    if (cudaDeviceGetPCIBusId(bus_id, sizeof bus_id, ordinal) == cudaSuccess)
-        device->pci_bus_id = bus_id;
-    for (size_t i = 0; i < COUNT_OF(attributes); i++)
-        if (cudaDeviceGetAttribute(&value, attributes[i].attribute, ordinal) == cudaSuccess)
-            *FIELD_AT(int64_t, device, &attributes[i]) = value;
-    (void)cudaGetLastError(); /* a fact that is refused stays unknown */
-
-    struct machine_texts texts;
-    nvml_describe(device);
-    machine_describe(device, &texts);
+    static const struct gpu_questions runtime = {ask_identity, ask_attribute, ask_access,
+                                                 nvml_describe};
+    struct gpu_description description;
+    bool answered = gpu_describe(ordinal, &runtime, &description);
+    cudaError_t refusal = cudaGetLastError();
+    if (!answered)
+        return FAIL(err, ERROR_NO_GPU, "GPU %d does not answer: %s", ordinal,
+                    cudaGetErrorString(refusal));
+    *device = description.row;
     row_keep(&device_type, device, arena);
     return true;
 }

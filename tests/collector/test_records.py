@@ -101,7 +101,8 @@ class Records(scripted.Case):
 
     def test_failed_calls_are_named_and_queries_are_not_failures(self):
         done = self.trace("init; call cudaMalloc 2; call cudaMalloc 0; call cudaStreamQuery 600;"
-                          "call cudaGetErrorString 12345; driver cuMemAlloc 2; call cudaFree 54321")
+                          "call cudaGetErrorString 12345; driver cuMemAlloc 2; call cudaFree 54321",
+                          "--profile-api-trace", "all")
         self.assertEqual(self.totals("api", by="name, error"), {
             ("cudaMalloc", "cudaErrorMemoryAllocation"): 1, ("cudaMalloc", None): 1,
             ("cudaStreamQuery", None): 1, ("cudaGetErrorString", None): 1,
@@ -193,8 +194,8 @@ class Refusals(scripted.Case):
 
     def test_dropped_records_are_counted(self):
         done = self.trace("init; repeat 50 kernel k 0 10", env={"STANDIN_CUPTI_DROP": "5"})
-        self.assertEqual(self.sql("SELECT sum(dropped) FROM signals"), [(20,)])
-        self.assertEqual(self.sql("SELECT count(*) FROM events"), [(80,)])
+        self.assertEqual(self.sql("SELECT sum(dropped) FROM signals"), [(10,)])
+        self.assertEqual(self.sql("SELECT count(*) FROM events"), [(90,)])
         self.assertEqual(self.signals()["copies"], "truncated")
         self.assert_says(done, "dropped")
 

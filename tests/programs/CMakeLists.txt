@@ -11,3 +11,11 @@ target_link_libraries(driver_only PRIVATE cuda_headers ${CMAKE_DL_LIBS})
 foreach(program known_static known_shared)
   target_link_libraries(${program} PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 endforeach()
+
+# One source with line information, without it, and as a debug build.
+foreach(build lines bare debug)
+  add_executable(places_${build} places.cu)
+endforeach()
+target_compile_options(places_lines PRIVATE -g -lineinfo)
+target_compile_options(places_bare PRIVATE -Xcompiler=-g0)
+target_compile_options(places_debug PRIVATE -g -G)

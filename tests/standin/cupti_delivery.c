@@ -34,7 +34,7 @@ static struct random shuffler = {1};
 static struct {
     uint8_t *bytes;
     size_t size, used;
-} loan; /* held while any GPU work or call is waiting */
+} loan; /* held while any GPU work is waiting */
 
 static size_t size_of(CUpti_ActivityKind kind)
 {
@@ -52,10 +52,8 @@ static size_t size_of(CUpti_ActivityKind kind)
         return sizeof record.memory;
     case CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER:
         return sizeof record.unified;
-    case CUPTI_ACTIVITY_KIND_OVERHEAD:
-        return sizeof record.overhead;
     default:
-        return sizeof record.api;
+        return sizeof record.overhead;
     }
 }
 

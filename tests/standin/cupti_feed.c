@@ -4,7 +4,6 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/system.h"
@@ -21,7 +20,6 @@ struct call {
     CUpti_CallbackId id;
     CUpti_CallbackData data;
     uint64_t client_data;
-    int64_t start_ns;
 };
 
 static atomic_bool started, traced;
@@ -69,7 +67,6 @@ static void enter(struct call *call, CUpti_CallbackDomain domain, CUpti_Callback
     *call = (struct call){domain, control_call_id(domain, data.functionName), data};
     call->data.callbackSite = CUPTI_API_ENTER;
     call->data.correlationData = &call->client_data;
-    call->start_ns = realtime_ns();
     control_notify(domain, call->id, &call->data);
 }
 
@@ -79,24 +76,6 @@ static void leave(struct call *call, int result)
     call->data.functionReturnValue = &result;
     control_notify(call->domain, call->id, &call->data);
     call->data.functionReturnValue = NULL;
-}
-
-static void record_call(const struct call *call, int result)
-{
-    bool runtime = call->domain == CUPTI_CB_DOMAIN_RUNTIME_API;
-    union record record = {
-        .api = {
-            .kind = runtime ? CUPTI_ACTIVITY_KIND_RUNTIME : CUPTI_ACTIVITY_KIND_DRIVER,
-            .cbid = call->id,
-            .start = (uint64_t)call->start_ns,
-            .end = (uint64_t)realtime_ns(),
-            .processId = (uint32_t)getpid(),
-            .threadId = (uint32_t)syscall(SYS_gettid),
-            .correlationId = call->data.correlationId,
-            .returnValue = (uint32_t)result,
-        }};
-    if (call->id)
-        delivery_add(&record, HOST, 0);
 }
 
 void feed_api_enter(const char *name)
@@ -113,7 +92,6 @@ void feed_api_exit(int cuda_error)
 {
     if (!runtime_depth || --runtime_depth)
         return;
-    record_call(&runtime_call, cuda_error);
     leave(&runtime_call, cuda_error);
 }
 
@@ -123,7 +101,6 @@ void feed_driver_call(const char *name, int cu_result)
         return;
     struct call call;
     enter(&call, CUPTI_CB_DOMAIN_DRIVER_API, (CUpti_CallbackData){.functionName = name});
-    record_call(&call, cu_result);
     leave(&call, cu_result);
 }
 
@@ -316,7 +293,8 @@ void feed_unified(const struct feed_unified *from)
     bool arrives = from->kind == ACTIVITY_MIGRATION && from->direction != DIRECTION_DTOH;
     bool instant = from->kind == ACTIVITY_CPU_FAULT || from->kind == ACTIVITY_THRASH ||
                    from->kind == ACTIVITY_REMOTE_MAP;
-    bool valueless = from->kind == ACTIVITY_CPU_FAULT || from->kind == ACTIVITY_THROTTLE;
+    bool valueless =
+        from->kind == ACTIVITY_THROTTLE || (from->kind == ACTIVITY_CPU_FAULT && from->value <= 1);
     /* Real migrations have 0, not the CPU's id, for the host. */
     union record record = {.unified = {
                                .kind = CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER,
@@ -332,6 +310,12 @@ void feed_unified(const struct feed_unified *from)
                            }};
     if (from->kind == ACTIVITY_THRASH)
         record.unified.srcId = from->device == HOST ? 0 : 1U << device;
+    /* The source gets the mapping, and the pages are at the destination. */
+    if (from->kind == ACTIVITY_REMOTE_MAP && from->direction) {
+        uint32_t cpu = (uint32_t)control_switch("STANDIN_CUPTI_CPU_ID", CPU_PROCESSOR);
+        record.unified.srcId = from->direction == DIRECTION_DTOH ? cpu : device;
+        record.unified.dstId = from->direction == DIRECTION_DTOH ? device : cpu;
+    }
     add_unified(&record);
 }
 
@@ -348,6 +332,18 @@ void feed_unified_row(const struct feed_unified_row *row)
                                     .dstId = row->destination,
                                     .flags = row->flags,
                                 }});
+}
+
+void feed_module(const char *cubin, size_t size)
+{
+    if (!traced)
+        return;
+    use_device(0);
+    sampling_use_module(cubin, size);
+    control_notify(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_MODULE_LOADED,
+                   &(CUpti_ResourceData){.context = control_context(0),
+                                         .resourceDescriptor = &(CUpti_ModuleResourceData){
+                                             .cubinSize = size, .pCubin = cubin}});
 }
 
 void feed_lazy_loading(int64_t start_ns, int64_t end_ns)

@@ -8,6 +8,8 @@
  *   STANDIN_CUPTI_UNIFIED_KINDS=N      only counter kinds 1 to N are supported
  *   STANDIN_CUPTI_DROP=N               every Nth record is dropped, and counted as dropped
  *   STANDIN_CUPTI_TAKEN=1              another profiler has subscribed
+ *   STANDIN_CUPTI_CPU_ID=N             the CPU's id in remote maps; real migrations give it as 0
+ *   STANDIN_CUPTI_REFUSE_SAMPLING=CODE enabling PC sampling gives that CUptiResult
  *   STANDIN_CUPTI_VERSION=N            what cuptiGetVersion says */
 #ifndef UMPROF_TESTS_STANDIN_CUPTI_FEED_H
 #define UMPROF_TESTS_STANDIN_CUPTI_FEED_H
@@ -62,11 +64,11 @@ struct feed_copy {
  * _CPU_FAULT, _THRASH, _THROTTLE and _REMOTE_MAP. */
 struct feed_unified {
     enum activity_kind kind;
-    enum direction direction; /* migrations */
+    enum direction direction; /* migrations, remote maps */
     enum reason reason;       /* may be 0 */
     int device;               /* -1 for the CPU's thrashes and throttles */
     uint64_t address;
-    int64_t value;            /* bytes; for a GPU fault group, its faults */
+    int64_t value; /* bytes; for a GPU fault group, its faults; for a CPU fault, the instruction */
     int64_t start_ns, end_ns; /* the end is ignored where CUPTI has none */
 };
 
@@ -85,6 +87,11 @@ void feed_allocate(enum memory_kind kind, int device, uint64_t address, int64_t 
 void feed_free(enum memory_kind kind, int device, uint64_t address, int64_t bytes);
 void feed_unified(const struct feed_unified *from);
 void feed_unified_row(const struct feed_unified_row *row);
+/* The driver's loading of a module. */
+void feed_module(const char *cubin, size_t size);
+/* Samples of an instruction in the module that was loaded last. `stall` is long_scoreboard or wait.
+ */
+void feed_samples(const char *function, uint64_t offset, const char *stall, uint32_t count);
 /* The driver's loading of a kernel at its first launch. */
 void feed_lazy_loading(int64_t start_ns, int64_t end_ns);
 /* A whole cudaDeviceReset call. Records of the device that were not flushed by then are lost. */

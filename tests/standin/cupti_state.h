@@ -26,7 +26,6 @@ union record {
     CUpti_ActivityMemcpyPtoP4 peer_copy;
     CUpti_ActivityMemset4 fill;
     CUpti_ActivityMemory3 memory;
-    CUpti_ActivityAPI api;
     CUpti_ActivityOverhead overhead;
 };
 
@@ -54,6 +53,10 @@ CUcontext control_context(int device);
 /* Queues the record if its kind is enabled. `device` is -1 for the host's records. */
 void delivery_add(const union record *record, int device, int64_t finished_ns);
 void delivery_forget_device(int device);
+
+/* cupti_sampling.c */
+
+void sampling_use_module(const char *cubin, size_t size);
 
 /* cupti_driver.c */
 

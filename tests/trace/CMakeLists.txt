@@ -4,4 +4,24 @@ if(TARGET standin_cupti)
   target_link_libraries(scripted PRIVATE standin_cupti cuda_headers umprof_gpu Threads::Threads)
   add_dependencies(scripted standin_inject)
   set_target_properties(scripted PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/standin)
+
+  add_library(located_runtime OBJECT located_runtime.c)
+  target_compile_options(located_runtime PRIVATE -g0)
+  # One source with line information, and without it.
+  foreach(level g g0)
+    add_executable(located_${level} located.c)
+    target_compile_options(located_${level} PRIVATE -O2 -${level})
+    target_link_libraries(located_${level} PRIVATE located_runtime standin_cupti umprof_base)
+    target_link_options(located_${level} PRIVATE LINKER:--build-id)
+    set_target_properties(located_${level} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/standin)
+  endforeach()
+
+  foreach(flag lineinfo G O3)
+    set(cubin ${PROJECT_BINARY_DIR}/standin/inlined-${flag}.cubin)
+    add_custom_command(OUTPUT ${cubin} DEPENDS inlined.cu
+                       COMMAND ${CMAKE_CUDA_COMPILER} -ccbin ${CMAKE_CXX_COMPILER} -cubin -arch=sm_80
+                               -${flag} -o ${cubin} ${CMAKE_CURRENT_SOURCE_DIR}/inlined.cu)
+    list(APPEND cubins ${cubin})
+  endforeach()
+  add_custom_target(inlined_cubins ALL DEPENDS ${cubins})
 endif()

@@ -131,6 +131,23 @@ static void driver_call(char **words)
     feed_driver_call(words[0], (int)number(words[1]));
 }
 
+/* FILE, a cubin */
+static void module(char **words)
+{
+    static char cubin[1 << 20];
+    FILE *file = fopen(words[0], "rb");
+    if (!file)
+        abort();
+    feed_module(cubin, fread(cubin, 1, sizeof cubin, file));
+    fclose(file);
+}
+
+/* FUNCTION OFFSET STALL COUNT */
+static void samples(char **words)
+{
+    feed_samples(words[0], (uint64_t)number(words[1]), words[2], (uint32_t)number(words[3]));
+}
+
 static void reset(char **words)
 {
     feed_device_reset((int)number(words[0]));
@@ -227,7 +244,7 @@ static void perform(char **words)
         {"reset", reset},       {"nvtx", nvtx},          {"repeat", repeat},
         {"threads", threads},   {"fork", fork_and_wait}, {"print", print},
         {"sleep", sleep_ms},    {"exit", end},           {"_exit", end_at_once},
-        {"raise", signal_self},
+        {"raise", signal_self}, {"module", module},      {"samples", samples},
     };
     if (!words[0])
         return;

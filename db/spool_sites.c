@@ -1,0 +1,183 @@
+#include "db/spool_sites.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/index.h"
+#include "base/text.h"
+#include "db/source_lines.h"
+#include "model/user_code.h"
+
+struct spooled {
+    struct site row;
+    bool looked_up;
+    const struct site *stored;
+};
+
+/* What one address of a module stands for. */
+struct address {
+    struct site key;
+    struct frames frames;
+};
+
+struct spool_sites {
+    struct ingest *ingest;
+    struct arena arena, spool_arena;
+    LIST(struct spooled) spooled; /* by id */
+    struct source_lines lines;
+    LIST(struct address) addresses;
+    LIST(struct site *) stored;
+    struct index address_index, stored_index;
+};
+
+struct spool_sites *spool_sites_new(struct ingest *ingest)
+{
+    struct spool_sites *sites = xcalloc(1, sizeof *sites);
+    sites->ingest = ingest;
+    return sites;
+}
+
+void spool_sites_free(struct spool_sites *sites)
+{
+    source_lines_free(&sites->lines);
+    index_free(&sites->address_index);
+    index_free(&sites->stored_index);
+    arena_free(&sites->spool_arena);
+    arena_free(&sites->arena);
+    free(sites);
+}
+
+void spool_sites_next_spool(struct spool_sites *sites)
+{
+    arena_free(&sites->spool_arena);
+    sites->spooled = (__typeof__(sites->spooled)){0};
+}
+
+void spool_sites_add(struct spool_sites *sites, const struct site *row)
+{
+    struct site site = *row;
+    if (site.kernel || site.caller_id < 0 || site.caller_id >= site.id)
+        site.caller_id = UNKNOWN;
+    if (site.kernel) {
+        ingest_site(sites->ingest, &site);
+    } else if (site.id == (int64_t)sites->spooled.count) {
+        row_keep(&site_type, &site, &sites->spool_arena);
+        LIST_PUSH(&sites->spool_arena, sites->spooled)->row = site;
+    }
+}
+
+static void add_to_index(struct index *index, uint64_t hash, size_t item)
+{
+    if (!index_add(index, hash, item))
+        out_of_memory();
+}
+
+/* Stacks share most of their addresses, and libdw is slow. */
+static struct frames frames_at(struct spool_sites *sites, const struct site *row)
+{
+    uint64_t hash = hash_text((uint64_t)row->module_offset, row->module);
+    FOR_CANDIDATES (i, &sites->address_index, hash) {
+        const struct address *seen = &sites->addresses.items[i];
+        if (seen->key.module_offset == row->module_offset &&
+            text_equal(seen->key.module, row->module) &&
+            text_equal(seen->key.build_id, row->build_id))
+            return seen->frames;
+    }
+    add_to_index(&sites->address_index, hash, sites->addresses.count);
+    struct address *address = LIST_PUSH(&sites->arena, sites->addresses);
+    address->key = *row;
+    row_keep(&site_type, &address->key, &sites->arena);
+    if (!source_lines_find(&sites->lines, &address->key, &address->frames))
+        ingest_note(sites->ingest, NOTE_INFO,
+                    "The source lines of %s are unknown, because that file is missing or has been "
+                    "built again.",
+                    row->module);
+    return address->frames;
+}
+
+static bool same_place(const struct site *a, const struct site *b)
+{
+    return a->caller_id == b->caller_id && a->line == b->line && text_equal(a->file, b->file) &&
+           text_equal(a->function, b->function) && text_equal(a->module, b->module) &&
+           (a->file || a->module_offset == b->module_offset);
+}
+
+static const struct site *store(struct spool_sites *sites, const struct site *frame,
+                                const struct site *caller)
+{
+    struct site row = *frame;
+    row.caller_id = caller ? caller->id : UNKNOWN;
+    uint64_t hash = hash_word(hash_text((uint64_t)row.caller_id, row.file),
+                              (uint64_t)(row.file ? row.line : row.module_offset));
+    FOR_CANDIDATES (i, &sites->stored_index, hash)
+        if (same_place(sites->stored.items[i], &row))
+            return sites->stored.items[i];
+    row.id = ingest_site(sites->ingest, &row);
+    row_keep(&site_type, &row, &sites->arena);
+    struct site *kept = arena_alloc(&sites->arena, 1, sizeof *kept);
+    *kept = row;
+    add_to_index(&sites->stored_index, hash, sites->stored.count);
+    *LIST_PUSH(&sites->arena, sites->stored) = kept;
+    return kept;
+}
+
+static bool is_users(const struct site *frame)
+{
+    if (!frame->file)
+        return frame->function && is_user_symbol(frame->function);
+    /* Where the compiler has merged equal code, a library's template can get the user's line. */
+    bool is_mangled = frame->function && text_starts(frame->function, "_Z");
+    return is_user_source(frame->file) && (!is_mangled || is_user_symbol(frame->function));
+}
+
+/* For <<<...>>>, nvcc calls a function with the kernel's name and line, which calls a stub whose
+ * name contains the kernel's. */
+static bool is_launcher(const struct site *frame, const char **stub)
+{
+    const char *function = frame->function;
+    if (function && strstr(function, "__device_stub_")) {
+        *stub = *stub ? *stub : function;
+        return true;
+    }
+    bool calls_stub = *stub && function && strstr(*stub, function + (function[0] == '_'));
+    *stub = NULL;
+    return calls_stub;
+}
+
+static const struct site *store_stack(struct spool_sites *sites, int64_t id)
+{
+    const struct site *own = NULL, *stripped = NULL;
+    const char *stub = NULL;
+    for (; known(id); id = sites->spooled.items[id].row.caller_id) {
+        const struct site *row = &sites->spooled.items[id].row;
+        struct frames frames = row->module ? frames_at(sites, row) : (struct frames){0};
+        FOR_EACH (frame, frames) {
+            if (is_launcher(frame, &stub))
+                continue;
+            if (is_users(frame) && own)
+                return store(sites, own, store(sites, frame, NULL));
+            if (is_users(frame))
+                own = frame;
+            else if (!frame->file && !frame->function && !stripped)
+                stripped = frame;
+        }
+    }
+    if (own || !stripped)
+        return own ? store(sites, own, NULL) : NULL;
+    /* Without symbols, the user's code cannot be separated from a runtime that is linked in. */
+    struct site module = *stripped;
+    module.module_offset = UNKNOWN;
+    return store(sites, &module, NULL);
+}
+
+const struct site *spool_sites_store(struct spool_sites *sites, int64_t id)
+{
+    if (id < 0 || (size_t)id >= sites->spooled.count)
+        return NULL;
+    struct spooled *spooled = &sites->spooled.items[id];
+    if (!spooled->looked_up)
+        spooled->stored =
+            spooled->row.file ? store(sites, &spooled->row, NULL) : store_stack(sites, id);
+    spooled->looked_up = true;
+    return spooled->stored;
+}

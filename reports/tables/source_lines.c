@@ -1,0 +1,70 @@
+#include "reports/tables/source_lines.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "diagnose/sites.h"
+
+static const struct column columns[] = {
+    {"Kernel", "kernel", COLUMN_TEXT, COLUMN_SHRINKS | COLUMN_GROUPS},
+    {"Line", "place", COLUMN_TEXT, COLUMN_NOT_CSV},
+    {"File", "file", COLUMN_TEXT, COLUMN_CSV_ONLY},
+    {"Line", "line", COLUMN_INTEGER, COLUMN_CSV_ONLY},
+    {"Share", "share", COLUMN_PERCENT},
+    {"Samples", "samples", COLUMN_COUNT, COLUMN_SPARSE | COLUMN_OPTIONAL},
+    {"Main stall", "stall", COLUMN_TEXT, COLUMN_SPARSE},
+    {"Wasted traffic", "wasted_bytes", COLUMN_BYTES, COLUMN_SPARSE},
+};
+
+static void add_row(struct table *table, const struct ranked_site *ranked)
+{
+    const struct site *site = ranked->site;
+    const char *slash = site->file ? strrchr(site->file, '/') : NULL;
+    cell_text(table, site->kernel);
+    if (site->file)
+        cell_printf(table, "%s:%" PRId64, slash ? slash + 1 : site->file, site->line);
+    else
+        cell_text(table, NULL);
+    cell_text(table, site->file);
+    cell_integer(table, site->line);
+    cell_real(table, ranked->share);
+    cell_integer(table, site->samples);
+    cell_text(table, site->stall);
+    cell_integer(table, site->wasted_bytes);
+}
+
+static bool has_kernel_lines(const struct profile *profile)
+{
+    FOR_EACH (site, profile->sites)
+        if (site->kernel)
+            return true;
+    return false;
+}
+
+void source_lines_add(struct doc *doc, const struct profile *profile, size_t kernel_limit)
+{
+    if (!has_kernel_lines(profile))
+        return;
+    struct arena *arena = doc_arena(doc);
+    struct activities kernels = profile_group(profile, arena, KIND(ACTIVITY_KERNEL), BY_NAME);
+    struct table *table = NULL;
+    const char *advice = NULL;
+    for (size_t i = 0; i < kernels.count && (!kernel_limit || i < kernel_limit); i++) {
+        struct sites lines = sites_in_kernel(profile, arena, kernels.items[i].name, LINES_BY_WASTE);
+        advice = advice ? advice : sites_advice(lines);
+        if (lines.count && !table)
+            table = doc_table(doc, "Source lines of kernels", columns, COUNT_OF(columns));
+        FOR_EACH (line, lines)
+            add_row(table, line);
+    }
+    if (advice)
+        doc_paragraph(doc, "%s", advice);
+}
+
+json_t *source_lines_json(const struct profile *profile)
+{
+    json_t *sites = json_array();
+    FOR_EACH (site, profile->sites)
+        json_array_append_new(sites, json_of_row(&site_type, site));
+    return sites;
+}
