@@ -343,7 +343,7 @@ bool store_commit(struct store *store, struct error *err)
 
 bool store_check(struct store *store)
 {
-    if (store_run(store, "SELECT quick_check = 'ok' FROM pragma_quick_check(1)", 0) != 1)
+    if (store_run(store, "SELECT quick_check = 'ok' FROM pragma_quick_check", 0) != 1)
         store_fail(store, SQLITE_CORRUPT);
     return !store->failure.kind;
 }

@@ -96,7 +96,7 @@ Then run this again."
 configure() {
     local options=()
     # An earlier build may have found a library elsewhere. It must now match the header in .deps.
-    [[ ! -d $deps ]] || options=("-DCMAKE_PREFIX_PATH=$deps" -DCMAKE_INSTALL_RPATH_USE_LINK_PATH=ON
+    [[ ! -d $deps ]] || options=("-DCMAKE_PREFIX_PATH=$deps" "-DCMAKE_INSTALL_RPATH=$deps/lib"
         -U '*_LIBRARY' -U '*_INCLUDE_DIR')
     cmake -S "$root" ${options[@]+"${options[@]}"} --preset "$@"
 }

@@ -134,7 +134,7 @@ class Drawn(harness.Case):
             db.activity("gpu-fault", [(10**9 + 4 * 10**6 + i * 10**4, 10**9 + 4 * 10**6 + (i + 1) * 10**4, None,
                                        None, base + (4 << 20) + (i << 15)) for i in range(100)])
             db.activity("kernel", [(10**9 + 3 * 10**6, 10**9 + 8 * 10**6, 7, None, None)], name="k")
-        _, timeline, faults = self.load()
+        *_, timeline, faults = self.load()
         x = scale(timeline, "x")
         kernel, gpu_faults, _ = timeline["areas"]
         self.assert_near([x(area[edge]) for area in (kernel, gpu_faults) for edge in ("left", "right")],
