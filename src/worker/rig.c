@@ -93,7 +93,8 @@ bool rig_open(struct rig *rig, struct error *err)
     for (size_t i = 0; i < rig->job.array_count; i++)
         if (!allocate_array(rig, i, err))
             return false;
-    return !rig->ops->open || rig->ops->open(rig, err);
+    /* Without concurrent access, the host must not touch managed memory while the GPU works. */
+    return (!rig->ops->open || rig->ops->open(rig, err)) && cuda_wait(err);
 }
 
 void rig_close(struct rig *rig)
