@@ -78,11 +78,20 @@ static void add_columns(struct buffer *sql, const struct row_type *type)
     }
 }
 
+static void keep_statement(struct store *store, struct cached_statement entry)
+{
+    if (!entry.statement)
+        return;
+    store->cached = xrealloc(store->cached, store->cached_count + 1, sizeof *store->cached);
+    store->cached[store->cached_count++] = entry;
+}
+
 /* Parameter N is field N - 1. In the tables that have an id, it is the first field. */
 static sqlite3_stmt *prepare_write(struct store *store, const struct row_type *type, bool is_update)
 {
     for (size_t i = 0; i < store->cached_count; i++)
-        if (store->cached[i].type == type && store->cached[i].is_update == is_update)
+        if (store->cached[i].type == type && !store->cached[i].clause &&
+            store->cached[i].is_update == is_update)
             return store->cached[i].statement;
 
     struct buffer sql = {0};
@@ -94,11 +103,7 @@ static sqlite3_stmt *prepare_write(struct store *store, const struct row_type *t
     buffer_add(&sql, is_update ? ") WHERE id = ?1" : ")");
     sqlite3_stmt *statement = store_prepare(store, sql.data);
     buffer_free(&sql);
-    if (statement) {
-        store->cached = xrealloc(store->cached, store->cached_count + 1, sizeof *store->cached);
-        store->cached[store->cached_count++] =
-            (struct cached_statement){type, is_update, statement};
-    }
+    keep_statement(store, (struct cached_statement){type, is_update, NULL, statement});
     return statement;
 }
 
@@ -154,23 +159,30 @@ static void read_row(sqlite3_stmt *statement, struct arena *arena, const struct 
     }
 }
 
+/* The statement is kept, since preparing it costs more than loading a small run. */
 static sqlite3_stmt *prepare_select(struct store *store, const struct row_type *type,
-                                    const char *clause, int64_t key)
+                                    const char *clause)
 {
+    for (size_t i = 0; i < store->cached_count; i++)
+        if (store->cached[i].type == type && text_equal(store->cached[i].clause, clause))
+            return store->cached[i].statement;
+
     struct buffer sql = {0};
     buffer_add(&sql, "SELECT ");
     add_columns(&sql, type);
     buffer_printf(&sql, " FROM %s %s", type->table, clause);
     sqlite3_stmt *statement = store_prepare(store, sql.data);
     buffer_free(&sql);
-    bind_integer(statement, 1, key);
+    if (statement)
+        keep_statement(store, (struct cached_statement){type, false, clause, statement});
     return statement;
 }
 
 struct rows store_select(struct store *store, struct arena *arena, const struct row_type *type,
                          const char *clause, int64_t key)
 {
-    sqlite3_stmt *statement = prepare_select(store, type, clause, key);
+    sqlite3_stmt *statement = prepare_select(store, type, clause);
+    bind_integer(statement, 1, key);
     /* The rows grow outside the arena, so that it keeps no outgrown copies of them. */
     char *items = NULL;
     size_t count = 0, capacity = 0;
@@ -179,7 +191,7 @@ struct rows store_select(struct store *store, struct arena *arena, const struct 
             items = xrealloc(items, capacity = 2 * count + 1, type->size);
         read_row(statement, arena, type, memset(items + count++ * type->size, 0, type->size));
     }
-    sqlite3_finalize(statement);
+    sqlite3_reset(statement);
     struct rows rows = {
         count ? memcpy(arena_alloc(arena, count, type->size), items, count * type->size) : NULL,
         count};

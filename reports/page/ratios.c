@@ -78,7 +78,7 @@ void page_add_ratios(struct page *page, const struct comparison *comparison)
     size_t count = comparison->matches.count;
     if (count < 2 || !page_claim(page, 0))
         return;
-    struct match *matches = arena_alloc(page->arena, count, sizeof *matches);
+    struct match *matches = xcalloc(count, sizeof *matches);
     for (size_t i = 0; i < count; i++)
         matches[i] = comparison->matches.items[i];
     if (count > MOST_ROWS)
@@ -97,6 +97,7 @@ void page_add_ratios(struct page *page, const struct comparison *comparison)
                 count > MOST_ROWS
                     ? "The largest changes, with 95% intervals. Left of 1x, B is faster."
                     : "With 95% intervals. Left of 1x, B is faster.");
+    free(matches);
 }
 
 static void add_types(struct page *page, const struct fleet *fleet)

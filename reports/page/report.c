@@ -155,17 +155,19 @@ static void add_comparison(struct page *page, struct profiles runs)
         has_role(runs.items[0], ROLE_SWEEP) != has_role(runs.items[1], ROLE_SWEEP) ||
         ranks_of_one_job(runs))
         return;
+    struct arena scratch = {0};
     struct comparison comparison =
-        compare_runs(page->arena, runs.items[0], runs.items[1], DEFAULT_TOLERANCE);
-    if (comparison.matches.count == 0)
-        return;
-    doc_heading(page->doc, 2, "Comparison");
-    doc_fact(page->doc, "A", "%s", comparison.parties[SIDE_A].name);
-    doc_fact(page->doc, "B", "%s", comparison.parties[SIDE_B].name);
-    comparison_add_verdict(page->doc, &comparison);
-    page->pending[0] = NULL;
-    page_add_ratios(page, &comparison);
-    comparison_add_tables(page->doc, &comparison);
+        compare_runs(&scratch, runs.items[0], runs.items[1], DEFAULT_TOLERANCE);
+    if (comparison.matches.count) {
+        doc_heading(page->doc, 2, "Comparison");
+        doc_fact(page->doc, "A", "%s", comparison.parties[SIDE_A].name);
+        doc_fact(page->doc, "B", "%s", comparison.parties[SIDE_B].name);
+        comparison_add_verdict(page->doc, &comparison);
+        page->pending[0] = NULL;
+        page_add_ratios(page, &comparison);
+        comparison_add_tables(page->doc, &comparison);
+    }
+    arena_free(&scratch);
 }
 
 static void add_charts(struct page *page, struct profiles runs)

@@ -151,15 +151,15 @@ static struct launches launches_of(struct page *page, struct profiles runs, cons
     struct launches launches = {0};
     FOR_EACH (run, runs) {
         struct arena scratch = {0};
-        struct activities shapes =
-            profile_group(*run, &scratch, KIND(ACTIVITY_KERNEL), BY_NAME | BY_LAUNCH);
-        const struct activity *found = NULL;
-        size_t count = 0;
-        FOR_EACH (shape, shapes) {
-            if (text_equal(shape->name, name) && ++count == 1)
-                found = shape;
+        struct profile named = {0};
+        FOR_EACH (activity, (*run)->activities) {
+            if (text_equal(activity->name, name))
+                *LIST_PUSH(&scratch, named.activities) = *activity;
         }
-        if (count == 1 && activity_blocks(found) > 0 && activity_mean_ns(found) > 0)
+        struct activities shapes =
+            profile_group(&named, &scratch, KIND(ACTIVITY_KERNEL), BY_NAME | BY_LAUNCH);
+        const struct activity *found = shapes.items;
+        if (shapes.count == 1 && activity_blocks(found) > 0 && activity_mean_ns(found) > 0)
             *LIST_PUSH(page->arena, launches) = (struct launch){*run, *found};
         arena_free(&scratch);
     }

@@ -34,7 +34,7 @@ static void the_counters_of_the_causes_can_be_collected(void **state)
 static const char *code_for(const struct fix *fix, bool python, const char *kernel_name)
 {
     struct run_facts run = {.is_python = python};
-    struct kernel_facts kernel = {.name = kernel_name};
+    struct kernel_facts kernel = {.name = kernel_name, .kind = kernel_kind_of(kernel_name)};
     struct finding found = {0};
     set_fix(&(struct subject){&run, &kernel}, &found, fix);
     assert_non_null(found.advice);
