@@ -79,7 +79,8 @@ void finding_add_remedy(struct doc *doc, const struct finding *finding)
     if (!finding->confirm)
         return;
     doc_paragraph(doc, "%s%s%s",
-                  asks ? "The next command gets the evidence." : "The next command confirms it.",
+                  asks ? "The command below gets the evidence."
+                       : "Check it with the command below.",
                   finding->expect ? " " : "", finding->expect ? finding->expect : "");
     doc_code(doc, "sh", finding->confirm);
 }

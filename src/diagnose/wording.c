@@ -112,6 +112,9 @@ static void word_check(struct finding *found, struct arena *arena)
     } else if (found->check == CHECK_COUNTERS && !was_counted(run) &&
                found->gain_kind != GAIN_MEASURED) {
         found->confirm = arena_printf(arena, "umprof trace --metrics diagnose %s", program);
+    } else if (!in_experiment && asks && found->kernel && run->counters.count) {
+        found->confirm = arena_printf(arena, "umprof why %s", program);
+        found->expect = "It counts the kernels that take the time, and tries other launch shapes.";
     } else if (!in_experiment && (found->check == CHECK_SWEEP || (asks && found->kernel))) {
         found->confirm = arena_printf(arena, "umprof sweep %s", program);
         found->expect =

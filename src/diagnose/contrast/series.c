@@ -233,12 +233,18 @@ static void add_current(struct series *series)
 /* Adds the problems of `run` that the last run does not have. */
 static void add_past(struct series *series, struct observation *run)
 {
+    size_t first = series->found.count;
     FOR_EACH (own, run->findings) {
         if (is_listed(series, own) || !is_clear(series, series->last, run, own))
             continue;
         struct finding found = shared_finding(series, run, own);
         mark_fixed(series, run, own, &found);
         *LIST_PUSH(series->arena, series->found) = found;
+    }
+    /* A limit goes away with the problem that made the work. */
+    for (size_t i = first; i < series->found.count; i++) {
+        if (series->found.items[i].cause->kind != KIND_LIMIT)
+            move_finding(&series->found.items[i], &series->found.items[first++]);
     }
 }
 
