@@ -1,6 +1,7 @@
 # The injection library has two halves. The loader, which the driver opens, needs nothing but libc,
 # so it can look for CUPTI and say what is wrong. It then opens the collector, which links CUPTI.
 include(${CMAKE_CURRENT_LIST_DIR}/counters/shim.cmake)
+include(${CMAKE_CURRENT_LIST_DIR}/alter/Alter.cmake)
 
 # Writes a row {CODE, "NAME"} for each member of a header's error enum.
 function(umprof_error_names output header prefix)
@@ -58,5 +59,6 @@ function(umprof_injection name)
   if(altering)
     umprof_library_pair(experiment alter ${altering})
     add_dependencies(${name}_inject ${name}_experiment)
+    umprof_add_alter(${name} ${WITH_PREFIX})
   endif()
 endfunction()

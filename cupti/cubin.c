@@ -10,6 +10,7 @@
 #define MODULE_ATTRIBUTES ".nv.info"
 #define FUNCTION_ATTRIBUTES ".nv.info."           /* and its name */
 #define DEBUG_REGISTERS ".nv_debug_info_reg_sass" /* only -G writes this section */
+#define VARIABLES ".nv.global"                    /* and .nv.global.init */
 #define PRINTF_SYMBOL "vprintf"
 #define FORMAT_WITH_PAYLOAD 4
 #define ATTRIBUTE_EXTERNS \
@@ -46,14 +47,31 @@ static bool calls(struct bytes attributes, size_t wanted)
     return false;
 }
 
-void cubin_find_printing(const char *cubin, size_t size, void (*visit)(const char *kernel))
+void cubin_find_callers(const char *cubin, size_t size, const char *function,
+                        void (*visit)(const char *kernel))
 {
     struct elf elf;
-    size_t symbol = elf_open(&elf, cubin, size) ? elf_find_symbol(&elf, PRINTF_SYMBOL) : 0;
+    size_t symbol = elf_open(&elf, cubin, size) ? elf_find_symbol(&elf, function) : 0;
     for (size_t i = 0; symbol && i < elf.section_count; i++) {
         const char *name = elf_section_name(&elf, i);
         if (text_starts(name, FUNCTION_ATTRIBUTES) && calls(elf_contents(&elf, i), symbol))
             visit(name + strlen(FUNCTION_ATTRIBUTES));
+    }
+}
+
+void cubin_find_printing(const char *cubin, size_t size, void (*visit)(const char *kernel))
+{
+    cubin_find_callers(cubin, size, PRINTF_SYMBOL, visit);
+}
+
+void cubin_find_variables(const char *cubin, size_t size, void (*visit)(const char *name))
+{
+    struct elf elf;
+    size_t count = elf_open(&elf, cubin, size) ? elf.symbols.size / sizeof(Elf64_Sym) : 0;
+    for (size_t i = 1; i < count; i++) {
+        Elf64_Sym symbol = elf_symbol(&elf, i);
+        if (symbol.st_size && text_starts(elf_section_name(&elf, symbol.st_shndx), VARIABLES))
+            visit(bytes_string(elf.symbol_names, symbol.st_name));
     }
 }
 

@@ -10,6 +10,12 @@
 /* Visits each kernel that can call printf, whose output must not change. */
 void cubin_find_printing(const char *cubin, size_t size, void (*visit)(const char *kernel));
 
+/* The same for any function of the driver's, such as malloc. */
+void cubin_find_callers(const char *cubin, size_t size, const char *function,
+                        void (*visit)(const char *kernel));
+/* Visits each variable in global memory. */
+void cubin_find_variables(const char *cubin, size_t size, void (*visit)(const char *name));
+
 struct kernel_code {
     const char *name;
     int64_t local_bytes; /* for each thread; UNKNOWN for a recursive kernel */

@@ -5,6 +5,7 @@
 #include "base/system.h"
 #include "cli/measuring.h"
 #include "doctor/selftest.h"
+#include "doctor/selftest_experiments.h"
 #include "study/plan/keys.h"
 
 static const struct option_spec options[] = {
@@ -68,7 +69,8 @@ static bool run(struct invocation *call, struct error *err)
         return false;
     if (gpus.count > 1)
         return FAIL(err, ERROR_INPUT, "--device: selftest checks one GPU at a time");
-    if (!selftest_run(&checks, gpus, settings.of[KEY_MODE]->text, managed_limit, err))
+    if (!selftest_run(&checks, gpus, settings.of[KEY_MODE]->text, managed_limit, err) ||
+        !selftest_experiments(&checks, &gpus.items[0], err))
         return false;
     call->doc = doc_new();
     add_environment(call->doc, &gpus.items[0]);
@@ -83,7 +85,8 @@ const struct command cmd_selftest = {
     .description =
         "Runs a small add in each memory mode and checks the result, the bytes moved against the "
         "bytes touched, and that the GPU faults on demand and not after a prefetch. It also checks "
-        "the result of every built-in kernel. The managed modes need 8 MiB of managed memory.\n\n"
+        "the result of every built-in kernel, and `sweep` and `try` on a small program. The "
+        "managed modes need 8 MiB of managed memory.\n\n"
         "Nothing is stored. The output can be pasted into a bug report. A skipped check is not a "
         "pass: the result is then \"incomplete\".",
     .examples = "umprof selftest\numprof selftest --mode managed,prefetch --strict",

@@ -4,14 +4,15 @@
 #include "base/text.h"
 #include "cli/command.h"
 
-extern const struct command cmd_study, cmd_run, cmd_trace, cmd_import, cmd_list, cmd_show,
-    cmd_diagnose, cmd_compare, cmd_report, cmd_export, cmd_label, cmd_delete, cmd_submit,
-    cmd_status, cmd_merge, cmd_devices, cmd_doctor, cmd_selftest, cmd_help;
+extern const struct command cmd_why, cmd_sweep, cmd_try, cmd_study, cmd_run, cmd_trace, cmd_import,
+    cmd_list, cmd_show, cmd_diagnose, cmd_compare, cmd_report, cmd_export, cmd_label, cmd_delete,
+    cmd_submit, cmd_status, cmd_merge, cmd_devices, cmd_doctor, cmd_selftest, cmd_help;
 
 const struct command *const commands[] = {
-    &cmd_study,   &cmd_run,     &cmd_trace,  &cmd_import,   &cmd_list,   &cmd_show,   &cmd_diagnose,
-    &cmd_compare, &cmd_report,  &cmd_export, &cmd_label,    &cmd_delete, &cmd_submit, &cmd_status,
-    &cmd_merge,   &cmd_devices, &cmd_doctor, &cmd_selftest, &cmd_help,   NULL,
+    &cmd_why,     &cmd_sweep,  &cmd_try,      &cmd_study,    &cmd_run,     &cmd_trace,
+    &cmd_import,  &cmd_list,   &cmd_show,     &cmd_diagnose, &cmd_compare, &cmd_report,
+    &cmd_export,  &cmd_label,  &cmd_delete,   &cmd_submit,   &cmd_status,  &cmd_merge,
+    &cmd_devices, &cmd_doctor, &cmd_selftest, &cmd_help,     NULL,
 };
 
 const struct command *command_find(const char *name, struct error *err)

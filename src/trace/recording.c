@@ -34,7 +34,7 @@ static bool is_full(const char *folder)
 }
 
 /* The nodes of an ordinary driver, of WSL and of Tegra. */
-static bool has_driver(void)
+bool recording_has_driver(void)
 {
     return access("/dev/nvidiactl", F_OK) == 0 || access("/dev/dxg", F_OK) == 0 ||
            access("/dev/nvmap", F_OK) == 0;
@@ -59,7 +59,7 @@ const char *recording_why_empty(const struct recording *recording, struct arena 
     if (survey->unwritten || is_full(folder))
         return arena_printf(arena, "%s ran, but " NO_ROOM, name, folder);
     const char *ending = how_it_ended(recording->child, arena);
-    if (!has_driver())
+    if (!recording_has_driver())
         return arena_printf(arena,
                             "%s %s, and no CUDA call of it reached a GPU: this machine has no "
                             "NVIDIA driver. Trace it on a machine with a GPU; `umprof doctor` "

@@ -21,6 +21,8 @@ struct recording recording_of(const struct trace_request *request, const struct 
 /* If no process was traced, why, and the fix. Otherwise NULL. */
 const char *recording_why_empty(const struct recording *recording, struct arena *arena);
 
+bool recording_has_driver(void);
+
 /* Stores the run in one transaction, and sets run.id. */
 bool recording_store(struct recording *recording, struct store *store, struct arena *arena,
                      struct error *err);

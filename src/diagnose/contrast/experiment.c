@@ -57,7 +57,7 @@ static struct timing rounds_of(const struct profile *tried, const char *side, co
 }
 
 /* The medians of the rounds, with the interval that `compare` would give. */
-static struct gain gain_in(const struct profile *tried, const char *quantity, struct arena *arena)
+struct gain tried_gain(const struct profile *tried, const char *quantity, struct arena *arena)
 {
     struct change change = change_between(rounds_of(tried, PROPERTY_AFTER, quantity, arena),
                                           rounds_of(tried, PROPERTY_BEFORE, quantity, arena), 0);
@@ -117,12 +117,12 @@ static const char *interval_text(struct gain gain, struct arena *arena)
 static void claim_gain(struct finding *found, const struct profile *tried, const char *fix,
                        struct arena *arena)
 {
-    struct gain wall = gain_in(tried, TIMES_WALL, arena),
-                copies = gain_in(tried, TIMES_COPY, arena);
+    struct gain wall = tried_gain(tried, TIMES_WALL, arena),
+                copies = tried_gain(tried, TIMES_COPY, arena);
     found->gain_kind = GAIN_MEASURED;
     found->gain_source = arena_printf(arena, "by running the program with the %s fix", fix);
-    found->kernel_gain = gain_in(tried, TIMES_KERNEL, arena);
-    found->total_gain = gain_in(tried, TIMES_SPAN, arena);
+    found->kernel_gain = tried_gain(tried, TIMES_KERNEL, arena);
+    found->total_gain = tried_gain(tried, TIMES_SPAN, arena);
     found->gain_remark = NULL;
     found->confidence = CONFIDENCE_HIGH;
     if (!is_clear_gain(found->total_gain))
@@ -150,13 +150,13 @@ static const struct cause *contrast_tried(const struct profile *tried,
     const char *check = profile_property(tried, PROPERTY_FIX_CHECK);
     if (!fix)
         return NULL;
-    struct gain span = gain_in(tried, TIMES_SPAN, arena);
+    struct gain span = tried_gain(tried, TIMES_SPAN, arena);
     bool checked = text_equal(profile_property(tried, PROPERTY_FIX_OUTCOME), OUTCOME_CHECKED) &&
                    span.ratio > 0;
     /* A faster launch counts even in a run that is mostly something else, unless the run loses. */
     bool helps =
         checked && (is_clear_gain(span) || (text_equal(fix, FIX_NAME_LAUNCH) && !(span.high < 1) &&
-                                            is_clear_gain(gain_in(tried, TIMES_KERNEL, arena))));
+                                            is_clear_gain(tried_gain(tried, TIMES_KERNEL, arena))));
     struct finding *found = target_of(findings, fix, kernel);
     if (!found && helps)
         found = add_target(findings, facts, fix, kernel, arena);

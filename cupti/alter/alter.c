@@ -1,0 +1,120 @@
+/* Reads the request, and passes CUPTI's callbacks to the parts that it needs. */
+#include "cupti/alter.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "cupti/alter/copy_log.h"
+#include "cupti/alter/fixes.h"
+#include "cupti/alter/modules.h"
+#include "cupti/alter/regions.h"
+#include "cupti/alter/sweep.h"
+#include "model/capture.h"
+
+struct alteration alteration;
+_Thread_local bool altering;
+
+static struct capture capture;
+static pid_t process;
+
+static void read_request(void)
+{
+    char path[PATH_MAX];
+    if (!capture_read(&capture))
+        return;
+    snprintf(path, sizeof path, "%s/" ALTERATION_FILE, capture.folder);
+    FILE *file = fopen(path, "rbe");
+    if (!file)
+        return;
+    if (fread(&alteration, sizeof alteration, 1, file) != 1)
+        alteration.action = 0;
+    fclose(file);
+}
+
+static void on_call(CUpti_CallbackId id, const CUpti_CallbackData *call)
+{
+    struct copy copy;
+    struct launch launch;
+    bool entering = call->callbackSite == CUPTI_API_ENTER;
+    if (alteration.action == ALTER_SWEEP)
+        sweep_gate(entering);
+    if (alteration.log_copies)
+        copy_log_call(id, call);
+    if (alteration.action == ALTER_PIN && entering)
+        fix_pin_call(id, call);
+    regions_call(id, call);
+    if (!entering)
+        return;
+    if (alteration.action == ALTER_PIN && copy_read(id, call, &copy))
+        fix_pin(&copy);
+    if (!launch_read(id, call, &launch))
+        return;
+    if (alteration.action == ALTER_SWEEP)
+        sweep_launch(&launch);
+    else if (alteration.action == ALTER_LAUNCH)
+        fix_launch(&launch);
+    else if (alteration.action == ALTER_PREFETCH)
+        fix_prefetch(&launch);
+}
+
+void alter_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data)
+{
+    if (domain != CUPTI_CB_DOMAIN_DRIVER_API || altering)
+        return;
+    altering = true;
+    on_call(id, data);
+    altering = false;
+}
+
+static void CUPTIAPI on_sweep_callback(void *unused, CUpti_CallbackDomain domain,
+                                       CUpti_CallbackId id, const void *data)
+{
+    (void)unused;
+    if (getpid() != process)
+        return;
+    int program_errno = errno;
+    if (domain == CUPTI_CB_DOMAIN_RESOURCE && id == CUPTI_CBID_RESOURCE_MODULE_LOADED) {
+        const CUpti_ModuleResourceData *module =
+            ((const CUpti_ResourceData *)data)->resourceDescriptor;
+        modules_add(module->pCubin, module->cubinSize);
+    }
+    alter_callback(domain, id, data);
+    errno = program_errno;
+}
+
+bool alter_replaces_tracing(void)
+{
+    read_request();
+    if (alteration.action != ALTER_SWEEP)
+        return false;
+    process = getpid();
+    CUpti_SubscriberHandle subscriber;
+    if (cuptiSubscribe(&subscriber, on_sweep_callback, NULL) == CUPTI_SUCCESS) {
+        cuptiEnableDomain(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API);
+        cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE,
+                            CUPTI_CBID_RESOURCE_MODULE_LOADED);
+    }
+    return true;
+}
+
+/* The baseline has the same callbacks as every fix, so that their cost does not count. */
+void alter_start(CUpti_SubscriberHandle subscriber)
+{
+    if (!alteration.action)
+        return;
+    calls_enable(subscriber);
+    if (alteration.log_copies)
+        copy_log_open(capture.folder);
+    if (alteration.action == ALTER_PIN)
+        fix_pin_start();
+}
+
+void alter_finish(void)
+{
+    altering = true;
+    if (alteration.log_copies)
+        copy_log_close();
+    altering = false;
+}

@@ -1,0 +1,289 @@
+#include "cupti/alter/calls.h"
+
+#include <stdlib.h>
+
+#include "base/demangle.h"
+#include "base/index.h"
+#include "base/text.h"
+
+const char *error_name(CUresult error)
+{
+    const char *name = NULL;
+    return CALL_OK(cuGetErrorName, error, &name) && name ? name : "an unknown CUDA error";
+}
+
+bool call_succeeded(const CUpti_CallbackData *call)
+{
+    return call->callbackSite == CUPTI_API_EXIT && call->functionReturnValue &&
+           *(const CUresult *)call->functionReturnValue == CUDA_SUCCESS;
+}
+
+bool stream_is_captured(CUstream stream)
+{
+    CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+    return !CALL_OK(cuStreamIsCapturing, stream, &status) ||
+           status != CU_STREAM_CAPTURE_STATUS_NONE;
+}
+
+void calls_enable(CUpti_SubscriberHandle subscriber)
+{
+    for (CUpti_CallbackId id = 1; id < CUPTI_DRIVER_TRACE_CBID_SIZE; id++) {
+        const char *name = NULL;
+        if (cuptiGetCallbackName(CUPTI_CB_DOMAIN_DRIVER_API, id, &name) == CUPTI_SUCCESS && name &&
+            (text_starts(name, "cuMem") || text_starts(name, "cuLaunch")))
+            cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
+    }
+}
+
+/* The stream under a handle that means the same in the calls that we make. */
+static CUstream stream_of(const CUpti_CallbackData *call, CUstream stream)
+{
+    bool per_thread =
+        text_ends(call->functionName, "_ptsz") || text_ends(call->functionName, "_ptds");
+    return !stream && per_thread ? CU_STREAM_PER_THREAD : stream;
+}
+
+CUmemorytype memory_type_at(CUdeviceptr address)
+{
+    unsigned type = 0;
+    CUpointer_attribute attribute = CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
+    void *result = &type;
+    return CALL_OK(cuPointerGetAttributes, 1, &attribute, &result, address) ? type : 0;
+}
+
+void *host_pointer(CUdeviceptr address)
+{
+    void *pointer;
+    memcpy(&pointer, &address, sizeof pointer);
+    return pointer;
+}
+
+#define READ_LAUNCH(launch, from)                                                                \
+    ((launch)->shape = (struct shape){{(from)->gridDimX, (from)->gridDimY, (from)->gridDimZ},    \
+                                      {(from)->blockDimX, (from)->blockDimY, (from)->blockDimZ}, \
+                                      (from)->sharedMemBytes},                                   \
+     (launch)->stream = (from)->hStream)
+
+static void read_attributes(const CUlaunchConfig *config, struct launch *launch)
+{
+    for (unsigned i = 0; config->attrs && i < config->numAttrs; i++) {
+        const CUlaunchAttributeValue *value = &config->attrs[i].value;
+        if (config->attrs[i].id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE)
+            launch->cooperative = value->cooperative;
+        else if (config->attrs[i].id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION)
+            launch->clustered = value->clusterDim.x * value->clusterDim.y * value->clusterDim.z > 1;
+    }
+}
+
+bool launch_read(CUpti_CallbackId id, const CUpti_CallbackData *call, struct launch *launch)
+{
+    /* CUPTI declares them const, but the driver reads them after the callback. */
+    void *parameters = (void *)call->functionParams;
+    *launch = (struct launch){.symbol = call->symbolName};
+    if (id == CALL_ID(cuLaunchKernel) || id == CALL_ID(cuLaunchKernel_ptsz)) {
+        launch->plain = parameters;
+        READ_LAUNCH(launch, launch->plain);
+        launch->function = launch->plain->f;
+        launch->arguments = launch->plain->kernelParams;
+        launch->extra = launch->plain->extra;
+    } else if (id == CALL_ID(cuLaunchKernelEx) || id == CALL_ID(cuLaunchKernelEx_ptsz)) {
+        launch->extended = parameters;
+        if (!launch->extended->config)
+            return false;
+        READ_LAUNCH(launch, launch->extended->config);
+        read_attributes(launch->extended->config, launch);
+        launch->function = launch->extended->f;
+        launch->arguments = launch->extended->kernelParams;
+        launch->extra = launch->extended->extra;
+    } else if (id == CALL_ID(cuLaunchCooperativeKernel) ||
+               id == CALL_ID(cuLaunchCooperativeKernel_ptsz)) {
+        const cuLaunchCooperativeKernel_params *cooperative = parameters;
+        READ_LAUNCH(launch, cooperative);
+        launch->function = cooperative->f;
+        launch->arguments = cooperative->kernelParams;
+        launch->cooperative = true;
+    } else {
+        return false;
+    }
+    launch->stream = stream_of(call, launch->stream);
+    return launch->symbol != NULL;
+}
+
+/* Demangling takes longer than a launch, so its results are kept. */
+uint64_t launch_kernel(const struct launch *launch)
+{
+    static _Thread_local struct {
+        uint64_t symbol, kernel;
+    } recent[256];
+    uint64_t symbol = hash_text(0, launch->symbol);
+    size_t slot = symbol % COUNT_OF(recent);
+    if (recent[slot].symbol != symbol) {
+        char *name = demangled(launch->symbol);
+        recent[slot].symbol = symbol;
+        recent[slot].kernel = name ? hash_text(0, name) : symbol;
+        free(name);
+    }
+    return recent[slot].kernel;
+}
+
+bool launch_is_of(const struct launch *launch, const struct target *target)
+{
+    return memcmp(&launch->shape, &target->own, sizeof target->own) == 0 &&
+           launch_kernel(launch) == target->kernel;
+}
+
+CUfunction launch_function(const struct launch *launch)
+{
+    CUfunction function = launch->function;
+    int threads;
+    if (CALL_OK(cuFuncGetAttribute, &threads, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, function))
+        return function;
+    return CALL_OK(cuKernelGetFunction, &function, (CUkernel)launch->function) ? function : NULL;
+}
+
+static void visit_words(const void *bytes, size_t size, argument_visitor *visit, void *context)
+{
+    uint64_t word;
+    for (size_t at = 0; bytes && at + sizeof word <= size; at += sizeof word) {
+        memcpy(&word, (const char *)bytes + at, sizeof word);
+        visit(context, word, size == sizeof word);
+    }
+}
+
+void launch_visit_arguments(const struct launch *launch, argument_visitor *visit, void *context)
+{
+    typedef CUresult parameter_finder(CUfunction, size_t index, size_t * offset, size_t * size);
+    parameter_finder *find = (parameter_finder *)driver_find("cuFuncGetParamInfo");
+    CUfunction function = find && launch->arguments ? launch_function(launch) : NULL;
+    size_t offset, size = 0;
+    for (size_t i = 0; function && find(function, i, &offset, &size) == CUDA_SUCCESS; i++)
+        visit_words(launch->arguments[i], size, visit, context);
+
+    const void *packed = NULL;
+    size = 0;
+    for (void **entry = launch->extra; entry && *entry; entry += 2) {
+        if ((uintptr_t)entry[0] == CU_LAUNCH_PARAM_BUFFER_POINTER_AS_INT)
+            packed = entry[1];
+        else if ((uintptr_t)entry[0] == CU_LAUNCH_PARAM_BUFFER_SIZE_AS_INT)
+            size = *(const size_t *)entry[1];
+    }
+    visit_words(packed, size, visit, context);
+}
+
+/* One end of a copy, as the calls for two and three dimensions describe it. */
+struct copy_end {
+    CUmemorytype type;
+    const void *host;
+    CUdeviceptr device;
+    size_t x, y, z, pitch, height;
+};
+
+static bool is_on_host(const struct copy_end *end)
+{
+    if (end->type != CU_MEMORYTYPE_UNIFIED)
+        return end->type == CU_MEMORYTYPE_HOST;
+    CUmemorytype type = memory_type_at(end->device);
+    return !type || type == CU_MEMORYTYPE_HOST;
+}
+
+static bool choose_end(struct copy *copy, struct copy_end source, struct copy_end destination)
+{
+    copy->to_host = is_on_host(&destination);
+    if (copy->to_host == is_on_host(&source))
+        return false;
+    const struct copy_end *end = copy->to_host ? &destination : &source;
+    const unsigned char *base =
+        end->type == CU_MEMORYTYPE_HOST ? end->host : host_pointer(end->device);
+    if (!base || !copy->width || !copy->height || !copy->depth)
+        return false;
+    copy->row_pitch = end->pitch ? end->pitch : copy->width;
+    copy->slice_pitch = copy->row_pitch * (end->height ? end->height : copy->height);
+    copy->host = base + end->x + end->y * copy->row_pitch + end->z * copy->slice_pitch;
+    return true;
+}
+
+#define END_2D(from, side)                                                                        \
+    .type = (from)->side##MemoryType, .host = (from)->side##Host, .device = (from)->side##Device, \
+    .x = (from)->side##XInBytes, .y = (from)->side##Y, .pitch = (from)->side##Pitch
+#define END_3D(from, side) END_2D(from, side), .z = (from)->side##Z, .height = (from)->side##Height
+
+static bool read_2d(struct copy *copy, const CUDA_MEMCPY2D *from)
+{
+    if (!from)
+        return false;
+    copy->width = from->WidthInBytes;
+    copy->height = from->Height;
+    return choose_end(copy, (struct copy_end){END_2D(from, src)},
+                      (struct copy_end){END_2D(from, dst)});
+}
+
+static bool read_3d(struct copy *copy, const CUDA_MEMCPY3D *from)
+{
+    if (!from)
+        return false;
+    copy->width = from->WidthInBytes;
+    copy->height = from->Height;
+    copy->depth = from->Depth;
+    return choose_end(copy, (struct copy_end){END_3D(from, src)},
+                      (struct copy_end){END_3D(from, dst)});
+}
+
+static bool read_linear(struct copy *copy, const void *host, size_t bytes, bool to_host)
+{
+    copy->host = host;
+    copy->width = copy->row_pitch = copy->slice_pitch = bytes;
+    copy->to_host = to_host;
+    return host && bytes;
+}
+
+static bool read_unified(struct copy *copy, const cuMemcpy_params *from)
+{
+    copy->width = from->ByteCount;
+    return choose_end(copy, (struct copy_end){CU_MEMORYTYPE_UNIFIED, .device = from->src},
+                      (struct copy_end){CU_MEMORYTYPE_UNIFIED, .device = from->dst});
+}
+
+#define AS(name) ((const name##_params *)call->functionParams)
+#define BLOCKING(name)  \
+    case CALL_ID(name): \
+    case CALL_ID(name##_ptds)
+/* An asynchronous call has the parameters of its blocking twin, and then the stream. */
+#define ASYNCHRONOUS(name)                                 \
+    case CALL_ID(name):                                    \
+    case CALL_ID(name##_ptsz):                             \
+        copy->asynchronous = true;                         \
+        copy->stream = stream_of(call, AS(name)->hStream); \
+        __attribute__((fallthrough))
+
+bool copy_read(CUpti_CallbackId id, const CUpti_CallbackData *call, struct copy *copy)
+{
+    *copy = (struct copy){.height = 1, .depth = 1};
+    /* clang-format off */
+    switch (id) {
+    ASYNCHRONOUS(cuMemcpyHtoDAsync_v2);
+    BLOCKING(cuMemcpyHtoD_v2):
+        return read_linear(copy, AS(cuMemcpyHtoD_v2)->srcHost, AS(cuMemcpyHtoD_v2)->ByteCount, false);
+    ASYNCHRONOUS(cuMemcpyDtoHAsync_v2);
+    BLOCKING(cuMemcpyDtoH_v2):
+        return read_linear(copy, AS(cuMemcpyDtoH_v2)->dstHost, AS(cuMemcpyDtoH_v2)->ByteCount, true);
+    ASYNCHRONOUS(cuMemcpyAsync);
+    BLOCKING(cuMemcpy):
+        return read_unified(copy, AS(cuMemcpy));
+    ASYNCHRONOUS(cuMemcpy2DAsync_v2);
+    BLOCKING(cuMemcpy2D_v2):
+    BLOCKING(cuMemcpy2DUnaligned_v2):
+        return read_2d(copy, AS(cuMemcpy2D_v2)->pCopy);
+    ASYNCHRONOUS(cuMemcpy3DAsync_v2);
+    BLOCKING(cuMemcpy3D_v2):
+        return read_3d(copy, AS(cuMemcpy3D_v2)->pCopy);
+    default:
+        return false;
+    }
+    /* clang-format on */
+}
+
+size_t copy_extent(const struct copy *copy)
+{
+    return (copy->depth - 1) * copy->slice_pitch + (copy->height - 1) * copy->row_pitch +
+           copy->width;
+}

@@ -1,0 +1,69 @@
+/* The driver's calls: reading the program's, and making our own. */
+#ifndef UMPROF_CUPTI_ALTER_CALLS_H
+#define UMPROF_CUPTI_ALTER_CALLS_H
+
+#include <cupti.h>
+
+#include "cupti/driver.h"
+#include "model/alteration.h"
+
+extern struct alteration alteration;
+/* Set while this thread is in the library, whose own calls are not the program's. */
+extern _Thread_local bool altering;
+
+#define CALL_ID(name) CUPTI_DRIVER_TRACE_CBID_##name
+/* Calls a driver function, which an older driver may lack. */
+#define CALL(function, ...) \
+    (DRIVER(function) ? DRIVER(function)(__VA_ARGS__) : CUDA_ERROR_NOT_SUPPORTED)
+#define CALL_OK(...) (CALL(__VA_ARGS__) == CUDA_SUCCESS)
+
+const char *error_name(CUresult error);
+/* Whether the callback is at the end of a call that succeeded. */
+bool call_succeeded(const CUpti_CallbackData *call);
+bool stream_is_captured(CUstream stream);
+/* Asks CUPTI for the launches, copies and allocations. */
+void calls_enable(CUpti_SubscriberHandle subscriber);
+
+struct launch {
+    const char *symbol;
+    CUfunction function; /* or a CUkernel */
+    struct shape shape;
+    CUstream stream;
+    void **arguments, **extra;
+    bool cooperative, clustered;
+    /* The call's own parameters, in one of two forms: */
+    cuLaunchKernel_params *plain;
+    cuLaunchKernelEx_params *extended;
+};
+
+bool launch_read(CUpti_CallbackId id, const CUpti_CallbackData *call, struct launch *launch);
+/* The kernel as a struct target names it. */
+uint64_t launch_kernel(const struct launch *launch);
+bool launch_is_of(const struct launch *launch, const struct target *target);
+/* The CUfunction, loaded if it was not. NULL on failure. */
+CUfunction launch_function(const struct launch *launch);
+
+/* Visits each aligned word of eight bytes in the arguments. `whole` says that the word is a whole
+ * argument, not part of a struct. Drivers before CUDA 12.4 do not say where the arguments are. */
+typedef void argument_visitor(void *context, uint64_t word, bool whole);
+void launch_visit_arguments(const struct launch *launch, argument_visitor *visit, void *context);
+
+/* The host's side of a copy between host and device. */
+struct copy {
+    const unsigned char *host;
+    size_t width, height, depth; /* bytes, rows, slices */
+    size_t row_pitch, slice_pitch;
+    bool to_host, asynchronous;
+    CUstream stream;
+};
+
+bool copy_read(CUpti_CallbackId id, const CUpti_CallbackData *call, struct copy *copy);
+/* From its first byte to its last. */
+size_t copy_extent(const struct copy *copy);
+
+/* 0 for ordinary host memory, which CUDA does not know. */
+CUmemorytype memory_type_at(CUdeviceptr address);
+/* The same address, for the CPU. */
+void *host_pointer(CUdeviceptr address);
+
+#endif

@@ -1,0 +1,40 @@
+/* The memory that the program has allocated, and that a kernel can therefore change. */
+#ifndef UMPROF_CUPTI_ALTER_REGIONS_H
+#define UMPROF_CUPTI_ALTER_REGIONS_H
+
+#include "cupti/alter/calls.h"
+#include "cupti/alter/growing.h"
+
+enum region_kind {
+    REGION_DEVICE, /* plain and pool allocations, and module variables */
+    REGION_VIRTUAL,
+    REGION_PINNED,
+    REGION_MAPPED, /* pinned, and asked for with a flag that says that kernels will use it */
+    REGION_MANAGED,
+    REGION_FOREIGN, /* shared with another process or a graphics API */
+    REGION_SURFACE, /* `address` is the handle of a surface object */
+};
+
+struct region {
+    enum region_kind kind;
+    CUdeviceptr address;
+    size_t bytes;
+    int64_t nth; /* REGION_MANAGED: how many of this size came before it */
+};
+
+struct regions {
+    GROWING_OF(struct region);
+};
+
+/* Follows the program's calls. Any thread may call these. */
+void regions_call(CUpti_CallbackId id, const CUpti_CallbackData *call);
+/* The address that the call is about to free, or 0. */
+CUdeviceptr regions_freed_by(CUpti_CallbackId id, const CUpti_CallbackData *call);
+/* Appends the live regions of the kinds in the mask (1 << kind). False if any was lost for lack of
+ * memory. */
+bool regions_list(unsigned kinds, struct regions *list);
+bool regions_find(CUdeviceptr address, struct region *region);
+/* Whether some stream is being captured, when the context must not be synchronized. */
+bool regions_capturing(void);
+
+#endif

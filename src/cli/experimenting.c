@@ -1,0 +1,189 @@
+#include "cli/experimenting.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/interrupt.h"
+#include "base/text.h"
+#include "db/ingest.h"
+#include "model/experiment.h"
+#include "model/terms.h"
+#include "reports/tables/findings.h"
+#include "trace/log_file.h"
+
+const struct option_spec experimenting_options[] = {
+    {"max-time", "TIME", "Answer within this time, such as 30s or 5min, from what is finished."},
+    {"log-file", "FILE",
+     "Write the program's output, from every run, to this file (default: the first run's goes to "
+     "standard error, and the rest is dropped)."},
+    {"label", "NAME", "A name for the result."},
+    {NULL},
+};
+
+const struct option_spec sweeping_options[] = {
+    {"kernels", "FILTER",
+     "Sweep the kernels whose names match, or one launch with ::NAME:INVOCATION (default: the "
+     "kernel with the most time)."},
+    {"grid", "LIST",
+     "The grids, such as 1..4096:x2, 64x32, 1sm or 1wave+1 (default: from one block to many "
+     "waves)."},
+    {"block", "LIST",
+     "The blocks, such as 128,256 or 32x8 (default: 32 to 1024 threads; with --grid, the "
+     "program's own)."},
+    {"timeout", "TIME",
+     "Give up on a launch after this time (default: 5 s and ten times its likely time)."},
+    {NULL},
+};
+
+const char *experimenting_explain_unknown(const char *option)
+{
+    static const char *const synonyms[][2] = {
+        {"blocks", "umprof calls this --grid"},    {"grids", "umprof calls this --grid"},
+        {"threads", "umprof calls this --block"},  {"block-size", "umprof calls this --block"},
+        {"kernel", "umprof calls this --kernels"}, {"fixes", "umprof calls this --fix"},
+    };
+    for (size_t i = 0; i < COUNT_OF(synonyms); i++)
+        if (text_equal(option + strspn(option, "-"), synonyms[i][0]))
+            return synonyms[i][1];
+    return NULL;
+}
+
+static bool read_time(const struct invocation *call, const char *name, int64_t *ns,
+                      struct error *err)
+{
+    const char *text = option_get(&call->arguments, name);
+    return !text || (parse_duration(text, ns) && *ns > 0) ||
+           FAIL(err, ERROR_INPUT, "--%s: \"%.60s\" is not a time such as 30s or 5min", name, text);
+}
+
+static bool read_plan(struct invocation *call, struct experiment_plan *plan, struct error *err)
+{
+    const struct arguments *flags = &call->arguments;
+    const char *label = option_get(flags, "label");
+    *plan = (struct experiment_plan){
+        {option_get(flags, "kernels"), option_get(flags, "grid"), option_get(flags, "block")}};
+    FOR_EACH (option, flags->options)
+        if (text_equal(option->name, "fix") && !fixes_parse(option->value, &plan->fixes, err))
+            return false;
+    if (!sweep_request_check(&plan->sweep, err) || (label && !run_label_check(label, err)))
+        return false;
+    const char *notice =
+        plan->sweep.grids ? terms_notice(plan->sweep.grids, &grid_rules, &call->arena) : NULL;
+    if (notice)
+        say("--grid: %s", notice);
+    return read_time(call, "timeout", &plan->sweep.timeout_ns, err);
+}
+
+static bool read_request(struct invocation *call, const char *name,
+                         struct experiment_request *request, struct error *err)
+{
+    const struct arguments *flags = &call->arguments;
+    *request = (struct experiment_request){
+        .program = arena_alloc(&call->arena, flags->operands.count + 1, sizeof(char *)),
+        .command = call->command_line,
+        .input = STDIN_FILENO,
+        .first_output = STDERR_FILENO,
+        .later_output = -1,
+        .progress = say,
+    };
+    for (size_t i = 0; i < flags->operands.count; i++)
+        request->program[i] = arena_strdup(&call->arena, flags->operands.items[i]);
+    if (!flags->operands.count)
+        return FAIL(err, ERROR_INPUT, "name the program, as in `umprof %s ./a.out`", name);
+    return read_time(call, "max-time", &request->max_time_ns, err);
+}
+
+static bool put_label(struct invocation *call, const struct profiles *runs, const char *role,
+                      struct error *err)
+{
+    const char *label = option_get(&call->arguments, "label");
+    const struct profile *labelled = runs->items[0];
+    if (!label)
+        return true;
+    FOR_EACH (run, *runs)
+        labelled = text_equal(profile_property(*run, PROPERTY_ROLE), role) ? *run : labelled;
+    store_begin(call->store);
+    store_run_text(call->store, "UPDATE run SET label = ?2 WHERE id = ?1", labelled->run.id, label);
+    return store_commit(call->store, err);
+}
+
+static bool answer(struct invocation *call, const struct experiment_command *command,
+                   const struct profiles *runs, struct error *err)
+{
+    if (!put_label(call, runs, command->labelled_role, err))
+        return false;
+    FOR_EACH (run, *runs)
+        if (!invocation_load(call, call->store, (*run)->run.id, err))
+            return false;
+    struct diagnosis diagnosis = diagnose(&call->runs, &call->arena);
+    call->doc = doc_new();
+    findings_set_json(doc_json(call->doc), &diagnosis);
+    if (call->format == FORMAT_CSV) {
+        findings_add_table(call->doc, &diagnosis);
+    } else {
+        command->present(call->doc, &call->runs);
+        findings_add(call->doc, &diagnosis, 1);
+        int64_t last = runs->items[runs->count - 1]->run.id;
+        doc_paragraph(call->doc,
+                      "More: `umprof diagnose %" PRId64 " --all%s` or `umprof report %" PRId64
+                      "%s`.",
+                      last, invocation_db_flag(call), last, invocation_db_flag(call));
+    }
+    return store_ok(call->store, err);
+}
+
+static bool run_steps(struct invocation *call, const struct experiment_command *command,
+                      const struct experiment_plan *plan, struct experiment *experiment,
+                      struct error *err)
+{
+    if (!invocation_store(call, STORE_WRITE, err))
+        return false;
+    say("%s will run several times, with the same arguments and standard input. Each run repeats "
+        "its side effects, such as writing files.",
+        call->arguments.operands.items[0]);
+    if (!experiment_begin(experiment, call->store, err))
+        return false;
+    const struct run *first = &experiment_runs(experiment)->items[0]->run;
+    if (first->exit_status && !interrupted())
+        say("the program's exit status is %" PRId64, first->exit_status);
+    struct error failure = {0};
+    bool done = command->steps(experiment, plan, &failure);
+    if ((failure.kind != ERROR_INPUT || done) &&
+        !answer(call, command, experiment_runs(experiment), err))
+        return false;
+    if (interrupted())
+        return FAIL(err, ERROR_FAILED,
+                    "interrupted. What was finished is stored: umprof diagnose last%s",
+                    invocation_db_flag(call));
+    return done || FAIL(err, failure.kind, "%s", failure.text);
+}
+
+bool experimenting_run(struct invocation *call, const struct experiment_command *command,
+                       struct error *err)
+{
+    struct experiment_request request;
+    struct experiment_plan plan;
+    struct log_file log = {0};
+    if (!read_plan(call, &plan, err) || !read_request(call, command->name, &request, err))
+        return false;
+    const char *pattern = option_get(&call->arguments, "log-file");
+    const char *precious[] = {call->db_path, request.program[0], NULL};
+    if (pattern && !log_file_open(&log, &call->arena, pattern, getpid(), precious, err))
+        return false;
+    if (pattern)
+        request.first_output = request.later_output = fileno(log.stream);
+
+    interrupt_catch();
+    struct experiment *experiment = experiment_open(&request, err);
+    bool done = experiment && run_steps(call, command, &plan, experiment, err);
+    if (experiment)
+        experiment_close(experiment);
+    struct error unwritten;
+    if (pattern && !log_file_close(&log, &unwritten))
+        say("%s", unwritten.text);
+    return done;
+}

@@ -1,0 +1,65 @@
+/* Experiments on a program that umprof did not build: tracing it, sweeping its kernels' launches
+ * and trying fixes. Each step runs the program again and stores what it ran, under the names of
+ * model/experiment.h. */
+#ifndef UMPROF_EXPERIMENT_EXPERIMENT_H
+#define UMPROF_EXPERIMENT_EXPERIMENT_H
+
+#include "db/profile.h"
+#include "model/capture.h"
+
+struct experiment_request {
+    char **program;      /* its words, and then NULL */
+    const char *command; /* umprof's own command line, for the stored runs */
+    int64_t max_time_ns; /* for all steps together; 0 for no limit */
+    int input;           /* a descriptor whose bytes every run reads; -1 for none */
+    int first_output;    /* takes the output of the first run */
+    int later_output;    /* the same for the other runs; -1 drops it */
+    void (*progress)(const char *format, ...) PRINTF_LIKE(1, 2);
+};
+
+struct sweep_request {
+    const char *kernels;        /* as --kernels gives it; NULL for the kernel with the most time */
+    const char *grids, *blocks; /* as --grid and --block give them; NULL for umprof's choice */
+    int64_t timeout_ns;         /* for one launch; 0 derives it from the times so far */
+};
+
+/* Sets of fixes are sums of these. */
+enum {
+    TRY_LAUNCH = 1 << 0,
+    TRY_PIN = 1 << 1,
+    TRY_PREFETCH = 1 << 2,
+};
+
+struct experiment;
+
+/* These two check what the user typed. They need no GPU. */
+bool sweep_request_check(const struct sweep_request *request, struct error *err);
+bool fixes_parse(const char *list, unsigned *fixes, struct error *err);
+
+/* NULL if the program or umprof's libraries are missing. The request's texts must outlive the
+ * experiment. Call interrupt_catch first: after Ctrl-C, or when the time is up, the step in
+ * progress stores what it has finished, and later steps fail at once. */
+struct experiment *experiment_open(const struct experiment_request *request, struct error *err);
+/* Removes its temporary files and frees its runs. */
+void experiment_close(struct experiment *experiment);
+/* The runs that it has stored, in order. */
+const struct profiles *experiment_runs(const struct experiment *experiment);
+
+/* The first step: traces the unchanged program into the store, which later steps use too. */
+bool experiment_begin(struct experiment *experiment, struct store *store, struct error *err);
+
+/* The later steps. What they cannot do is also stored with the first run, under PROPERTY_MISSING.
+ */
+
+/* False unless some shape was measured. A kernel that cannot be relaunched gives a skipped point.
+ */
+bool experiment_sweep(struct experiment *experiment, const struct sweep_request *request,
+                      struct error *err);
+/* Tries these fixes, or with 0 those that the diagnosis suggests. For `launch` it sweeps first.
+ * False only if the runs could not be made or stored. */
+bool experiment_try(struct experiment *experiment, unsigned fixes,
+                    const struct sweep_request *request, struct error *err);
+/* Counters, source lines, a sweep and the suggested fixes, as far as they apply and time allows. */
+void experiment_explain(struct experiment *experiment);
+
+#endif

@@ -1,0 +1,79 @@
+/* What the steps of an experiment share. */
+#ifndef UMPROF_EXPERIMENT_LAB_H
+#define UMPROF_EXPERIMENT_LAB_H
+
+#include "base/system.h"
+#include "db/ingest.h"
+#include "experiment/experiment.h"
+#include "experiment/process.h"
+#include "model/alteration.h"
+#include "model/experiment.h"
+
+#define MILLISECONDS(count) ((count)*INT64_C(1000000))
+#define SECONDS(count) MILLISECONDS((count)*INT64_C(1000))
+#define GPU_WORK \
+    (KIND(ACTIVITY_KERNEL) | KIND(ACTIVITY_COPY) | KIND(ACTIVITY_MEMSET) | KIND(ACTIVITY_GRAPH))
+
+struct experiment {
+    struct arena arena;
+    struct experiment_request request;
+    struct store *store;
+    struct label uuid;
+    const char *path, *folder;
+    struct input input;
+    int64_t start_ns, deadline_ns;
+    int executions;
+    struct profiles runs;
+    const struct profile *trace, *sweep;
+};
+
+/* One run of the program, with a folder for what the library writes. */
+struct execution {
+    struct capture capture;
+    struct process process;
+    struct label started_at;
+    bool stopped; /* by umprof */
+};
+
+/* Loads the library of `trace`, or with an alteration that of cupti/alter. */
+bool execution_start(struct experiment *experiment, struct execution *execution,
+                     struct capture capture, const struct alteration *alteration,
+                     struct error *err);
+/* Waits for its end. False, with the reason, if it had to be stopped. */
+bool execution_finish(struct experiment *experiment, struct execution *execution,
+                      int64_t deadline_ns, struct error *err);
+/* Stores it as a trace. `properties` are names and values in turn, and then NULL; or NULL. */
+bool execution_store(struct experiment *experiment, const struct execution *execution,
+                     const char *role, const char *const *properties, struct error *err);
+/* Removes its folder, if it has one. */
+void execution_discard(struct execution *execution);
+
+/* Runs the unchanged program once more, and stores the trace. */
+bool lab_trace(struct experiment *experiment, const char *role, struct capture capture,
+               int64_t deadline_ns, struct error *err);
+/* Marks a run that is being stored as part of the experiment. */
+void lab_mark(const struct experiment *experiment, struct ingest *ingest, const char *role);
+/* Adds a run that has been stored to the experiment's. */
+const struct profile *lab_adopt(struct experiment *experiment, int64_t run_id, struct error *err);
+/* Stores why a step gave nothing, in whole sentences. */
+void lab_missing(struct experiment *experiment, const char *step, const char *format, ...)
+    PRINTF_LIKE(3, 4);
+
+/* The likely time of one run of the program. */
+int64_t lab_run_ns(const struct experiment *experiment);
+/* When a run that starts now must have hung, or the experiment's time is up. */
+int64_t lab_patience(const struct experiment *experiment);
+/* False, with the reason, after Ctrl-C or if there is no time for that many runs. */
+bool lab_has_time(const struct experiment *experiment, int runs, struct error *err);
+/* The time from the first GPU work of the first trace to the last. */
+int64_t lab_span_ns(const struct experiment *experiment);
+
+/* experiment_sweep for the main kernels, up to `most` of them, and only until `deadline_ns`. */
+bool lab_sweep(struct experiment *experiment, const struct sweep_request *request, size_t most,
+               int64_t deadline_ns, struct error *err);
+/* Tries the fixes, each in at least so many rounds if time allows. With `suggested`, a fix that
+ * does not apply is left out without a word. */
+bool lab_try(struct experiment *experiment, unsigned fixes, bool suggested, int rounds,
+             struct error *err);
+
+#endif

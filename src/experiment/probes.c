@@ -1,0 +1,194 @@
+/* Launches that are no larger than the program's own tell the kinds of kernel apart:
+ *
+ *                          half the grid   half the block   the two halves agree
+ *   a grid-stride loop     same result     same result
+ *   a loop over tiles      same result     differs
+ *   one block for a row    differs         same result
+ *   one element a thread   differs         differs          yes
+ *   a fixed shape          differs         differs          no
+ *
+ * This is evidence and no proof, so every shape is still checked. */
+#include "experiment/sweeper.h"
+
+#include "gpu/occupancy.h"
+#include "model/grid_rule.h"
+
+/* A launch that is shorter than this says nothing by its time. */
+#define TELLING_NS 20000
+#define SLOWER 1.4
+#define DESCENT 4
+/* What a block that does nothing costs at most. */
+#define EMPTY_BLOCK_NS 2
+#define GUARD_PROBE_NS MILLISECONDS(300)
+#define WIDEST_TILE 256
+
+struct probe {
+    struct sweeper *sweeper;
+    const struct launch_limits *limits;
+    struct freedom *free;
+    int axis;
+    int64_t grid, block; /* the smallest launch along the axis that is known to be right */
+    int64_t own_ns;
+};
+
+static struct shape varied(const struct probe *probe, int64_t grid, int64_t block)
+{
+    return shape_varied(probe->limits, probe->axis, grid, block);
+}
+
+static const struct attempt *check(const struct probe *probe, int64_t grid, int64_t block)
+{
+    return sweeper_check(probe->sweeper, varied(probe, grid, block));
+}
+
+static bool is_right(const struct probe *probe, int64_t grid, int64_t block)
+{
+    return check(probe, grid, block)->status == POINT_OK;
+}
+
+/* A grid that is only too large also survives halving, so this goes on until the time shows that
+ * the remaining blocks take over the work. */
+static void probe_grid(struct probe *probe)
+{
+    int64_t right = probe->grid;
+    for (int64_t grid = right / 2; grid >= 1;
+         grid = right > DESCENT ? right / DESCENT : right > 1) {
+        struct shape shape = varied(probe, grid, probe->block);
+        if (right < probe->grid / 2 && !sweeper_affords(probe->sweeper, &shape))
+            break;
+        const struct attempt *attempt = sweeper_check(probe->sweeper, shape);
+        if (attempt->status != POINT_OK) {
+            probe->free->guarded = right < probe->grid;
+            probe->grid = right;
+            return;
+        }
+        right = grid;
+        if (attempt->time_ns > TELLING_NS && attempt->time_ns > 3 * probe->own_ns / 2)
+            break;
+    }
+    probe->free->any_grid = right < probe->grid;
+}
+
+static void probe_smaller_block(struct probe *probe)
+{
+    struct freedom *free = probe->free;
+    int64_t even = probe->grid & ~INT64_C(1), block = probe->block;
+    if (block % 2)
+        return;
+    free->any_block = is_right(probe, probe->grid, block / 2);
+    if (free->any_block || free->any_grid ||
+        check(probe, probe->grid, block / 2)->status != POINT_WRONG)
+        return;
+    if (even)
+        free->trades = sweeper_agree(probe->sweeper, varied(probe, even / 2, block),
+                                     varied(probe, even, block / 2));
+    else if (block % 4 == 0 && probe->own_ns > TELLING_NS)
+        free->trades =
+            sweeper_agree(probe->sweeper, varied(probe, 1, block / 2), varied(probe, 2, block / 4));
+}
+
+/* Half of some blocks is no whole number of warps. They are doubled instead, in half the grid. */
+static void probe_larger_block(struct probe *probe)
+{
+    struct freedom *free = probe->free;
+    int64_t even = probe->grid & ~INT64_C(1), block = probe->block;
+    bool halved = block % 2 == 0 && shape_threads(&probe->limits->own) % (2 * WARP_SIZE) == 0;
+    if (free->any_block || free->trades || halved)
+        return;
+    if (free->any_grid || (!even && block == 1))
+        free->any_block = is_right(probe, even ? even / 2 : 1, 2 * block);
+    else if (even)
+        free->trades = sweeper_agree(probe->sweeper, varied(probe, even, block),
+                                     varied(probe, even / 2, 2 * block));
+}
+
+/* One block cannot be halved. A second is tried if the kernel loops within the first. */
+static void probe_second_block(struct probe *probe)
+{
+    struct freedom *free = probe->free;
+    if (probe->limits->own.grid[probe->axis] > 1 || free->trades)
+        return;
+    bool loops = free->any_block || shape_threads(&probe->limits->own) == 1;
+    if (!loops && probe->block % 2 == 0 && probe->own_ns > TELLING_NS)
+        loops = (double)check(probe, 1, probe->block / 2)->time_ns > SLOWER * (double)probe->own_ns;
+    free->any_grid = loops && is_right(probe, 2, probe->block);
+}
+
+/* If the last few threads can be left out, the kernel checks its bounds. Smaller blocks can leave
+ * out fewer, but take longer. */
+static void probe_guard(struct probe *probe)
+{
+    struct freedom *free = probe->free;
+    int64_t across = shape_threads(&probe->limits->own) / probe->block;
+    if (!free->trades || free->needed % (across > 1 ? WIDEST_TILE : MAX_BLOCK_THREADS) == 0)
+        return;
+    const int64_t steps[] = {across > 1 ? 2 : WARP_SIZE, 1};
+    for (size_t i = 0; i < COUNT_OF(steps) && !free->guarded && steps[i] < free->needed; i++) {
+        struct shape shape = varied(probe, (free->needed - 1) / steps[i], steps[i]);
+        double idle_lanes = fmax(1, (double)WARP_SIZE / (double)(steps[i] * across));
+        double likely_ns =
+            (double)probe->own_ns * idle_lanes + EMPTY_BLOCK_NS * (double)shape_blocks(&shape);
+        if (likely_ns < fmax(GUARD_PROBE_NS, 2.0 * (double)probe->own_ns)) {
+            struct attempt *attempt = sweeper_check(probe->sweeper, shape);
+            attempt->only_probe = true;
+            free->guarded = attempt->status == POINT_OK;
+        }
+    }
+}
+
+void probe_freedom(struct sweeper *sweeper)
+{
+    const struct shape *own = &sweeper->limits.own;
+    for (int axis = AXIS_X; axis <= AXIS_Y; axis++) {
+        struct probe probe = {
+            sweeper,         &sweeper->limits, &sweeper->limits.axes[axis],        axis,
+            own->grid[axis], own->block[axis], sweeper->attempts.items[0]->time_ns};
+        if (probe.grid * probe.block == 1 &&
+            (axis != AXIS_X || shape_blocks(own) * shape_threads(own) > 1))
+            continue;
+        probe_grid(&probe);
+        probe.free->needed = probe.grid * probe.block;
+        probe_smaller_block(&probe);
+        probe_larger_block(&probe);
+        probe_second_block(&probe);
+        probe_guard(&probe);
+    }
+}
+
+bool probe_repeats_work(struct sweeper *sweeper)
+{
+    const struct attempt *own = sweeper->attempts.items[0];
+    struct shape single = own->wish.shape;
+    single.grid[AXIS_X] = single.grid[AXIS_Y] = single.grid[AXIS_Z] = 1;
+    /* With a loop over the grid, one block takes long and shows nothing. */
+    FOR_EACH (fewer, sweeper->attempts)
+        if ((*fewer)->time_ns > SLOWER * (double)own->time_ns && !(*fewer)->prefetch &&
+            shape_blocks(&(*fewer)->wish.shape) < shape_blocks(&own->wish.shape) &&
+            shape_threads(&(*fewer)->wish.shape) == shape_threads(&single))
+            return false;
+    if (own->time_ns < TELLING_NS ||
+        (!sweeper->standard.allowance && !sweeper_affords(sweeper, &single) &&
+         own->time_ns > SECONDS(1) / 100))
+        return false;
+    const struct attempt *one = sweeper_check(sweeper, single);
+    bool changes_all = (double)one->changed_bytes >= 0.99 * (double)own->changed_bytes &&
+                       one->changed_bytes > 2 * (int64_t)sizeof(double) * shape_threads(&single);
+    if (one->time_ns < TELLING_NS || (one->status != POINT_OK && !changes_all))
+        return false;
+
+    /* Blocks that do nothing would not make it faster either. These must cost time or do harm. */
+    bool others_work = false;
+    FOR_EACH (entry, sweeper->attempts) {
+        const struct attempt *many = *entry;
+        double blocks = (double)shape_blocks(&many->wish.shape), ns = (double)many->time_ns;
+        if (!many->time_ns || many->prefetch || blocks == 1 ||
+            memcmp(many->wish.shape.block, single.block, sizeof single.block) != 0)
+            continue;
+        if (ns * SLOWER < (double)one->time_ns)
+            return false;
+        others_work |= ns > SLOWER * (double)one->time_ns + EMPTY_BLOCK_NS * blocks ||
+                       (changes_all && many->status != one->status &&
+                        (double)many->changed_bytes <= 1.01 * (double)one->changed_bytes);
+    }
+    return others_work;
+}

@@ -1,0 +1,209 @@
+/* From attempts to the points of a study. */
+#include <stdlib.h>
+
+#include "base/interrupt.h"
+#include "base/stats.h"
+#include "experiment/sweeper.h"
+#include "gpu/occupancy.h"
+#include "model/axes.h"
+#include "model/kernel_name.h"
+
+static int compare_sizes(int64_t a, int64_t b)
+{
+    return (a > b) - (a < b);
+}
+
+static int as_shown(const void *left, const void *right)
+{
+    const struct attempt *const *first = left, *const *second = right;
+    const struct shape *a = &(*first)->wish.shape, *b = &(*second)->wish.shape;
+    const int orders[] = {(*first)->prefetch - (*second)->prefetch,
+                          compare_sizes(shape_threads(a), shape_threads(b)),
+                          compare_sizes(a->block[AXIS_X], b->block[AXIS_X]),
+                          compare_sizes(shape_blocks(a), shape_blocks(b)),
+                          compare_sizes(a->grid[AXIS_X], b->grid[AXIS_X])};
+    for (size_t i = 0; i < COUNT_OF(orders); i++)
+        if (orders[i])
+            return orders[i];
+    return 0;
+}
+
+/* Of the member of struct sample at `offset`. The first launch counts only if it is the only one.
+ */
+static struct estimate median_of(const struct attempt *attempt, size_t offset, struct arena *arena)
+{
+    double *values = arena_alloc(arena, attempt->samples.count, sizeof *values);
+    size_t count = 0;
+    FOR_EACH (sample, attempt->samples) {
+        int64_t value = *(const int64_t *)((const char *)sample + offset);
+        if (known(value) && (sample->pass == PASS_TIMED || attempt->samples.count == 1))
+            values[count++] = (double)value;
+    }
+    return count ? stats_median(values, count) : (struct estimate){NAN, NAN, NAN};
+}
+
+static void set_times(struct point *point, const struct attempt *attempt, struct arena *arena)
+{
+    struct estimate kernel = median_of(attempt, offsetof(struct sample, kernel_ns), arena);
+    struct estimate total = median_of(attempt, offsetof(struct sample, total_ns), arena);
+    point->trials = attempt->samples.count > 1 ? (int64_t)attempt->samples.count - 1 : 1;
+    point->first_kernel_ns = attempt->samples.items[0].kernel_ns;
+    point->kernel_ns = integer_of(kernel.median);
+    point->kernel_low_ns = integer_of(kernel.low);
+    point->kernel_high_ns = integer_of(kernel.high);
+    point->total_ns = integer_of(total.median);
+    point->total_low_ns = integer_of(total.low);
+    point->total_high_ns = integer_of(total.high);
+    point->to_device_ns =
+        integer_of(median_of(attempt, offsetof(struct sample, to_device_ns), arena).median);
+}
+
+static struct point point_of(const struct sweeper *sweeper, const struct attempt *attempt)
+{
+    const struct shape *shape = &attempt->wish.shape, *own = &sweeper->limits.own;
+    struct point point = point_blank();
+    point.workload = sweeper->candidate.row.name;
+    point.mode = !sweeper->managed ? NULL : attempt->prefetch ? "prefetch" : "managed";
+    point.grid_rule = attempt->wish.rule;
+    point.grid_x = shape->grid[AXIS_X];
+    point.block_x = shape->block[AXIS_X];
+    bool deep = own->grid[AXIS_Z] > 1 || own->block[AXIS_Z] > 1;
+    if (deep || own->grid[AXIS_Y] > 1 || own->block[AXIS_Y] > 1 || shape->grid[AXIS_Y] > 1 ||
+        shape->block[AXIS_Y] > 1) {
+        point.grid_y = shape->grid[AXIS_Y];
+        point.block_y = shape->block[AXIS_Y];
+    }
+    if (deep) {
+        point.grid_z = shape->grid[AXIS_Z];
+        point.block_z = shape->block[AXIS_Z];
+    }
+    point.key = point_key(sweeper->arena, &point, ON_REQUEST);
+    point.status = attempt->status;
+    point.reason = attempt->reason;
+    point.registers = sweeper->limits.registers;
+    point.shared_bytes = add_known(sweeper->limits.static_shared, shape->dynamic_shared);
+    point.blocks_per_sm = occupancy_of_point(sweeper->limits.device, &point).blocks_per_sm;
+    point.traced_trials = 0;
+    if (attempt->status == POINT_OK)
+        set_times(&point, attempt, sweeper->arena);
+    return point;
+}
+
+static void put_measure(struct store *store, int64_t point_id, const char *name, double value)
+{
+    if (isfinite(value))
+        store_insert(store, &measure_type, &(struct measure){point_id, name, value});
+}
+
+/* The largest error that was accepted or would have been; 0 if all results were the same. */
+static double tolerance_of(const struct sweeper *sweeper)
+{
+    double tolerance = sweeper->standard.noise.tolerance;
+    FOR_EACH (attempt, sweeper->attempts)
+        if ((*attempt)->status == POINT_OK && isfinite((*attempt)->mismatch.error) &&
+            !sweeper->standard.any_order)
+            tolerance = fmax(tolerance, (*attempt)->mismatch.tolerance);
+    return sweeper->standard.allowance > 0 ? tolerance * sweeper->standard.allowance : NAN;
+}
+
+static void put_details(struct store *store, const struct sweeper *sweeper,
+                        const struct attempt *attempt, int64_t id)
+{
+    if (attempt->wish.shape.dynamic_shared)
+        put_measure(store, id, MEASURE_DYNAMIC_SHARED, attempt->wish.shape.dynamic_shared);
+    if (attempt->status == POINT_OK || attempt->status == POINT_WRONG)
+        put_measure(store, id, MEASURE_ERROR,
+                    attempt->status == POINT_OK && sweeper->standard.any_order
+                        ? 0
+                        : attempt->mismatch.error);
+    if (attempt->status != POINT_OK)
+        return;
+    FOR_EACH (sample, attempt->samples) {
+        struct sample row = *sample;
+        row.point_id = id;
+        row.pass = attempt->samples.count == 1 ? PASS_TIMED : row.pass;
+        store_insert(store, &sample_type, &row);
+    }
+    if (!shape_equal(&attempt->wish.shape, &sweeper->limits.own))
+        return;
+    put_measure(store, id, MEASURE_TOLERANCE, tolerance_of(sweeper));
+    put_measure(store, id, MEASURE_CHANGED, (double)attempt->changed_bytes);
+    put_measure(store, id, MEASURE_ARGUMENTS,
+                sweeper->argument_bytes ? (double)sweeper->argument_bytes : NAN);
+    put_measure(store, id, MEASURE_REPEATS, sweeper->repeats_work);
+}
+
+static void put_notes(struct ingest *ingest, const struct sweeper *sweeper)
+{
+    const char *name = kernel_short_name(sweeper->arena, sweeper->candidate.row.name);
+    if (sweeper->note)
+        ingest_note(ingest, NOTE_WARNING, "%s: %s", name, sweeper->note);
+    else if (sweeper->cut_short)
+        ingest_note(ingest, NOTE_WARNING, "%s: not all shapes were tried, as %s.", name,
+                    interrupted() ? "the sweep was interrupted"
+                                  : "the time was up (see --max-time)");
+    if (sweeper->standard.any_order)
+        ingest_note(
+            ingest, NOTE_INFO,
+            "%s writes its values in another order each time, so their order was not checked.",
+            name);
+    if (sweeper->managed && !sweeper->can_prefetch)
+        ingest_note(ingest, NOTE_INFO,
+                    "This GPU cannot prefetch managed memory, so the pages were left where the "
+                    "driver put them.");
+}
+
+static void put_sweeper(struct store *store, struct ingest *ingest, const struct run *run,
+                        const struct sweeper *sweeper, int64_t *position)
+{
+    LIST(struct attempt *) shown = {0};
+    FOR_EACH (attempt, sweeper->attempts)
+        if ((*attempt)->shown && (*attempt)->status)
+            *LIST_PUSH(sweeper->arena, shown) = *attempt;
+    if (shown.count)
+        qsort(shown.items, shown.count, sizeof(struct attempt *), as_shown);
+    int64_t device_id =
+        sweeper->limits.device ? ingest_device(ingest, sweeper->limits.device) : UNKNOWN;
+    put_notes(ingest, sweeper);
+    FOR_EACH (attempt, shown) {
+        struct point point = point_of(sweeper, *attempt);
+        point.run_id = run->id;
+        point.device_id = device_id;
+        point.position = (*position)++;
+        point.measured_at = run->started_at;
+        put_details(store, sweeper, *attempt, store_insert(store, &point_type, &point));
+    }
+}
+
+bool sweep_store(struct experiment *experiment, const struct sweeper *sweepers, size_t count,
+                 struct label started_at, int64_t wall_ns, struct error *err)
+{
+    struct store *store = experiment->store;
+    const struct profile *trace = experiment->trace;
+    struct run run = run_blank();
+    run.origin = ORIGIN_STUDY;
+    run.status = RUN_COMPLETE;
+    for (size_t i = 0; i < count; i++)
+        run.status = sweepers[i].cut_short ? RUN_PARTIAL : run.status;
+    run.title = trace->run.title;
+    run.command = experiment->request.command;
+    run.started_at = started_at.text;
+    run.wall_ns = wall_ns;
+    run.job = trace->run.job;
+
+    int64_t points = 0;
+    store_begin(store);
+    run_create(store, &run);
+    struct ingest *ingest = ingest_begin(store, run.id);
+    lab_mark(experiment, ingest, ROLE_SWEEP);
+    ingest_property(ingest, "program", profile_property(trace, "program"));
+    for (size_t i = 0; i < count; i++)
+        put_sweeper(store, ingest, &run, &sweepers[i], &points);
+    ingest_end(ingest);
+    store_run(store,
+              "UPDATE run SET planned_points = (SELECT count(*) FROM point WHERE run_id = ?1)"
+              " WHERE id = ?1",
+              run.id);
+    experiment->sweep = store_commit(store, err) ? lab_adopt(experiment, run.id, err) : NULL;
+    return experiment->sweep != NULL;
+}

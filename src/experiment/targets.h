@@ -1,0 +1,32 @@
+/* What a trace says about where to experiment: which launches, and which managed arrays. */
+#ifndef UMPROF_EXPERIMENT_TARGETS_H
+#define UMPROF_EXPERIMENT_TARGETS_H
+
+#include "db/profile.h"
+#include "model/alteration.h"
+
+struct candidate {
+    struct activity row; /* of the kernel's shape with the most time */
+    struct target target;
+    int64_t start_ns, time_ns; /* of the chosen launch */
+};
+
+struct candidates {
+    LIST_OF(struct candidate);
+    size_t left_out; /* kernels that match the filter, beyond MOST_TARGETS */
+};
+
+/* The kernels that the filter matches; without one, the `most` main ones. By falling time. */
+bool candidates_choose(const struct profile *trace, const char *filter, size_t most,
+                       struct arena *arena, struct candidates *candidates, struct error *err);
+
+struct shape shape_of_kernel(const struct activity *kernel);
+
+/* Adds the managed arrays that the candidate's launch fetched from the host. */
+void arrays_fetched_by(const struct profile *trace, const struct candidate *candidate,
+                       struct alteration *alteration);
+/* Adds those that any kernel faulted on, and returns the name of the kernel with the most faults;
+ * NULL if there is none. */
+const char *arrays_faulted_on(const struct profile *trace, struct alteration *alteration);
+
+#endif

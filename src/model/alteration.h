@@ -1,0 +1,133 @@
+/* What umprof asks of the library in cupti/alter, and what the library answers. Both ends come from
+ * one build, so the structs travel as they are. */
+#ifndef UMPROF_MODEL_ALTERATION_H
+#define UMPROF_MODEL_ALTERATION_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "model/difference.h"
+
+/* Below the folder that holds bin/umprof. The second is preloaded for the fix `pin`. */
+#define ALTER_PATH "lib/umprof/libumprof-experiment.so"
+#define RELEASE_PATH "lib/umprof/libumprof-release.so"
+/* A struct alteration, in the capture's folder. */
+#define ALTERATION_FILE "alteration"
+
+#define MOST_TARGETS 16
+#define MOST_ARRAYS 256
+#define MOST_PIN_SIZES 256
+
+enum {
+    AXIS_X,
+    AXIS_Y,
+    AXIS_Z,
+    AXES
+};
+
+struct shape {
+    uint32_t grid[AXES], block[AXES];
+    uint32_t dynamic_shared;
+};
+
+struct target {
+    uint64_t kernel; /* hash_text(0, its demangled name) */
+    struct shape own;
+    int64_t launch;      /* sweeps: which of its launches with that shape, from 0 */
+    struct shape better; /* ALTER_LAUNCH */
+};
+
+/* A managed allocation that a kernel faults on. Addresses change between runs; sizes do not. */
+struct faulted_array {
+    uint64_t kernel;
+    int64_t bytes;    /* 0 for any allocation that an argument points into */
+    int64_t nth;      /* among the allocations of that size, from 0; negative for all of them */
+    int64_t launches; /* only so many of the kernel's first launches fault */
+};
+
+enum alter_action {
+    ALTER_NOTHING = 1,
+    ALTER_SWEEP,
+    ALTER_LAUNCH,
+    ALTER_PIN,
+    ALTER_PREFETCH,
+};
+
+struct alteration {
+    enum alter_action action;
+    bool log_copies;
+    char socket[64]; /* sweeps: umprof's abstract socket, without the leading NUL */
+    uint32_t target_count, array_count, pin_size_count;
+    struct target targets[MOST_TARGETS];
+    struct faulted_array arrays[MOST_ARRAYS];
+    uint64_t pin_sizes[MOST_PIN_SIZES]; /* of the host ranges to page-lock */
+};
+
+/* Overheads that the fixes leave in the spool. */
+#define OVERHEAD_PINNING "page-locking by umprof" /* once for a buffer that was then used again */
+#define OVERHEAD_PREFETCH "prefetch by umprof"
+
+/* With log_copies, each process writes FOLDER/PID.copies: a struct logged_copy for each copy
+ * between host and device, followed by its data if `kept`. The last contents of managed and mapped
+ * allocations count as copies to the host. */
+#define COPY_LOG_SUFFIX ".copies"
+
+struct logged_copy {
+    uint64_t address, bytes; /* on the host */
+    uint64_t extent;         /* from the first byte to the last, gaps between rows included */
+    uint64_t hash;           /* of the data, if to_host */
+    bool to_host, pageable, asynchronous, kept;
+};
+
+/* A sweep is a dialogue. The library stops the program before a target's launch, connects, and
+ * sends the target's index as a uint32_t. Each order then gets one reply. Between orders, memory is
+ * as the program left it. */
+
+#define MOST_TRIALS 32
+
+enum order_kind {
+    ORDER_SAVE = 1, /* copy aside all that the kernel can change */
+    ORDER_LAUNCH,
+    ORDER_RESUME, /* check the memory; the program goes on only if the reply is REPLY_DONE */
+};
+
+/* The results that the library can keep to compare others with. */
+enum kept_result {
+    KEPT_OWN,
+    KEPT_PROBE,
+    KEPT_RESULTS
+};
+
+struct order {
+    enum order_kind kind;
+    struct shape shape;
+    uint32_t trials; /* 1 to MOST_TRIALS; the result is that of the last */
+    enum kept_result result;
+    bool keep;     /* keep the result there, instead of comparing it with what is there */
+    bool halves;   /* see difference_judge */
+    bool prefetch; /* move the managed arrays to the GPU before each launch */
+};
+
+enum reply_kind {
+    REPLY_DONE = 1,
+    REPLY_REFUSED, /* nothing was changed */
+    REPLY_BROKEN,  /* the program's state may be damaged; the process waits to be killed */
+};
+
+struct reply {
+    enum reply_kind kind;
+    char reason[320]; /* a clause, unless REPLY_DONE */
+
+    /* ORDER_SAVE: */
+    int64_t device, max_threads, max_dynamic_shared, argument_bytes;
+
+    /* ORDER_LAUNCH: */
+    int64_t kernel_ns[MOST_TRIALS], prefetch_ns[MOST_TRIALS];
+    int64_t changed_bytes;
+    struct mismatch mismatch;
+    bool same_values;  /* each allocation holds the same 32-bit words, perhaps in another order */
+    bool changed_host; /* it changed mapped host memory */
+    bool managed, can_prefetch;
+};
+
+#endif

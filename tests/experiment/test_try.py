@@ -1,0 +1,140 @@
+"""`umprof try` and `umprof why` on the stand-in."""
+
+import os
+import signal
+import subprocess
+import time
+import unittest
+
+import experiments
+import harness
+
+
+class Case(experiments.StandinCase):
+    def attempt(self, kind, fix, *flags, **options):
+        self.answer = self.experiment("try", kind, "--fix", fix, *flags, **options)
+        return self.properties("tried")
+
+    def measured(self):
+        return [finding for finding in self.answer["findings"] if (finding["gain"] or {}).get("measured")]
+
+    def span_ns(self, *program):
+        self.umprof("trace", self.subject, *program)
+        return self.sql("SELECT max(last_end_ns) - min(first_start_ns) FROM activities WHERE kind IN ('kernel', 'copy')"
+                        " AND run_id = (SELECT max(run_id) FROM runs)")[0][0]
+
+
+class Fixes(Case):
+    def test_launch_gains_what_the_source_would(self):
+        self.assertEqual(self.attempt("stride", "launch", "--grid", "32")["fix.outcome"], "checked")
+        gain = self.measured()[0]["gain"]
+        self.assertEqual(self.json("diagnose", "last")["findings"], self.answer["findings"])
+        self.assertAlmostEqual(gain["total_now_ns"] / self.span_ns("stride"), 1, delta=0.02)
+        self.assertAlmostEqual(gain["total_best_ns"] / self.span_ns("stride", 32, 128), 1, delta=0.02)
+
+    def test_pin_gains_what_the_source_would(self):
+        self.assertEqual(self.attempt("pageable", "pin")["fix.outcome"], "checked")
+        in_source_ns = self.span_ns("pinned") - 100_000  # which registers its buffer after its first copies
+        self.assertAlmostEqual(self.measured()[0]["gain"]["total_best_ns"] / in_source_ns, 1, delta=0.02)
+
+    def test_pin_lets_go_of_a_buffer_that_is_freed_or_grows(self):
+        for kind in ("reallocated", "remapped", "slices"):
+            with self.subTest(kind):
+                self.assertEqual(self.attempt(kind, "pin")["fix.outcome"], "checked")
+        self.assertEqual(set(self.results()), {"right"})
+
+    def test_float_sums_pass_within_their_tolerance(self):
+        tried = self.attempt("sum", "launch", "--grid", "32")
+        self.assertEqual(tried["fix.outcome"], "checked")
+        self.assertIn("tolerance", tried["fix.check"])
+
+    def test_nothing_is_claimed_without_a_check(self):
+        for kind, fix, env, outcome, words in (
+                ("two-faced", "launch", {}, "differs", "data"), ("fussy", "pin", {}, "differs", "status is 1"),
+                ("random", "pin", {}, "unchecked", "from run to run"),
+                ("stride", "launch", {"STANDIN_IGNORES_CALLBACKS": "1"}, "not-applied", "ignored")):
+            with self.subTest(kind):
+                tried = self.attempt(kind, fix, "--grid", "32", env=env)
+                self.assertEqual(tried["fix.outcome"], outcome)
+                self.assertIn(words, tried["fix.check"])
+                self.assertNotIn("after.span_ns", tried)
+                self.assertEqual(self.measured(), [])
+                self.assertEqual(self.results()[-1], "right")
+
+    def test_a_fix_that_does_not_apply_says_so(self):
+        self.assertEqual(self.attempt("tiled", "launch,pin,prefetch"), {})
+        notes = " ".join(self.answer["notes"])
+        for words in ("no launch that is right and faster", "nothing to page-lock", "nothing to prefetch"):
+            self.assertIn(words, notes)
+        self.assertIn("launch, pin or prefetch", self.umprof("try", "--fix", "luck", "true", status=2).stderr)
+
+    def test_without_a_fix_the_diagnosis_chooses(self):
+        self.answer = self.experiment("try", "pageable")
+        self.assertEqual(self.sql("SELECT value FROM property WHERE name = 'fix'"), [("pin",)])
+
+    @experiments.needs_managed
+    def test_prefetch_moves_only_the_arrays_that_fault(self):
+        self.assertEqual(self.attempt("managed", "prefetch")["fix.outcome"], "checked")
+        gain = self.measured()[0]["gain"]
+        self.assertGreater(gain["kernel_now_ns"] - gain["kernel_best_ns"], 110_000)
+        self.assertGreater(gain["total_best_ns"], gain["kernel_best_ns"])
+        self.assertEqual(self.sql("SELECT bytes FROM activities WHERE name = 'prefetch by umprof'"), [(2 * 4 * 8192,)])
+
+    @unittest.skipUnless(experiments.NO_MANAGED, "not the no-managed preset")
+    def test_the_no_managed_build_cannot_prefetch(self):
+        self.assertNotIn(b"cuMemPrefetch", (harness.BUILD / "lib/umprof/libumprof-alter.so").read_bytes())
+
+    def test_trace_loads_nothing_that_changes_a_program(self):
+        for name in ("inject", "collect"):
+            code = (harness.BUILD / f"lib/umprof/libumprof-{name}.so").read_bytes()
+            self.assertNotIn(b"libumprof-alter", code)
+            self.assertNotIn(b"umprof_compare", code)
+
+
+class Why(Case):
+    def test_it_answers_with_a_measured_gain(self):
+        done = self.umprof("why", "--max-time", "5min", "--label", "slow", self.subject, "input", stdin="secret\n")
+        self.assertIn("several times", done.stderr.splitlines()[0])
+        self.assertIn("too-few-threads", done.stdout)
+        self.assertNotIn("result:", done.stdout)
+        self.assertLessEqual(len(done.stdout.splitlines()), 60)
+        self.assertEqual(self.properties("tried")["fix.outcome"], "checked")
+        self.assertEqual(set(self.results()), {"right"})
+        self.assertEqual(self.json("diagnose", "slow")["findings"], self.json("diagnose", "last")["findings"])
+        self.assertEqual(self.sql("SELECT count(DISTINCT value) FROM property WHERE name = 'experiment'"), [(1,)])
+
+    def test_input_may_be_a_file_or_a_pipe_that_never_ends(self):
+        command = [self.program, "sweep", "--grid", "4", self.subject, "input"]
+        (self.dir / "input.txt").write_text("skipped\nsecret\n")
+        reader, writer = os.pipe()
+        os.write(writer, b"secret\n")
+        with open(self.dir / "input.txt", "rb", buffering=0) as file:
+            file.seek(len("skipped\n"))
+            for source in (file, reader):
+                subprocess.run(command, stdin=source, cwd=self.dir, env=self.env, capture_output=True, check=True, timeout=120)
+        os.close(reader)
+        os.close(writer)
+        self.assertEqual(self.results(), ["right"] * 4)
+
+    def test_it_answers_from_the_trace_when_time_is_short(self):
+        self.answer = self.json("why", "--max-time", "3s", "sh", "-c", '"$0" stride; sleep 600', self.subject)
+        self.assertEqual(self.answer["findings"][0]["cause"], "too-few-threads")
+        self.assertIn("--max-time", " ".join(self.answer["notes"]))
+        self.assertEqual(self.results(), ["right"])
+
+    def test_ctrl_c_keeps_the_finished_shapes(self):
+        with subprocess.Popen([self.program, "sweep", "--grid", "3,6", "--timeout", "10min", "--log-file", "log",
+                               self.subject, "fragile"], cwd=self.dir, env=self.env, stdin=subprocess.DEVNULL,
+                              stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+            log, deadline = self.dir / "log", time.monotonic() + 120
+            while not (log.exists() and "hanging" in log.read_text()) and time.monotonic() < deadline:
+                time.sleep(0.05)
+            process.send_signal(signal.SIGINT)
+            _, errors = process.communicate(timeout=60)
+        self.assertIn("interrupted", errors)
+        self.assertEqual([(s.blocks, s.status) for s in self.shapes()], [(3, "ok"), (4, "ok")])
+        self.assertEqual(self.results(), ["right"])
+
+
+if __name__ == "__main__":
+    harness.main()
