@@ -46,16 +46,6 @@ static bool add_all(struct metric_list *list, enum metric_kind kind, struct erro
     return true;
 }
 
-static bool add_diagnose_set(struct metric_list *list, struct error *err)
-{
-    list->diagnose = true;
-    for (const char *const *name = metric_diagnose_set; *name; name++) {
-        if (!add_name(list, *name, err))
-            return false;
-    }
-    return true;
-}
-
 static bool refuse_name(const char *name, const char *noun, struct error *err)
 {
     struct nearest nearest = {.word = name};
@@ -72,8 +62,10 @@ static bool refuse_name(const char *name, const char *noun, struct error *err)
 
 static bool add_word(struct metric_list *list, const char *name, bool events, struct error *err)
 {
-    if (strcmp(name, METRICS_DIAGNOSE) == 0)
-        return add_diagnose_set(list, err);
+    if (strcmp(name, METRICS_DIAGNOSE) == 0) {
+        list->diagnose = true;
+        return true;
+    }
     if (strcmp(name, METRICS_ALL) == 0)
         return add_all(list, events ? METRIC_EVENT : METRIC_PLAIN, err);
     if (metric_find(name) || metric_is_modern(name))
@@ -159,13 +151,14 @@ bool metric_evaluate(const char *formula, metric_lookup *lookup, void *context, 
 }
 
 bool metric_list_join(struct arena *arena, const char *metrics, const char *events,
-                      const char **joined, struct error *err)
+                      const char *diagnose_set, const char **joined, struct error *err)
 {
     struct metric_list *list = arena_alloc(arena, 1, sizeof *list);
 
     *joined = NULL;
     if ((metrics && !metric_list_add(list, metrics, false, err)) ||
-        (events && !metric_list_add(list, events, true, err)))
+        (events && !metric_list_add(list, events, true, err)) ||
+        (list->diagnose && !metric_list_add(list, diagnose_set, false, err)))
         return false;
 
     struct buffer text = {0};

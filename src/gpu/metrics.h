@@ -48,8 +48,6 @@ struct metric {
 
 extern const struct metric metric_table[];
 extern const size_t metric_count;
-/* The names in METRICS_DIAGNOSE: what the rules of a diagnosis read. NULL comes last. */
-extern const char *const metric_diagnose_set[];
 
 /* The row of that name, or NULL, as for any modern name. */
 const struct metric *metric_find(const char *name);
@@ -64,15 +62,17 @@ struct metric_list {
 };
 
 /* Adds the names in `text` to a list that starts out zeroed. Commas or spaces part them, and case
- * makes no difference. Sets are expanded and repeats dropped. Either flag takes any name, but
- * METRICS_ALL means all events if `events` is set, and else all metrics. A name that is not known
- * is an ERROR_INPUT that suggests the nearest. Allocates nothing. */
+ * makes no difference. Repeats are dropped, METRICS_ALL is expanded, and METRICS_DIAGNOSE only sets
+ * its flag. Either flag takes any name, but METRICS_ALL means all events if `events` is set, and
+ * else all metrics. A name that is not known is an ERROR_INPUT that suggests the nearest. Allocates
+ * nothing. */
 bool metric_list_add(struct metric_list *list, const char *text, bool events, struct error *err);
 
 /* Checks the values of --metrics and --events, either of which may be NULL, and gives the one list
- * that struct capture takes, or NULL if both are. */
+ * that struct capture takes, or NULL if both are. `diagnose_set` is what METRICS_DIAGNOSE stands
+ * for: cause_counters(). */
 bool metric_list_join(struct arena *arena, const char *metrics, const char *events,
-                      const char **joined, struct error *err);
+                      const char *diagnose_set, const char **joined, struct error *err);
 
 /* Gives the value of a modern name; false if the chip has no such name. */
 typedef bool metric_lookup(void *context, const char *name, double *value);

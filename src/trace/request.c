@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "base/text.h"
+#include "diagnose/cause.h"
 #include "gpu/metrics.h"
 #include "gpu/metrics_filter.h"
 
@@ -84,7 +85,8 @@ static bool parse_counters(struct capture *capture, const struct arguments *argu
                            struct arena *arena, struct error *err)
 {
     if (!metric_list_join(arena, all_values(arguments, "metrics", arena),
-                          all_values(arguments, "events", arena), &capture->metrics, err))
+                          all_values(arguments, "events", arena), cause_counters(arena),
+                          &capture->metrics, err))
         return false;
     const char *launches = option_get(arguments, "metric-launches");
     capture->kernels = option_get(arguments, "kernels");

@@ -197,6 +197,17 @@ static bool contexts()
            in_place();
 }
 
+/* Reserves three quarters of the GPU's memory, as JAX does. */
+static bool reserving()
+{
+    size_t free_bytes, total_bytes;
+    void *reserve;
+
+    CHECK(cudaMemGetInfo(&free_bytes, &total_bytes));
+    CHECK(cudaMalloc(&reserve, free_bytes / 4 * 3));
+    return in_place();
+}
+
 static bool failing()
 {
     bool before = in_place();
@@ -233,7 +244,7 @@ int main(int argc, char **argv)
         {"registered", registered}, {"pooled", pooled},   {"printing", printing},
         {"threads", threads},       {"graph", graph},     {"refused", refused},
         {"reset", reset},           {"waiting", waiting}, {"other-calls", other_launch_calls},
-        {"contexts", contexts},     {"failing", failing},
+        {"contexts", contexts},     {"failing", failing}, {"reserving", reserving},
     };
 
     for (int i = 1; i < argc; i++) {

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "diagnose/cause.h"
 #include "gpu/metrics.h"
 #include "gpu/metrics_filter.h"
 
@@ -24,8 +25,6 @@ static void names_are_unique_and_described(void **state)
         assert_false(metric_is_modern(metric_table[i].name));
         assert_true(strlen(metric_table[i].description) > 0);
     }
-    for (const char *const *name = metric_diagnose_set; *name; name++)
-        assert_true(metric_find(*name) || metric_is_modern(*name));
 }
 
 static void lists_ignore_case_spaces_and_repeats(void **state)
@@ -43,8 +42,7 @@ static void sets_are_expanded(void **state)
     (void)state;
     assert_true(parse("diagnose", false));
     assert_true(list.diagnose);
-    assert_string_equal(list.names[0], metric_diagnose_set[0]);
-    assert_null(metric_diagnose_set[list.count]);
+
     assert_true(parse("all", true));
     for (size_t i = 0; i < list.count; i++)
         assert_int_equal(metric_find(list.names[i])->kind, METRIC_EVENT);
@@ -58,18 +56,63 @@ static void the_joined_list_reads_back_the_same(void **state)
     const char *joined;
 
     (void)state;
-    assert_true(metric_list_join(&arena, NULL, NULL, &joined, &err));
+    assert_true(metric_list_join(&arena, NULL, NULL, "ipc,a__b.sum", &joined, &err));
     assert_null(joined);
-    assert_true(metric_list_join(&arena, "ipc", "branch,ipc", &joined, &err));
+    assert_true(metric_list_join(&arena, "ipc", "branch,ipc", "ipc,a__b.sum", &joined, &err));
     assert_string_equal(joined, "ipc,branch");
-    assert_true(metric_list_join(&arena, "Diagnose", "branch", &joined, &err));
+    assert_true(metric_list_join(&arena, "Diagnose", "branch", "ipc,a__b.sum", &joined, &err));
     assert_true(parse(joined, false));
     assert_true(list.diagnose);
-    assert_string_equal(list.names[list.count - 1], "branch");
+    assert_string_equal(joined, "diagnose,branch,ipc,a__b.sum");
     arena_free(&arena);
 }
 
-static void bad_lists_say_the_way_out(void **state)
+/* Scripts read these from runs made with --metrics diagnose. */
+static void the_diagnose_set_keeps_its_first_names(void **state)
+{
+    static const char *const names[] = {
+        "gpu__time_duration.sum",
+        "achieved_occupancy",
+        "inst_executed",
+        "warp_execution_efficiency",
+        "sm__cycles_elapsed.avg",
+        "sm__cycles_active.avg",
+        "smsp__issue_active.avg.pct_of_peak_sustained_elapsed",
+        "stall_memory_dependency",
+        "gld_efficiency",
+        "gst_efficiency",
+        "l1tex__t_requests_pipe_lsu_mem_global_op_ld.sum",
+        "l1tex__t_sectors_pipe_lsu_mem_global_op_ld.sum",
+        "l1tex__t_requests_pipe_lsu_mem_global_op_st.sum",
+        "l1tex__t_sectors_pipe_lsu_mem_global_op_st.sum",
+        "dram_read_throughput",
+        "dram_write_throughput",
+        "dram__throughput.avg.pct_of_peak_sustained_elapsed",
+        "lts__throughput.avg.pct_of_peak_sustained_elapsed",
+        "sysmem_read_bytes",
+        "sysmem_write_bytes",
+        "shared_ld_bank_conflict",
+        "shared_st_bank_conflict",
+        "l1tex__data_pipe_lsu_wavefronts_mem_shared.sum",
+        "shared_atom",
+        "shared_atomic_transactions",
+        "atomic_requests",
+        "lts__t_sectors_op_atom.sum",
+        "lts__t_sectors_op_red.sum",
+        "lts__d_atomic_input_cycles_active.avg.pct_of_peak_sustained_elapsed",
+        "lts__d_atomic_input_cycles_active.max.pct_of_peak_sustained_elapsed"};
+    struct arena arena = {0};
+
+    (void)state;
+    require(parse(cause_counters(&arena), false));
+    for (size_t i = 0, count = list.count; i < COUNT_OF(names); i++) {
+        if (!metric_list_add(&list, names[i], false, &err) || list.count != count)
+            fail_msg("no cause asks for %s", names[i]);
+    }
+    arena_free(&arena);
+}
+
+static void bad_lists_say_what_to_do(void **state)
 {
     char text[METRIC_LIST_MAX * 16] = "";
 
@@ -232,7 +275,8 @@ int main(void)
         cmocka_unit_test(lists_ignore_case_spaces_and_repeats),
         cmocka_unit_test(sets_are_expanded),
         cmocka_unit_test(the_joined_list_reads_back_the_same),
-        cmocka_unit_test(bad_lists_say_the_way_out),
+        cmocka_unit_test(the_diagnose_set_keeps_its_first_names),
+        cmocka_unit_test(bad_lists_say_what_to_do),
         cmocka_unit_test(formulas_follow_precedence_and_alternatives),
         cmocka_unit_test(l2_metrics_follow_nvidias_mapping),
         cmocka_unit_test(a_list_of_launches_matches_names_with_their_shapes),

@@ -2,6 +2,7 @@
 #include "tests/support/unit.h"
 
 #include "cupti/counters/plan.h"
+#include "diagnose/cause.h"
 
 /* One for each generation and memory system that both CUDA 12.9 and 13 know. */
 static const char *const chips[] = {"TU104", "GA100", "GA102", "AD102", "GH100", "GB100", "GB202"};
@@ -22,9 +23,12 @@ static struct plan planned(const char *chip, const char *metrics, const char *ev
 
 static void every_chip_gives_every_name(void **state)
 {
+    struct arena arena = {0};
+
     (void)state;
     for (size_t c = 0; c < COUNT_OF(chips); c++) {
-        struct plan plan = planned(chips[c], "all,diagnose", "all");
+        struct plan plan =
+            planned(chips[c], arena_printf(&arena, "all,%s", cause_counters(&arena)), "all");
 
         assert_true(plan.metric_count > metric_count);
         assert_non_null(plan.config);
@@ -34,6 +38,7 @@ static void every_chip_gives_every_name(void **state)
         }
         plan_free(&plan);
     }
+    arena_free(&arena);
 }
 
 static void each_chip_gets_its_own_alternative(void **state)

@@ -43,6 +43,12 @@ class Counting(scripted.Case):
         self.count(script, "--metric-launches", 1, metrics="diagnose")
         self.assertEqual(len(self.rows()), 34)
 
+    def test_warnings_and_progress_are_shown_while_the_program_runs(self):
+        script = ('file=$UMPROF_CAPTURE_FOLDER/counters.progress; echo "!slow" >>"$file";'
+                  'echo ">void add(int)" >>"$file"; sleep 4; echo ended >&2')
+        said = self.umprof("trace", "--metrics", "ipc", "sh", "-c", script).stderr
+        self.assertIn("umprof: slow\numprof: reading counters: launch 1, add\nended\n", said)
+
     def test_the_number_of_launches_can_be_set(self):
         self.count("repeat 5 kernel a 0 500", "--metric-launches", 2)
         self.assertEqual(self.rows(), [("a", 1, 2)])
@@ -95,7 +101,7 @@ class Counting(scripted.Case):
         self.assertEqual(self.signals()["counters"], "unsupported")
         self.assert_says(done, "did you mean 'dram__bytes_read.sum'?", "none of the metrics")
 
-    def test_refusals_say_the_way_out_and_leave_the_trace_whole(self):
+    def test_refusals_say_what_to_do_and_leave_the_trace_whole(self):
         for switches, state, advice in [
                 ({"STANDIN_CUPTI_REFUSE_COUNTERS": "35"}, "denied", "ERR_NVGPUCTRPERM"),
                 ({"STANDIN_CUPTI_REFUSE_COUNTERS": "43"}, "unsupported", "MIG"),

@@ -153,6 +153,12 @@ class Counters(counting.Case):
         self.assertLess(slowest, replay / 10)
         self.assertIn("did you mean 'dram__bytes_read.sum'", str(self.sql("SELECT text FROM notes")))
 
+    def test_a_replay_that_does_not_fit_on_the_gpu_is_announced_and_left_out(self):
+        done = self.replay(["--metrics", "diagnose"], "reserving")
+        self.assertEqual(self.counted(), {})
+        self.assertIn("umprof: Kernels are not counted", done.stderr)
+        self.assertIn("XLA_PYTHON_CLIENT_PREALLOCATE", done.stderr)
+
     def test_a_busy_gpu_is_not_waited_for_for_ever(self):
         self.replay(["--metrics", "inst_executed", "--kernels", "::increment:1|3"],
                     "waiting", "in-place")
@@ -182,7 +188,8 @@ class Counters(counting.Case):
     def test_pytorch(self):
         if not has_module("torch"):
             self.skipTest("there is no PyTorch")
-        done = self.counting("trace", "--metrics", "diagnose", "--", sys.executable, "-c", TORCH)
+        done = self.counting("trace", "--metrics", "diagnose", "--metric-launches", 1, "--",
+                             sys.executable, "-c", TORCH)
         self.assertEqual(done.stdout, f"{3 << 20}\n")
         self.assertEqual(self.signal(), "collected")
         self.assertEqual(set(self.counted()), {name for name, in self.sql("SELECT name FROM kernels")})

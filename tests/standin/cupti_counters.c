@@ -100,14 +100,13 @@ CALL(cuptiProfilerHostDeinitialize, CUpti_Profiler_Host_Deinitialize_Params)
     return CUPTI_SUCCESS;
 }
 
-/* It knows the names that umprof's own table and sets use. */
+/* It knows the names in umprof's own table, and any of a unit other than device memory. */
 static bool is_known(const char *name)
 {
-    bool known_name = false;
+    bool known_name = strncmp(name, "dram__", strlen("dram__")) != 0;
     for (size_t i = 0; i < metric_count; i++)
         known_name |= strstr(metric_table[i].formula, name) != NULL;
-    for (const char *const *member = metric_diagnose_set; *member; member++)
-        known_name |= strcmp(*member, name) == 0;
+
     return known_name;
 }
 

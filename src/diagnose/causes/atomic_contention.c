@@ -3,6 +3,8 @@
 
 /* Atomics are contended once one L2 slice has this many times the mean load. */
 #define HOT_SLICE_RATIO 4.0
+/* Atomics on one address keep its slice busy for a third of the time, and no more. */
+#define ONE_ADDRESS_SHARE 0.30
 /* Spread over all slices, they are the limit once the busiest spends this share of its time on
  * them. The same goes for shared memory. */
 #define MAINLY_ATOMICS 0.50
@@ -47,7 +49,7 @@ static bool find_in_l2(const struct subject *on, struct finding *found)
     bool hot = hottest >= BUSY_SHARE && hottest >= counters->atomic_busy_mean * HOT_SLICE_RATIO;
     if (!hot && !(hottest >= MAINLY_ATOMICS))
         return false;
-    found->confidence = hot ? CONFIDENCE_HIGH : CONFIDENCE_MEDIUM;
+    found->confidence = hot && hottest >= ONE_ADDRESS_SHARE ? CONFIDENCE_HIGH : CONFIDENCE_MEDIUM;
     add_sentence(on->arena, &found->headline,
                  hot ? "Threads of %s queue to update the same few addresses, one at a time."
                      : "Threads of %s queue for the atomic units of the L2 cache.",

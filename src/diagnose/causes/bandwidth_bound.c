@@ -16,10 +16,21 @@ static const struct fix fuse = {
                "data, or use a narrower type."},
     .library = {"Only moving fewer bytes helps much: use a narrower type, or replace several calls "
                 "on the same data by one."},
-    .python_library = {"Move fewer bytes: fuse the operations, or use a narrower type. For CuPy, "
-                       "use cupy.fuse; for JAX, jax.jit.",
-                       IN_PYTHON, "model = torch.compile(model)"},
+    .python_library = {"Move fewer bytes: fuse the operations, or use a narrower type.", IN_PYTHON,
+                       "model = torch.compile(model)  # JAX: jax.jit(step)"},
 };
+
+static const struct fix cupy_fuse = {
+    .cuda = {"Move fewer bytes: fuse the operations, or use a narrower type.", IN_PYTHON,
+             "@cupy.fuse()  # one kernel, and no temporary arrays\n"
+             "def step(x, y):\n"
+             "    return 2 * x + y * y"},
+};
+
+static const struct fix *fix_for(const struct kernel_facts *kernel)
+{
+    return text_equal(kernel->kind.library, "CuPy") ? &cupy_fuse : &fuse;
+}
 
 /* The least that a lone kernel must have moved: what came to the GPU, and what it sent back. */
 static double implied_bytes(const struct run_facts *run)
@@ -51,7 +62,7 @@ static bool test_run(const struct subject *on, struct finding *found)
         return false;
     add_sentence(on->arena, &found->headline, "Passes over device memory %s: %s.",
                  family_share(&family), family_words(&family));
-    set_fix(&family.longest, found, &fuse);
+    set_fix(&family.longest, found, fix_for(family.longest.kernel));
     bool chain = family.kinds & 1U << FAMILY_ELEMENTWISE;
     weigh_family(&family, found, chain ? FUSED_REMAINING : NAN);
     if (family.longest.kernel->counters.dram_share >= SATURATED_SHARE)
@@ -91,7 +102,7 @@ static bool test_kernel(const struct subject *on, struct finding *found)
     else
         add_sentence(on->arena, &found->evidence, "It uses %s of the memory's peak.", SHARE(share));
     add_figure(on->arena, found, "share_of_peak", share);
-    set_fix(on, found, &fuse);
+    set_fix(on, found, fix_for(kernel));
     weigh_limit(on, found, (struct limit){UNIT_DRAM, share}, measured);
     found->gain_remark =
         "That is for tuning alone. Beyond it, the time falls in step with the bytes.";
@@ -111,5 +122,5 @@ const struct cause cause_bandwidth_bound = {
     COUNTERS(OF_PEAK("dram__throughput"), "dram_read_throughput", "dram_write_throughput"),
     .check = CHECK_COUNTERS,
     .expect = "It shows dram_read_throughput and dram_write_throughput.",
-    FIXES(&fuse),
+    FIXES(&fuse, &cupy_fuse),
 };

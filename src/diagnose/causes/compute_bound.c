@@ -40,11 +40,17 @@ static const struct fix use_tensor_cores = {
              "cublasSetMathMode(handle, CUBLAS_TF32_TENSOR_OP_MATH) on Ampere or later, or "
              "cublasGemmEx with 16-bit inputs."},
     .python = {"Use the tensor cores, with mixed precision or TF32, and check that the results are "
-               "still good enough. For CuPy, set CUPY_TF32=1.",
+               "still good enough.",
                IN_PYTHON,
                "with torch.autocast(\"cuda\", dtype=torch.bfloat16):  # float16 before Ampere\n"
                "    loss = model(batch)\n"
                "# or keep FP32 tensors: torch.set_float32_matmul_precision(\"high\")"},
+};
+
+static const struct fix cupy_tf32 = {
+    .cuda = {"Let CuPy use the tensor cores, if 10 bits of mantissa are enough. That needs Ampere "
+             "or later; on older GPUs, use float16 arrays.",
+             IN_SHELL, "export CUPY_TF32=1"},
 };
 
 static bool multiplies_without_tensor_cores(const struct kernel_facts *kernel)
@@ -68,12 +74,13 @@ static void find_unused_tensor_cores(const struct family *family, struct finding
     add_sentence(on->arena, &found->headline, "FP32 %s%s %s.", family_words(family),
                  has_them ? " without tensor cores" : "", family_share(family));
     found->clause = "it multiplies matrices without tensor cores";
-    set_fix(on, found, has_them ? &use_tensor_cores : &less_arithmetic);
+    bool cupy = uses_library(on->run, "CuPy") && !uses_library(on->run, "PyTorch");
+    set_fix(on, found, !has_them ? &less_arithmetic : cupy ? &cupy_tf32 : &use_tensor_cores);
     double gain =
         device->cc_minor == 0 && (device->cc_major == AMPERE || device->cc_major == AMPERE + 1)
             ? DATA_CENTRE_TENSOR_GAIN
             : OTHER_TENSOR_GAIN;
-    bool in_tf32 = !on->run->is_python && device->cc_major >= AMPERE;
+    bool in_tf32 = (cupy || !on->run->is_python) && device->cc_major >= AMPERE;
     weigh_family(family, found, has_them ? (in_tf32 ? 2 : 1) / gain : NAN);
     if (has_them)
         found->gain_remark = in_tf32 ? "That is for TF32. 16-bit types gain about twice as much."
@@ -149,5 +156,5 @@ const struct cause cause_compute_bound = {
              "integer_multiply_fu_utilization"),
     .check = CHECK_COUNTERS,
     .expect = "After the fix inst_executed is lower.",
-    FIXES(&fewer_instructions, &less_arithmetic, &use_tensor_cores),
+    FIXES(&fewer_instructions, &less_arithmetic, &use_tensor_cores, &cupy_tf32),
 };

@@ -1,10 +1,14 @@
 /* Arithmetic in double precision is the limit. */
+#include <string.h>
+
 #include "diagnose/causes/shared/family.h"
 #include "diagnose/causes/shared/limits.h"
 
 /* FP64 is the limit if its pipe is this busy, relative to the busiest arithmetic unit. The rest of
  * the issue slots go to the other half of each constant, and to conversions. */
 #define FP64_OVER_BUSIEST 0.5
+/* The pipe has a long latency, so it can be the limit at this share already. */
+#define BUSY_FP64 0.45
 /* With this much FP64 work, a busy pipe for conversions converts between float and double. */
 #define SOME_FP64 0.05
 #define BUSY_CONVERSIONS 0.5
@@ -68,7 +72,8 @@ static enum confidence find_evidence(const struct subject *on, struct finding *f
     const struct kernel_facts *kernel = on->kernel;
     const double *busy = kernel->counters.busy;
     struct limit top = busiest_pipe(kernel);
-    if (!(top.share >= NEAR_LIMIT_SHARE) || limit_of(kernel).unit < UNIT_ISSUE)
+    if (!(top.share >= NEAR_LIMIT_SHARE || busy[UNIT_FP64] >= BUSY_FP64) ||
+        limit_of(kernel).unit < UNIT_ISSUE)
         return 0;
     if (busy[UNIT_FP64] >= top.share * FP64_OVER_BUSIEST) {
         add_sentence(on->arena, &found->evidence, "The FP64 pipe is busy for %s of the time.",
@@ -103,10 +108,30 @@ static double time_in_floats(const struct kernel_facts *kernel)
     return fmax(memory, issue < LATENCY_HIDDEN_ISSUE ? issue / 2 : 1 / FAST_FP64_GAIN);
 }
 
+/* Without counters, the types of its parameters are a hint on a GPU with few FP64 units. */
+static bool suspect_by_types(const struct subject *on, struct finding *found)
+{
+    const struct kernel_facts *kernel = on->kernel;
+    const char *types = strpbrk(kernel->name, "<(");
+    if (!types || !strstr(types, "double") || !has_slow_fp64(&kernel->device) ||
+        busiest_unit(kernel).share >= 0 || is_library_kernel(kernel))
+        return false;
+    add_sentence(on->arena, &found->headline,
+                 "%s may be limited by arithmetic in double precision.", kernel->short_name);
+    found->evidence = "It takes doubles, and this GPU computes with them 32 or 64 times as slowly "
+                      "as with floats.";
+    set_fix(on, found, &use_floats);
+    weigh_problem(on, found, 1 / FAST_FP64_GAIN);
+    found->expect = "It shows how busy the FP64 pipe is.";
+    return true;
+}
+
 static bool test_kernel(const struct subject *on, struct finding *found)
 {
     if (!is_judged(on->kernel))
         return false;
+    if (suspect_by_types(on, found))
+        return true;
     found->confidence = find_evidence(on, found);
     if (!found->confidence || is_in_major_family(on, multiplies_doubles))
         return false;

@@ -71,8 +71,8 @@ static bool test_kernel(const struct subject *on, struct finding *found)
     /* Traffic to the host has a limit that is not among the units. */
     bool uses_host = sum_known(counters->host_read_rate, counters->host_write_rate) >=
                      link_rate(&kernel->device) * BUSY_SHARE;
-    if (top >= NEAR_LIMIT_SHARE || !(measured || tiny_blocks) || uses_host || !is_judged(kernel) ||
-        kernel->kind.tensor_cores != TENSOR_UNKNOWN)
+    if (top >= NEAR_LIMIT_SHARE || !(measured || tiny_blocks) || uses_host ||
+        !shape_matters(kernel) || kernel->kind.tensor_cores != TENSOR_UNKNOWN)
         return false;
     bool clear = !follows_pointers(kernel) &&
                  (tiny_blocks || (stall != STALL_COUNT && counters->stalls[stall] >= CLEAR_STALL));

@@ -90,10 +90,11 @@ static bool test_kernel(const struct subject *on, struct finding *found)
         return true;
     bool modest = theoretical <= MODEST_OCCUPANCY && main_stall(kernel) == STALL_MEMORY;
     if (!(occupancy > 0 && (occupancy <= LOW_OCCUPANCY || modest)) ||
-        kernel->occupancy.waves <= FEW_BLOCKS_SHARE || pipe >= LATENCY_HIDDEN_ISSUE)
+        kernel->occupancy.waves <= FEW_BLOCKS_SHARE || hides_latency(kernel))
         return false;
     bool idle_measured = counters->dram_share >= 0 && pipe >= 0;
-    found->confidence = idle_measured && theoretical <= LOW_OCCUPANCY     ? CONFIDENCE_HIGH
+    found->confidence = idle_measured && theoretical <= LOW_OCCUPANCY && pipe < LATENCY_HIDDEN_ISSUE
+                            ? CONFIDENCE_HIGH
                         : idle_measured || occupancy <= LOW_OCCUPANCY / 2 ? CONFIDENCE_MEDIUM
                                                                           : CONFIDENCE_LOW;
     add_sentence(on->arena, &found->headline, "%s %s too few warps on each SM to hide latency.",

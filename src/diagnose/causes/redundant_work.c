@@ -100,7 +100,7 @@ static bool test_grids(const struct subject *fewer, const struct subject *on, st
     add_figure(on->arena, found, "block_growth", growth);
     add_figure(on->arena, found, "work_growth", work);
     set_fix(on, found, &share_work);
-    set_kernel_gain(on, found, GAIN_ESTIMATE, 1 / growth);
+    set_kernel_gain(on, found, GAIN_ESTIMATE, 1 / many->blocks);
     set_check(found, CHECK_COUNTERS, "After the fix inst_executed hardly changes with the grid.");
     return true;
 }

@@ -39,9 +39,10 @@ static double fill_by_grid(const struct subject *on, struct finding *found)
     double resident = kernel->occupancy.theoretical * kernel->occupancy.waves;
     bool few_blocks = sms > 0 ? blocks <= sms * FEW_BLOCKS_SHARE : blocks <= FEW_BLOCKS;
     bool few_warps = kernel->occupancy.waves <= FEW_BLOCKS_SHARE && resident <= LOW_OCCUPANCY &&
-                     !(busiest_pipe(kernel).share >= LATENCY_HIDDEN_ISSUE) &&
-                     !follows_pointers(kernel);
-    if (!few_blocks && !few_warps)
+                     !hides_latency(kernel) && !follows_pointers(kernel);
+    bool idle_sms =
+        blocks <= sms * (1 - IDLE_SHARE) && kernel->counters.sm_active <= 1 - IDLE_SHARE;
+    if (!few_blocks && !few_warps && !idle_sms)
         return NAN;
     found->confidence = few_blocks ? CONFIDENCE_HIGH
                         : kernel->counters.dram_share >= 0 || resident <= LOW_OCCUPANCY / 2

@@ -57,7 +57,7 @@ struct counter_facts {
     double stalls[STALL_COUNT], stall_cycles[STALL_COUNT], cycles_per_instruction;
 
     double duration_ns; /* under counter collection, so not the kernel's real time */
-    double cycles, active_cycles, most_active_cycles, scheduler_cycles;
+    double cycles, active_cycles;
     double sm_active;    /* the share of the launch in which the average SM had work */
     double occupancy;    /* while it had */
     double instructions; /* of warps */
@@ -67,12 +67,12 @@ struct counter_facts {
     double load_efficiency, load_requests, load_sectors, sectors_per_load;
     double store_efficiency, store_requests, store_sectors, sectors_per_store;
     double local_load_sectors, local_store_sectors, local_loads, local_stores, spills;
-    double l1_hits, l2_hits; /* shares of the sectors */
+    double l1_hits; /* the share of the sectors */
     double dram_rate, dram_read_rate, dram_write_rate, dram_read_bytes, dram_write_bytes;
     double host_read_bytes, host_write_bytes, host_read_rate, host_write_rate;
     double load_conflicts, store_conflicts, shared_wavefronts, shared_load_ways, shared_store_ways;
-    double shared_loads, shared_stores, shared_atomics, shared_atomic_wavefronts;
-    double atomic_requests, atomic_sectors, reduction_sectors, atomic_busy_mean, atomic_busy_max;
+    double shared_atomics, shared_atomic_wavefronts;
+    double atomic_sectors, reduction_sectors, atomic_busy_mean, atomic_busy_max;
 };
 
 struct counter_facts counter_facts_blank(void);

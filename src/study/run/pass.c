@@ -4,6 +4,8 @@
 
 #include "base/interrupt.h"
 #include "base/system.h"
+#include "diagnose/cause.h"
+#include "gpu/metrics.h"
 #include "study/run/collection.h"
 #include "study/run/record.h"
 
@@ -137,7 +139,10 @@ static bool start_worker(struct sweep *sweep, struct lane *lane, struct error *e
 
     struct capture capture = {.paused = true};
     if (sweep->pass == PASS_COUNTED) {
-        lane->metrics = capture.metrics = lane->queue.items[lane->next]->planned->effort->metrics;
+        lane->metrics = lane->queue.items[lane->next]->planned->effort->metrics;
+        if (!metric_list_join(&sweep->arena, lane->metrics, NULL, cause_counters(&sweep->arena),
+                              &capture.metrics, err))
+            return false;
         capture.no_api = capture.no_unified = true;
         capture.metric_launches = INT64_MAX;
     }

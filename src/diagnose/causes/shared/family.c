@@ -44,6 +44,15 @@ bool is_in_major_family(const struct subject *on, family_test *test)
     return is_member(on->kernel, test) && family_of(on, test).longest.kernel;
 }
 
+bool uses_library(const struct run_facts *run, const char *library)
+{
+    FOR_EACH (kernel, run->kernels) {
+        if (text_equal(kernel->kind.library, library))
+            return true;
+    }
+    return false;
+}
+
 const char *family_words(const struct family *family)
 {
     struct buffer words = {0};

@@ -13,6 +13,10 @@
 #define LITTLE_GAIN 0.80
 /* A counted launch that differs from the mean by this factor may have done other work. */
 #define TYPICAL_LAUNCH_RATIO 3.0
+/* Counters judge a kernel of half the usual least length, if it runs this often. */
+#define MANY_LAUNCHES 10
+/* With fewer of its lanes working, a busy unit may be busy with divergence. */
+#define MOST_LANES 0.80
 
 const char *unit_name(enum gpu_unit unit)
 {
@@ -106,7 +110,9 @@ double time_for_work(const struct kernel_facts *kernel, struct work_left left)
 
 bool is_judged(const struct kernel_facts *kernel)
 {
-    return !is_too_short(kernel) && !kernel->is_minor &&
+    bool repeated = kernel->calls >= MANY_LAUNCHES && shows_all_units(kernel) &&
+                    kernel->counters.duration_ns >= SHORT_KERNEL_NS / 2;
+    return (repeated || !is_too_short(kernel)) && !kernel->is_minor &&
            kernel->kind.family != FAMILY_COMMUNICATION;
 }
 
@@ -185,5 +191,13 @@ void weigh_limit(const struct subject *on, struct finding *found, struct limit l
                             : CONFIDENCE_MEDIUM;
     add_utilization(on, found);
     doubt_untypical_launch(on, found);
+    double lanes = on->kernel->counters.working_lanes;
+    if (limit.unit != UNIT_DRAM && lanes < MOST_LANES) {
+        found->confidence = CONFIDENCE_MEDIUM;
+        add_sentence(on->arena, &found->evidence,
+                     "Only %s of a warp's threads do the work of an instruction, so fewer branches "
+                     "may help too.",
+                     SHARE(lanes));
+    }
     set_kernel_gain(on, found, GAIN_ESTIMATE, fmin(1, limit.share / REACHABLE_MEMORY_SHARE));
 }

@@ -11,14 +11,20 @@
 #define CHAIN_SECTORS 24.0
 #define CHAIN_WAITING 0.85
 
-bool is_saturated(const struct kernel_facts *kernel)
+static bool is_saturated(const struct kernel_facts *kernel)
 {
     return busiest_unit(kernel).share >= SATURATED_SHARE;
 }
 
 bool shape_matters(const struct kernel_facts *kernel)
 {
-    return is_judged(kernel) && !is_saturated(kernel);
+    return is_judged(kernel) && !is_too_short(kernel) && !is_saturated(kernel);
+}
+
+bool hides_latency(const struct kernel_facts *kernel)
+{
+    return busiest_pipe(kernel).share >=
+           (shows_all_units(kernel) ? NEAR_LIMIT_SHARE : LATENCY_HIDDEN_ISSUE);
 }
 
 bool waits_for_blocks(const struct kernel_facts *kernel)

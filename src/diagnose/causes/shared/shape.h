@@ -7,9 +7,10 @@
 /* A simple kernel needs blocks of this size for memory to be its limit, and not their start. */
 #define ENOUGH_THREADS 160.0
 
-/* Whether a unit is already at its limit, so that no other launch shape helps. */
-bool is_saturated(const struct kernel_facts *kernel);
+/* False if the kernel is too short, or a unit is already at its limit. */
 bool shape_matters(const struct kernel_facts *kernel);
+/* Whether the SMs are busy enough with the warps that they have. */
+bool hides_latency(const struct kernel_facts *kernel);
 /* Whether the blocks end as fast as the GPU can start new ones. This needs no counters. */
 bool waits_for_blocks(const struct kernel_facts *kernel);
 /* The share of the SMs' time that the grid could fill if all of its blocks took as long. */

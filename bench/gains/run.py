@@ -1,0 +1,85 @@
+#!/usr/bin/env python3
+"""The gain that umprof estimates for each example, beside the gain that its twin has.
+
+It reads recordings, so it needs no GPU. tests/gpu/test_examples.py makes new ones.
+"""
+
+import argparse
+import json
+import pathlib
+import statistics
+import subprocess
+import sys
+from typing import Any, Dict, List, NamedTuple, Optional
+
+TARGET = 0.25
+FIXTURES = pathlib.Path(__file__).resolve().parents[2] / "tests" / "fixtures"
+Finding = Dict[str, Any]
+
+
+class Row(NamedTuple):
+    name: str
+    cause: str
+    estimated: Optional[float]
+    measured: Optional[float]
+
+    def error(self) -> Optional[float]:
+        return abs(self.estimated / self.measured - 1) if self.estimated and self.measured else None
+
+
+def findings(umprof: pathlib.Path, recordings: List[pathlib.Path]) -> List[Finding]:
+    done = subprocess.run([str(umprof), "diagnose", "--format", "json", *map(str, recordings)],
+                          stdout=subprocess.PIPE, check=True)
+    found: List[Finding] = json.loads(done.stdout)["findings"]
+    return found
+
+
+def ratio(finding: Finding, of: str) -> Optional[float]:
+    now, best = finding["gain"][f"{of}_now_ns"], finding["gain"][f"{of}_best_ns"]
+    return now / best if now and best else None
+
+
+def compare(umprof: pathlib.Path, twin: pathlib.Path, root: pathlib.Path) -> Row:
+    """The estimate sees only the slow program; a second run of it has another grid."""
+    stem, suffix = twin.name.split("-mended")
+    slow = [path for path in (twin.with_name(stem + suffix), twin.with_name(f"{stem}-2{suffix}"))
+            if path.exists()]
+    twins = sorted(twin.parent.glob(f"{stem}-mended*"), key=lambda path: len(path.name))
+    first = findings(umprof, slow)[0]
+    fixed = [finding for finding in findings(umprof, [*slow, twins[-1]])
+             if finding["cause"] == first["cause"] and finding["gain"]["measured"]]
+    of = "total" if fixed and ratio(first, "total") and ratio(fixed[0], "total") else "kernel"
+    return Row(str(twin.relative_to(root).with_name(stem)), first["cause"], ratio(first, of),
+               ratio(fixed[0], of) if fixed else None)
+
+
+def times(value: Optional[float]) -> str:
+    return f"{value:.3g}x" if value else "none"
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("build", type=pathlib.Path, help="the build folder")
+    parser.add_argument("--recordings", type=pathlib.Path, default=FIXTURES,
+                        help="a folder with NAME and NAME-mended (default: tests/fixtures)")
+    options = parser.parse_args()
+    rows = [compare(options.build / "bin" / "umprof", twin, options.recordings)
+            for twin in sorted(options.recordings.rglob("*-mended.*"))
+            if "format-1" not in twin.parts]
+    errors = [error for error in map(Row.error, rows) if error is not None]
+    if not errors:
+        sys.exit(f"{options.recordings} has no pair of recordings with a gain")
+
+    print("| Example | First finding | Estimated | Measured | Error |\n|---|---|---|---|---|")
+    for row in rows:
+        error = row.error()
+        print(f"| {row.name} | {row.cause} | {times(row.estimated)} | {times(row.measured)} | "
+              f"{'' if error is None else format(error, '.0%')} |")
+    median = statistics.median(errors)
+    print(f"\nMedian error of {len(errors)} gains: {median:.0%}; target {TARGET:.0%}: "
+          f"{'met' if median <= TARGET else 'MISSED'}")
+    return 0 if median <= TARGET else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,190 @@
+/* The limits of kernels from a plain trace, from names and from partial sets of counters. Whole
+ * sets are in test_textbook.c. */
+#include "tests/diagnose/made_run.h"
+
+#define OF_PEAK(unit) unit ".avg.pct_of_peak_sustained_elapsed"
+#define SGEMM "ampere_sgemm_128x64_tn"
+#define ADD \
+    "void at::native::vectorized_elementwise_kernel<4, at::native::CUDAFunctor_add<float>>()"
+
+static const struct finding *first(struct diagnosis diagnosis)
+{
+    return diagnosis.findings.items;
+}
+
+static struct diagnosis built_with(const char *name, int64_t local_bytes, int64_t debug_build)
+{
+    struct activity kernel = shaped(name, 100000, 256);
+    kernel.local_bytes = local_bytes;
+    kernel.debug_build = debug_build;
+    begin();
+    add_totals(kernel, 1, MS, UNKNOWN);
+    return diagnose_one();
+}
+
+static void a_plain_trace_shows_debug_builds_and_local_memory(void **state)
+{
+    (void)state;
+    assert_first(built_with("work()", 400, 1), "debug-build");
+    assert_lacks(built_with("work()", 400, 1), &cause_local_memory);
+    assert_first(built_with("work()", 48, 0), "local-memory");
+    assert_int_equal(first(built_with("work()", 48, 0))->confidence, CONFIDENCE_MEDIUM);
+    assert_first(built_with("work()", 40, 0), "cannot-tell"); /* sin() */
+    assert_first(built_with("cub::DeviceRadixSort()", 400, 0), "cannot-tell");
+    assert_first(built_with("work()", UNKNOWN, UNKNOWN), "cannot-tell");
+}
+
+/* Twelve shapes of a library's kernel take `percent` of the time, and the user's own the rest. */
+static struct diagnosis family(const char *name, int64_t percent, bool python)
+{
+    begin();
+    if (python)
+        ingest_property(bench.ingest, PROPERTY_LANGUAGE, LANGUAGE_PYTHON);
+    for (int64_t shape = 0; shape < 12; shape++)
+        add_totals(shaped(name, 4000 + shape, 256), 1, percent * MS, UNKNOWN);
+    add_totals(shaped("own()", 100000, 256), 1, 12 * (100 - percent) * MS, UNKNOWN);
+    return diagnose_one();
+}
+
+static void library_kernels_are_judged_as_a_family(void **state)
+{
+    (void)state;
+    const struct finding *found = first(family(SGEMM, 77, true));
+    assert_string_equal(found->cause->name, "compute-bound");
+    assert_string_equal(found->headline,
+                        "FP32 matrix products without tensor cores take 77% of the kernel time.");
+    assert_contains(found->code, "torch.autocast");
+    assert_contains(first(family(SGEMM, 77, false))->advice, "cublasSetMathMode");
+    assert_first(family(SGEMM, 24, true), "cannot-tell");
+    assert_first(family("sgemm_naive(float*)", 77, false), "cannot-tell");
+    assert_first(family("volta_dgemm_128x64_nn", 77, false), "double-precision");
+    assert_contains(first(family("nvjet_sm90_tst_256x128", 77, true))->headline, "already in use");
+    assert_contains(first(family(ADD, 77, true))->code, "torch.compile");
+    assert_contains(first(family("cupy_add__float32_float32_float32", 77, true))->code,
+                    "cupy.fuse");
+}
+
+static struct diagnosis scatter(const char *name, double active_share)
+{
+    begin();
+    add_totals(shaped(name, 100000, 256), 1, MS, UNKNOWN);
+    add_counter("sm__cycles_elapsed.avg", 1e6);
+    add_counter("sm__cycles_active.avg", 1e6 * active_share);
+    add_counter("gld_efficiency", 12.5);
+    add_counter("l1tex__t_requests_pipe_lsu_mem_global_op_ld.sum", 1e6 * SMS * active_share / 40);
+    add_counter("l1tex__t_sectors_pipe_lsu_mem_global_op_ld.sum", 1e6 * SMS * active_share * 0.8);
+    return diagnose_one();
+}
+
+static void the_cause_that_gains_most_comes_first(void **state)
+{
+    (void)state;
+    assert_first(scatter("work()", 0.99), "uncoalesced");
+    assert_first(scatter("work()", 0.03), "load-imbalance");
+    assert_lacks(scatter("work()", 0.03), &cause_uncoalesced);
+}
+
+static void nobody_is_asked_to_change_a_librarys_kernel(void **state)
+{
+    (void)state;
+    const struct finding *found = first(scatter("cusparse::csrmv_kernel()", 0.99));
+    assert_null(found->code);
+    assert_contains(found->advice, "The library");
+    assert_lacks(scatter("ncclDevKernel_AllReduce()", 0.99), &cause_uncoalesced);
+}
+
+static struct diagnosis use(double dram, double l1, double sm)
+{
+    begin();
+    add_launch(100000, 256);
+    add_counter(OF_PEAK("gpu__dram_throughput"), dram);
+    add_counter("l1tex__throughput.avg.pct_of_peak_sustained_active", l1);
+    add_counter(OF_PEAK("sm__throughput"), sm);
+    return diagnose_one();
+}
+
+static void the_speed_of_light_section_is_enough_for_a_limit(void **state)
+{
+    (void)state;
+    assert_first(use(85, 30, 20), "bandwidth-bound");
+    assert_first(use(5, 96, 96), "cache-bound"); /* the SM's figure is its load pipe */
+    assert_first(use(5, 30, 90), "compute-bound");
+    assert_first(use(30, 30, 59), "latency-bound");
+    assert_first(use(30, NAN, 30), "cannot-tell");
+    assert_contains(first(use(5, 96, 40))->evidence, "L1 and shared memory, at 96%");
+}
+
+static void stalls_in_cycles_give_the_main_reason(void **state)
+{
+    (void)state;
+    begin();
+    add_launch(100000, 256);
+    add_counter(DRAM_PERCENT, 80);
+    add_counter("smsp__average_warp_latency_per_inst_issued.ratio", 40);
+    add_counter("smsp__average_warps_issue_stalled_barrier_per_issue_active.ratio", 30);
+    assert_contains(first(diagnose_one())->evidence, "waiting at a barrier (75%");
+}
+
+static struct diagnosis lanes(int64_t threads, double percent)
+{
+    begin();
+    add_launch(100000, threads);
+    add_counter("warp_execution_efficiency", percent);
+    return diagnose_one();
+}
+
+static void lanes_without_a_thread_do_not_diverge(void **state)
+{
+    (void)state;
+    assert_first(lanes(256, 69), "divergence");
+    assert_lacks(lanes(256, 71), &cause_divergence);
+    assert_lacks(lanes(16, 50), &cause_divergence);
+}
+
+static void instructions_weigh_kernels_that_have_no_time(void **state)
+{
+    (void)state;
+    begin();
+    bench.kernel.name = "tiny()";
+    add_counter("inst_executed", 1e3);
+    add_counter("warp_execution_efficiency", 10);
+    bench.kernel.name = "main()";
+    add_counter("inst_executed", 1e9);
+    add_counter("dram_utilization", 9);
+    struct diagnosis diagnosis = diagnose_one();
+    assert_first(diagnosis, "bandwidth-bound");
+    assert_lacks(diagnosis, &cause_divergence);
+}
+
+static struct diagnosis doubles_on(int64_t cc_minor)
+{
+    struct device device = made_gpu("Made-up GPU");
+    device.cc_minor = cc_minor;
+    begin_on(ORIGIN_TRACE, device);
+    add_totals(shaped("step(double*)", 100000, 256), 1, MS, UNKNOWN);
+    return diagnose_one();
+}
+
+static void doubles_are_a_suspicion_where_they_are_slow(void **state)
+{
+    (void)state;
+    assert_first(doubles_on(6), "cannot-tell");
+    assert_non_null(finding_with(doubles_on(6), &cause_double_precision));
+    assert_lacks(doubles_on(0), &cause_double_precision);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        BENCH_TEST(a_plain_trace_shows_debug_builds_and_local_memory),
+        BENCH_TEST(library_kernels_are_judged_as_a_family),
+        BENCH_TEST(the_cause_that_gains_most_comes_first),
+        BENCH_TEST(nobody_is_asked_to_change_a_librarys_kernel),
+        BENCH_TEST(the_speed_of_light_section_is_enough_for_a_limit),
+        BENCH_TEST(stalls_in_cycles_give_the_main_reason),
+        BENCH_TEST(lanes_without_a_thread_do_not_diverge),
+        BENCH_TEST(instructions_weigh_kernels_that_have_no_time),
+        BENCH_TEST(doubles_are_a_suspicion_where_they_are_slow),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
