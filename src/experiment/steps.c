@@ -1,5 +1,6 @@
 /* Which steps `try` and `why` take. */
 #include "base/text.h"
+#include "diagnose/cause.h"
 #include "diagnose/diagnose.h"
 #include "experiment/remedies.h"
 #include "gpu/metrics.h"
@@ -119,7 +120,8 @@ static void examine_kernels(struct experiment *experiment)
     struct capture counters = {
         .kernels = main_kernels_filter(experiment), .no_api = true, .metric_launches = 1};
     struct capture lines = {.lines = true, .no_api = true};
-    metric_list_join(&experiment->arena, "diagnose", NULL, &counters.metrics, &err);
+    metric_list_join(&experiment->arena, METRICS_DIAGNOSE, NULL, cause_counters(&experiment->arena),
+                     &counters.metrics, &err);
     const char *refusal = examine(experiment, ROLE_COUNTERS, "counting the main kernels", counters,
                                   COUNTERS_TIME_SHARE);
     if (refusal) {
