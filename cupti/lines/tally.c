@@ -7,11 +7,14 @@
 #include <string.h>
 
 #include "base/demangle.h"
+#include "base/text.h"
 #include "cupti/lines/line_table.h"
 #include "cupti/sink.h"
 #include "cupti/table.h"
 
 #define SECTOR_BYTES 32
+#define INSTRUCTION_BYTES 16
+#define DRAIN_STALL "drain"
 #define STALL_NAME_SIZE 48
 
 struct module {
@@ -83,25 +86,6 @@ static void add_weight(struct weight *sum, const struct weight *part)
     sum->needed_sectors += part->needed_sectors;
 }
 
-/* Gives one instruction for each line, with the weight of all. Those without a line count as one.
- */
-static struct table sum_lines(const struct function *function, const struct line_table *table)
-{
-    struct table lines = TABLE_OF(struct instruction);
-    const struct instruction *instructions = function->instructions.items;
-    for (size_t i = 0; i < function->instructions.count; i++) {
-        struct source_line source;
-        bool found = line_table_find(table, instructions[i].offset, &source);
-        struct instruction *line =
-            table_add(&lines, found ? hash_text((uint64_t)source.line, source.file) : 0);
-        if (line) {
-            line->offset = instructions[i].offset;
-            add_weight(&line->weight, &instructions[i].weight);
-        }
-    }
-    return lines;
-}
-
 static void set_weight(struct site *site, const struct weight *weight)
 {
     for (size_t i = 0; i < MOST_STALLS; i++) {
@@ -115,6 +99,45 @@ static void set_weight(struct site *site, const struct weight *weight)
     }
     if (weight->sectors && weight->sectors >= weight->needed_sectors)
         site->wasted_bytes = (weight->sectors - weight->needed_sectors) * SECTOR_BYTES;
+}
+
+static uint64_t line_key(const struct line_table *table, uint64_t offset)
+{
+    struct source_line source;
+    return line_table_find(table, offset, &source) ? hash_text((uint64_t)source.line, source.file)
+                                                   : 0;
+}
+
+/* A warp that waits for its last writes is sampled at the kernel's exit, often a closing brace. The
+ * line before that made the writes. */
+static uint64_t offset_of_cause(const struct line_table *table,
+                                const struct instruction *instruction)
+{
+    struct site site = site_blank();
+    set_weight(&site, &instruction->weight);
+    uint64_t offset = instruction->offset, key = line_key(table, offset);
+    if (!key || !text_equal(site.stall, DRAIN_STALL))
+        return offset;
+    while (offset >= INSTRUCTION_BYTES && line_key(table, offset) == key)
+        offset -= INSTRUCTION_BYTES;
+    return offset;
+}
+
+/* Gives one instruction for each line, with the weight of all. Those without a line count as one.
+ */
+static struct table sum_lines(const struct function *function, const struct line_table *table)
+{
+    struct table lines = TABLE_OF(struct instruction);
+    const struct instruction *instructions = function->instructions.items;
+    for (size_t i = 0; i < function->instructions.count; i++) {
+        uint64_t offset = offset_of_cause(table, &instructions[i]);
+        struct instruction *line = table_add(&lines, line_key(table, offset));
+        if (line) {
+            line->offset = offset;
+            add_weight(&line->weight, &instructions[i].weight);
+        }
+    }
+    return lines;
 }
 
 static size_t write_function(const struct function *function)

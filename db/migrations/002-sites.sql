@@ -56,3 +56,31 @@ DELETE FROM property WHERE run_id NOT IN (SELECT id FROM run);
 DELETE FROM note WHERE run_id NOT IN (SELECT id FROM run);
 DELETE FROM signal WHERE run_id NOT IN (SELECT id FROM run);
 DELETE FROM device WHERE run_id NOT IN (SELECT id FROM run);
+
+-- The table has a row for each site of an activity. As in format 1, this view has one for all.
+DROP VIEW IF EXISTS activities;
+CREATE VIEW activities AS
+SELECT id, run_id, kind, direction, memory, reason, phase, name, error, process, device,
+       grid_x, grid_y, grid_z, block_x, block_y, block_z, registers, static_shared, dynamic_shared,
+       replayed, point_id, array, calls, timed_calls, total_ns, min_ns, max_ns, first_start_ns,
+       CASE WHEN parts = 1 THEN first_ns
+            ELSE (SELECT first_ns FROM activity earliest
+                  WHERE earliest.point_id IS summed.point_id AND earliest.run_id = summed.run_id
+                    AND earliest.first_start_ns = summed.first_start_ns
+                    AND earliest.kind = summed.kind AND earliest.name IS summed.name) END AS first_ns,
+       last_end_ns, bytes, min_bytes, max_bytes, faults, local_bytes, debug_build
+FROM (SELECT min(id) AS id, count(*) AS parts, run_id, kind, direction, memory, reason, phase, name,
+             error, process, device, grid_x, grid_y, grid_z, block_x, block_y, block_z, registers,
+             static_shared, dynamic_shared, replayed, point_id, array, local_bytes, debug_build,
+             sum(calls) AS calls, sum(timed_calls) AS timed_calls, sum(total_ns) AS total_ns,
+             min(min_ns) AS min_ns, max(max_ns) AS max_ns, min(first_start_ns) AS first_start_ns,
+             first_ns, max(last_end_ns) AS last_end_ns, sum(bytes) AS bytes,
+             min(min_bytes) AS min_bytes, max(max_bytes) AS max_bytes, sum(faults) AS faults
+      FROM activity
+      GROUP BY run_id,
+               CASE WHEN kind = 'kernel' OR run_id NOT IN (SELECT run_id FROM site) THEN id END,
+               kind, direction, memory, reason, phase, name, error, process, device, replayed,
+               point_id, array) summed
+ORDER BY id;
+
+CREATE VIEW site_activities AS SELECT * FROM activity WHERE site_id IS NOT NULL;

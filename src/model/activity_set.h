@@ -1,4 +1,4 @@
-/* A set of activities, told apart by their identity. Running out of memory is an ordinary failure
+/* A set of activities, found by their identity. Running out of memory is an ordinary failure
  * here, as the injection library uses it. */
 #ifndef UMPROF_MODEL_ACTIVITY_SET_H
 #define UMPROF_MODEL_ACTIVITY_SET_H

@@ -72,7 +72,7 @@ static const char *take_text(struct payload *payload)
     return payload->bad ? "" : text;
 }
 
-/* A field that this version lacks, or has with another type, is passed over. */
+/* A field that this version lacks, or has with another type, is ignored. */
 static void take_field(struct payload *payload, const struct row_type *type, void *row)
 {
     const struct field *field = row_field(type, take_text(payload));

@@ -15,7 +15,8 @@ static const char *const library_sources[] = {
     "-linux/include/",   "/include/cuda_",   "/include/device_",
     "/include/sm_",      "/include/math_",   "/include/cooperative_groups",
     "/cutlass/include/", "/sysdeps/",        "/tmpxft_",
-    ".stub.c",           "<frozen ",
+    ".stub.c",           "<frozen ",         "<eval_with_key>",
+    "/torchinductor_",
 };
 
 static const char *const library_folders[] = {"/usr/lib/", "/usr/lib64/", "/lib/", "/lib64/"};

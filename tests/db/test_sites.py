@@ -5,7 +5,7 @@ import shutil
 import harness
 
 FIRST = harness.SOURCE / "tests" / "fixtures" / "format-1"
-CALLS = """SELECT a.name, s.file, s.line, c.line FROM activities a JOIN sites s USING (site_id)
+CALLS = """SELECT a.name, s.file, s.line, c.line FROM site_activities a JOIN sites s USING (site_id)
            JOIN sites c ON c.site_id = s.caller_id WHERE s.run_id = a.run_id AND c.run_id = a.run_id"""
 
 

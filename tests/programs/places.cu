@@ -29,6 +29,17 @@ __global__ void spill(float *data, int pick)
     data[threadIdx.x] = slots[pick];
 }
 
+__device__ __noinline__ float fetch(const float *in, size_t i)
+{
+    return 3 * in[i * STRIDE]; /* @called */
+}
+
+__global__ void caller(float *out, const float *in)
+{
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    out[i] = fetch(in, i);
+}
+
 static float *in, *out;
 
 static void kernels()
@@ -36,6 +47,8 @@ static void kernels()
     for (int i = 0; i < 20; i++)
         gather<<<BLOCKS, THREADS>>>(out, in); /* @launch */
     count<<<BLOCKS, THREADS>>>(out, in);
+    for (int i = 0; i < 5; i++)
+        caller<<<BLOCKS, THREADS>>>(out, in);
     spill<<<1, 32>>>(out, 3);
     cudaDeviceSynchronize(); /* @wait */
 }

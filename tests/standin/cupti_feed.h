@@ -89,7 +89,8 @@ void feed_unified(const struct feed_unified *from);
 void feed_unified_row(const struct feed_unified_row *row);
 /* The driver's loading of a module. */
 void feed_module(const char *cubin, size_t size);
-/* Samples of an instruction in the module that was loaded last. `stall` is long_scoreboard or wait.
+/* Samples of an instruction in the module that was loaded last. `stall` is long_scoreboard, wait or
+ * drain.
  */
 void feed_samples(const char *function, uint64_t offset, const char *stall, uint32_t count);
 /* The driver's loading of a kernel at its first launch. */

@@ -13,7 +13,8 @@
 #define FIRST_INDEX 5
 
 static const char *const reasons[] = {"smsp__pcsamp_sample_count", STALLED "long_scoreboard",
-                                      STALLED "long_scoreboard_not_issued", STALLED "wait"};
+                                      STALLED "long_scoreboard_not_issued", STALLED "wait",
+                                      STALLED "drain"};
 
 struct samples {
     char *function;

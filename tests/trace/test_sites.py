@@ -18,7 +18,7 @@ SANITIZED = "UMPROF_SANITIZE:BOOL=ON" in (harness.BUILD / "CMakeCache.txt").read
 # Further interpreters to try, with colons between.
 PYTHONS = [sys.executable, *filter(None, os.environ.get("UMPROF_TEST_PYTHONS", "").split(":"))]
 
-CALLS = """SELECT a.name, s.function, s.line, c.line, sum(a.calls) FROM activities a
+CALLS = """SELECT a.name, s.function, s.line, c.line, sum(a.calls) FROM site_activities a
            LEFT JOIN sites s USING (site_id) LEFT JOIN sites c ON c.site_id = s.caller_id
            WHERE a.kind = 'api' GROUP BY 1, 2, 3, 4"""
 
@@ -67,10 +67,17 @@ class Host(scripted.Case):
         self.assertEqual(self.sql("SELECT DISTINCT file FROM sites"), [(str(LOCATED),)])
         self.assertNotIn("language", self.json("show", "last")["runs"][0]["properties"])
 
+    def test_the_view_of_activities_has_one_row_for_all_lines(self):
+        self.umprof("trace", STANDIN / "located_g")
+        (first, total), = self.sql("SELECT duration_ns, (SELECT sum(duration_ns) FROM events WHERE name = e.name)"
+                                   " FROM events e WHERE name = 'cudaMemcpy' ORDER BY start_ns LIMIT 1")
+        self.assertEqual(self.sql("SELECT calls, first_ns, total_ns FROM activities WHERE name = 'cudaMemcpy'"),
+                         [(400, first, total)])
+
     def test_managed_arrays_are_named_by_line_and_cpu_faults_by_instruction(self):
         self.umprof("trace", STANDIN / "located_g")
         self.assertCountEqual(
-            self.sql("SELECT kind, array, line FROM activities JOIN sites USING (site_id) WHERE kind LIKE '%fault'"),
+            self.sql("SELECT kind, array, line FROM site_activities JOIN sites USING (site_id) WHERE kind LIKE '%fault'"),
             [("cpu-fault", f"managed #1 (located.c:{self.at['first']})", self.at["touch"]),
              ("gpu-fault", f"managed #2 (located.c:{self.at['second']})", self.at["second"])])
 
@@ -152,6 +159,13 @@ class Kernels(scripted.Case):
         self.assertEqual(self.sql("SELECT function, file, samples, stall, stall_samples FROM sites WHERE kernel NOTNULL"),
                          [("gather", None, 10, "long_scoreboard", 7)])
         self.assert_says(done, "-lineinfo")
+
+    def test_waiting_for_the_last_writes_counts_for_their_line(self):
+        at = marked_lines(INLINED)
+        self.trace(self.load("lineinfo") + self.everywhere("gather").replace("wait", "drain"), "--lines")
+        lines = [line for line, in self.sql("SELECT line FROM sites WHERE kernel NOTNULL ORDER BY samples DESC")]
+        self.assertEqual(lines[0], at["atomic"])
+        self.assertNotIn(at["gather-end"], lines)
 
     def test_a_refusal_is_explained_and_the_trace_goes_on(self):
         done = self.trace(self.load("lineinfo"), "--lines", env={"STANDIN_CUPTI_REFUSE_SAMPLING": "35"})
