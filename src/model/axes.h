@@ -45,9 +45,9 @@ struct point_axis {
 extern const struct point_axis point_axes[];
 
 /* Declares `row`, a pointer to each of the axes in that order. */
-#define FOR_AXES(row, axes)                                           \
-    for (const struct point_axis *row = point_axes; row->axis; row++) \
-        if (row->axis & (axes))
+#define FOR_AXES(row, axes)                                                 \
+    for (const struct point_axis *(row) = point_axes; (row)->axis; (row)++) \
+        if ((row)->axis & (axes))
 
 /* The axis that the flag of `run` with this name sets, or 0 with `err` set. */
 unsigned axis_named(const char *name, struct error *err);

@@ -66,6 +66,8 @@ class Files(harness.Case):
                 ("program = p\nlaunch = 1/1", "stdin:2: launch: this is for built-in kernels"),
                 ("args = 1", "stdin:1: args: this needs a program"),
                 ("program = p\nargs = 'open", "stdin:2: args: the quote is not closed"),
+                ("program = p\naction = trace\ngrid = 4", 'stdin:3: grid: this has no effect without "action = sweep"'),
+                ("program = p\nmetrics = ipc", 'stdin:2: metrics: this has no effect without "action = trace"'),
                 ("program =", "stdin:1: program: no value"),
                 ("program = p\naction = run", "unknown action"),
                 ("program = p\narguments = 1", 'did you mean "args"'),

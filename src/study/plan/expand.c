@@ -296,10 +296,37 @@ static const char *text_or_null(const struct settings *settings, enum key key)
     return settings->of[key] && *settings->of[key]->text ? settings->of[key]->text : NULL;
 }
 
+static bool has_action(const struct settings *settings, const char *action)
+{
+    if (!settings->of[KEY_ACTION])
+        return text_equal(action, ACTION_SWEEP);
+    FOR_EACH (word, settings->of[KEY_ACTION]->words)
+        if (text_equal(*word, action))
+            return true;
+    return false;
+}
+
+/* Notes whether the section has a use for the key, and takes it out if not. */
+static void offer(struct settings *settings, enum key key, bool taken)
+{
+    if (!settings->of[key])
+        return;
+    settings->of[key]->offered = true;
+    if (taken)
+        settings->of[key]->taken = true;
+    else
+        settings->of[key] = NULL;
+}
+
 static bool expand_programs(struct section *section, struct error *err)
 {
     struct settings *settings = section->settings;
     struct effort *effort = section->effort;
+    offer(settings, KEY_GRID, has_action(settings, ACTION_SWEEP));
+    offer(settings, KEY_BLOCK, has_action(settings, ACTION_SWEEP));
+    offer(settings, KEY_METRICS, has_action(settings, ACTION_TRACE));
+    offer(settings, KEY_KERNELS, has_action(settings, ACTION_SWEEP) || effort->metrics);
+    effort->metrics = settings->of[KEY_METRICS] ? effort->metrics : NULL;
     effort->trace = false;
     effort->timeout_ns = number_or(settings, KEY_TIMEOUT, UNKNOWN);
     effort->kernels = text_or_null(settings, KEY_KERNELS);
@@ -365,14 +392,7 @@ bool expand_section(struct expansion *expansion, const char *name, const char *w
     FOR_EACH (kernel, kernels)
         if (!check_types(&section, *kernel, err) || !expand_kernel(&section, *kernel, err))
             return false;
-    for (enum key axis = 0; axis < AXIS_COUNT; axis++) {
-        if (!settings->of[axis])
-            continue;
-        settings->of[axis]->offered = true;
-        if (section.taken & key_axis(axis))
-            settings->of[axis]->taken = true;
-        else
-            settings->of[axis] = NULL;
-    }
+    for (enum key axis = 0; axis < AXIS_COUNT; axis++)
+        offer(settings, axis, section.taken & key_axis(axis));
     return true;
 }

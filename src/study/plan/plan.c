@@ -138,6 +138,27 @@ static bool check_taken(const struct settings *settings, bool excused, struct er
     return true;
 }
 
+static bool check_used(const struct settings *settings, struct error *err)
+{
+    for (enum key key = 0; key < KEY_COUNT; key++) {
+        const struct value *value = settings->of[key];
+        if (value && value->offered && !value->taken)
+            return FAIL(err, ERROR_INPUT, "%s: this has no effect without \"action = %s\"",
+                        value->where, key == KEY_METRICS ? "trace" : "sweep");
+    }
+    return true;
+}
+
+static bool check_all_used(const struct levels *levels, struct error *err)
+{
+    if (levels->flags.of[KEY_ACTION])
+        return check_used(&levels->flags, err);
+    FOR_EACH (section, levels->sections)
+        if (!check_used(&section->settings, err))
+            return false;
+    return check_used(&levels->shared, err) && check_used(&levels->flags, err);
+}
+
 static bool check_all_taken(const struct levels *levels, struct error *err)
 {
     bool replaced = levels->flags.of[KEY_KERNEL] || levels->flags.of[KEY_VARIANT];
@@ -166,7 +187,7 @@ static bool expand_sections(struct plan *plan, struct expansion *expansion,
                         "%swritten out in full, the study passes %d MiB; split it", where,
                         INI_MAX_BYTES >> 20);
     }
-    return check_all_taken(levels, err);
+    return (plan->runs_programs ? check_all_used : check_all_taken)(levels, err);
 }
 
 static const char *stem_of(const char *path, struct arena *arena)

@@ -86,7 +86,7 @@ void inherit_points(struct supervisor *supervisor, const struct study_options *o
             result->earlier_points = held;
         }
     }
-    if (result->inherited) {
+    if (earlier && result->inherited) {
         merge_points(store, earlier, supervisor->run_id);
         store_run_text(store, "UPDATE run SET label = coalesce(label, ?2) WHERE id = ?1",
                        supervisor->run_id, earlier->run.label);
