@@ -195,11 +195,12 @@ struct meeting {
 };
 
 struct meetings {
-    LIST_OF(struct meeting);
+    struct meeting *items; /* with room for every name */
+    size_t count;
     struct index index;
 };
 
-static size_t meeting_for(struct arena *arena, struct meetings *meetings, struct span form)
+static size_t meeting_for(struct meetings *meetings, struct span form)
 {
     uint64_t hash = hash_bytes(0, form.text, form.length);
     FOR_CANDIDATES (item, &meetings->index, hash) {
@@ -208,7 +209,7 @@ static size_t meeting_for(struct arena *arena, struct meetings *meetings, struct
     }
     if (!index_add(&meetings->index, hash, meetings->count))
         out_of_memory();
-    *LIST_PUSH(arena, *meetings) = (struct meeting){form, {-1, -1}, false};
+    meetings->items[meetings->count++] = (struct meeting){form, {-1, -1}, false};
     return meetings->count - 1;
 }
 
@@ -227,11 +228,12 @@ int64_t *kernels_pair(struct arena *arena, struct kernel_names a, struct kernel_
         partners[i] = -1;
 
     size_t *met = arena_alloc(&scratch, a.count, sizeof *met);
+    struct meeting *room = arena_alloc(&scratch, a.count + b.count, sizeof *room);
     for (enum form form = FORM_EXACT; form < FORMS; form++) {
-        struct meetings meetings = {0};
+        struct meetings meetings = {.items = room};
         for (size_t side = 0; side < 2; side++) {
             for (size_t i = 0; i < lists[side].count; i++) {
-                size_t place = meeting_for(&scratch, &meetings, in_form(&parts[side][i], form));
+                size_t place = meeting_for(&meetings, in_form(&parts[side][i], form));
                 struct meeting *meeting = &meetings.items[place];
                 if (meeting->first[side] < 0)
                     meeting->first[side] = (int64_t)i;

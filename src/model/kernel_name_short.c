@@ -107,56 +107,52 @@ struct entry {
 };
 
 struct entries {
-    LIST_OF(struct entry);
+    struct entry *items;
+    size_t count;
     size_t *of_name; /* the entry of each name in the list */
 };
 
-/* The number of `text` among the different texts so far; the next number if it is new. */
-static size_t number_of(struct arena *arena, struct kernel_names *seen, struct index *index,
-                        const char *text)
+/* Numbers the different texts from 0, in the order in which they first appear. */
+static size_t *numbers_of(struct arena *arena, const char *const *texts, size_t count)
 {
-    uint64_t hash = hash_text(0, text);
-    FOR_CANDIDATES (item, index, hash) {
-        if (text_equal(seen->items[item], text))
-            return (size_t)item;
+    size_t *numbers = arena_alloc(arena, count, sizeof *numbers);
+    struct index firsts = {0};
+    for (size_t i = 0; i < count; i++) {
+        uint64_t hash = hash_text(0, texts[i]);
+        numbers[i] = firsts.count;
+        FOR_CANDIDATES (first, &firsts, hash) {
+            if (text_equal(texts[first], texts[i]))
+                numbers[i] = numbers[first];
+        }
+        if (numbers[i] == firsts.count && !index_add(&firsts, hash, i))
+            out_of_memory();
     }
-    if (!index_add(index, hash, seen->count))
-        out_of_memory();
-    *LIST_PUSH(arena, *seen) = text;
-    return seen->count - 1;
+    index_free(&firsts);
+    return numbers;
 }
 
 static struct entries entries_of(struct arena *arena, struct kernel_names names)
 {
-    struct entries entries = {.of_name = arena_alloc(arena, names.count, sizeof(size_t))};
-    struct kernel_names seen = {0};
-    struct index index = {0};
+    struct entries entries = {.items = arena_alloc(arena, names.count, sizeof *entries.items),
+                              .of_name = numbers_of(arena, names.items, names.count)};
     for (size_t i = 0; i < names.count; i++) {
-        const char *name = names.items[i] ? names.items[i] : "";
-        entries.of_name[i] = number_of(arena, &seen, &index, name);
         if (entries.of_name[i] == entries.count)
-            *LIST_PUSH(arena, entries) = (struct entry){.name = name};
+            entries.items[entries.count++].name = names.items[i] ? names.items[i] : "";
     }
-    index_free(&index);
     return entries;
 }
 
-/* For each text, 0 if no other is equal to it, else its rank among the equal ones, from 1. */
-static size_t *repeats_of(struct arena *arena, const char *const *texts, size_t count)
+/* For each text, whether another is equal to it. */
+static bool *repeats_of(struct arena *arena, const char *const *texts, size_t count)
 {
-    struct kernel_names seen = {0};
-    struct index index = {0};
-    size_t *ranks = arena_alloc(arena, count, sizeof *ranks);
-    size_t *numbers = arena_alloc(arena, count, sizeof *numbers);
+    const size_t *numbers = numbers_of(arena, texts, count);
     size_t *totals = arena_alloc(arena, count, sizeof *totals);
-    for (size_t i = 0; i < count; i++) {
-        numbers[i] = number_of(arena, &seen, &index, texts[i]);
-        ranks[i] = ++totals[numbers[i]];
-    }
+    bool *repeats = arena_alloc(arena, count, sizeof *repeats);
     for (size_t i = 0; i < count; i++)
-        ranks[i] = totals[numbers[i]] > 1 ? ranks[i] : 0;
-    index_free(&index);
-    return ranks;
+        totals[numbers[i]]++;
+    for (size_t i = 0; i < count; i++)
+        repeats[i] = totals[numbers[i]] > 1;
+    return repeats;
 }
 
 /* Namespaces stay only where nothing else differs. */
@@ -165,7 +161,7 @@ static void choose_texts(struct arena *arena, struct entries entries)
     const char **texts = arena_alloc(arena, entries.count, sizeof(void *));
     for (size_t i = 0; i < entries.count; i++)
         texts[i] = unscoped(arena, entries.items[i].name);
-    const size_t *repeats = repeats_of(arena, texts, entries.count);
+    const bool *repeats = repeats_of(arena, texts, entries.count);
     for (size_t i = 0; i < entries.count; i++)
         entries.items[i].text = repeats[i] ? entries.items[i].name : texts[i];
 }
@@ -327,7 +323,7 @@ static void number_repeats(struct arena *arena, struct arena *scratch, struct en
     const char **shown = arena_alloc(scratch, entries.count, sizeof(void *));
     for (size_t i = 0; i < entries.count; i++)
         shown[i] = entries.items[i].shown;
-    const size_t *repeats = repeats_of(scratch, shown, entries.count);
+    const bool *repeats = repeats_of(scratch, shown, entries.count);
     size_t number = 0;
     for (size_t i = 0; i < entries.count; i++) {
         struct entry *entry = &entries.items[i];
@@ -364,7 +360,7 @@ const char **kernel_short_names(struct arena *arena, struct kernel_names names)
     const char **plain = arena_alloc(&scratch, entries.count, sizeof(void *));
     for (size_t i = 0; i < entries.count; i++)
         plain[i] = kernel_short_name(arena, entries.items[i].name);
-    const size_t *repeats = repeats_of(&scratch, plain, entries.count);
+    const bool *repeats = repeats_of(&scratch, plain, entries.count);
 
     struct kernel_names alike = {0};
     for (size_t i = 0; i < entries.count; i++) {
