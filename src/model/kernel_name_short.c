@@ -303,6 +303,9 @@ static const char *shorten(struct arena *arena, const struct entry *entry, size_
     }
     for (size_t i = 0; i < forks; i++)
         keep(&cut, word_at(text, entry->forks[i], in_word), width);
+    /* A short rest, as of a file's name, is worth more than a longer start. */
+    if (forks && cut.length - entry->forks[0] <= width / 2)
+        keep(&cut, (struct piece){character_start(text, entry->forks[0]), cut.length}, width);
     keep_start(&cut, text, (struct piece){0, cut.length}, width);
 
     struct buffer shown = {0};

@@ -78,6 +78,10 @@ static void long_names_keep_what_differs(void **state)
         for (size_t i = 0; i < COUNT_OF(torch); i++)
             assert_contains(shown[i], kept[i]);
     }
+    const char *files[] = {"/home/someone/projects/add/logs/one-block.txt",
+                           "/home/someone/projects/add/logs/many-blocks.txt"};
+    assert_string_equal(names_shortened(&arena, NAMES(files), 28)[0],
+                        "/home/someon...one-block.txt");
     const char **in_prose = kernel_short_names(&arena, NAMES(torch));
     for (size_t i = 0; i < COUNT_OF(torch); i++)
         assert_contains(in_prose[i], kept[i]);
