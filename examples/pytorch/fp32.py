@@ -6,7 +6,7 @@ With "mended", they run in BF16 under autocast.
 import torch
 import training
 
-WIDTH, ROWS, STEPS = 4096, 8192, 15
+WIDTH, ROWS, STEPS = 4096, 8192, 10
 
 
 def main(mended: bool) -> None:

@@ -6,7 +6,7 @@ With "mended", the numbers stay on the GPU until the end.
 import torch
 import training
 
-WIDTH, ROWS, STEPS = 4096, 10240, 30
+WIDTH, ROWS, STEPS = 4096, 10240, 12
 
 
 def main(mended: bool) -> None:

@@ -3,13 +3,15 @@
 With "mended", worker processes prepare the next batches while the GPU trains.
 """
 
+from __future__ import annotations
+
 import torch
 import training
 
-WIDTH, ROWS, COPIES, STEPS = 4096, 64, 256, 30
+WIDTH, ROWS, COPIES, STEPS = 4096, 64, 256, 20
 
 
-class Signals(torch.utils.data.Dataset[tuple[torch.Tensor, int]]):
+class Signals(torch.utils.data.Dataset):
     """Each sample is computed on the CPU, as a decoded and augmented image would be."""
 
     def __len__(self) -> int:

@@ -1,5 +1,7 @@
 """What the PyTorch examples share. Each has one problem, which the argument "mended" removes."""
 
+from __future__ import annotations
+
 import math
 import sys
 import time

@@ -7,6 +7,8 @@ import harness
 NAMES = sorted(path.stem for path in (harness.SOURCE / "examples").glob("*.cu"))
 CAUSES = [name for path in (harness.SOURCE / "src" / "diagnose" / "causes").glob("*.c")
           for name in re.findall(r'^    \.name = "(.+)"', path.read_text(), re.MULTILINE)]
+PYTORCH = harness.SOURCE / "examples" / "pytorch"
+PYTORCH_CAUSES = {"slow_loader": "host-bound", "item_each_step": "synchronization", "fp32": "compute-bound"}
 
 
 def cause_of(name):

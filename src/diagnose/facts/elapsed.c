@@ -17,6 +17,8 @@
  * two launches, as at the start of an optimizer's step. That is the cost of launching. */
 #define FRAMEWORK_LAUNCH_NS 60e3
 #define FRAMEWORK_STRETCH_NS 1e6
+/* The Python code around a wait, as in .item(), delays later launches by about this much. */
+#define PYTHON_WAIT_NS 15e3
 
 const struct judged_activity *facts_judged(const struct run_facts *facts,
                                            const struct activity *row)
@@ -195,6 +197,20 @@ static void share_out_copies(struct run_facts *facts)
     }
 }
 
+static void allow_for_python(struct idle_facts *idle, const struct gpu_time *gpu)
+{
+    double blocked_ns = 0;
+    if (idle->host_ns < gpu->host_stretches * FRAMEWORK_STRETCH_NS &&
+        idle->host_ns + idle->launch_ns < idle->launches * FRAMEWORK_LAUNCH_NS) {
+        blocked_ns = fmin(idle->host_ns, gpu->blocked_ns);
+        idle->launch_ns += idle->host_ns;
+        idle->host_ns = 0;
+    }
+    double late_ns = fmin(idle->launch_ns, blocked_ns + idle->waits * PYTHON_WAIT_NS);
+    idle->wait_ns += late_ns;
+    idle->launch_ns -= late_ns;
+}
+
 static void share_out_idle(struct run_facts *facts)
 {
     const struct gpu_time *gpu = facts->time->main;
@@ -207,13 +223,8 @@ static void share_out_idle(struct run_facts *facts)
     idle->wait_ns = parts[PART_WAITING] + gpu->late_after_waits_ns;
     idle->allocation_ns = parts[PART_ALLOCATING] + gpu->late_after_frees_ns;
     idle->launch_ns = parts[PART_LAUNCHING] - gpu->late_after_waits_ns - gpu->late_after_frees_ns;
-    if (facts->is_python && idle->host_ns < gpu->host_stretches * FRAMEWORK_STRETCH_NS &&
-        idle->host_ns + idle->launch_ns < idle->launches * FRAMEWORK_LAUNCH_NS) {
-        double late_ns = fmin(idle->host_ns, gpu->blocked_ns);
-        idle->wait_ns += late_ns;
-        idle->launch_ns += idle->host_ns - late_ns;
-        idle->host_ns = 0;
-    }
+    if (facts->is_python && facts->time->timed)
+        allow_for_python(idle, gpu);
     idle->round_trip_ns = facts->time->repeats ? 0 : fmin(gpu->round_trip_ns, idle->host_ns);
     share_out_copies(facts);
     idle->all_ns =
