@@ -9,16 +9,16 @@ import training
 WIDTH, ROWS, STEPS = 4096, 8192, 10
 
 
-def main(mended: bool) -> None:
+def main(fixed: bool) -> None:
     trainer = training.Trainer(WIDTH, torch.float32)
     inputs, labels = training.random_batch(ROWS, WIDTH, torch.float32)
 
     def step() -> torch.Tensor:
-        with torch.autocast("cuda", torch.bfloat16, enabled=mended):
+        with torch.autocast("cuda", torch.bfloat16, enabled=fixed):
             return trainer.step(inputs, labels)
 
     training.run(step, STEPS)
 
 
 if __name__ == "__main__":
-    main(training.is_mended())
+    main(training.is_fixed())

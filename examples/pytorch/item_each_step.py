@@ -9,18 +9,18 @@ import training
 WIDTH, ROWS, STEPS = 4096, 10240, 12
 
 
-def main(mended: bool) -> None:
+def main(fixed: bool) -> None:
     trainer = training.Trainer(WIDTH, torch.bfloat16)
     inputs, labels = training.random_batch(ROWS, WIDTH, torch.bfloat16)
     log = []
 
     def step() -> torch.Tensor:
         loss = trainer.step(inputs, labels)
-        log.append(loss if mended else loss.item())
+        log.append(loss if fixed else loss.item())
         for parameter in trainer.model.parameters():
             for values in (parameter.detach(), parameter.grad):
                 norm = torch.linalg.vector_norm(values)
-                log.append(norm if mended else norm.item())
+                log.append(norm if fixed else norm.item())
         return loss
 
     training.run(step, STEPS)
@@ -28,4 +28,4 @@ def main(mended: bool) -> None:
 
 
 if __name__ == "__main__":
-    main(training.is_mended())
+    main(training.is_fixed())

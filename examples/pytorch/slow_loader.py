@@ -21,9 +21,9 @@ class Signals(torch.utils.data.Dataset):
         return torch.randn(WIDTH).sort().values.bfloat16(), index % training.CLASSES
 
 
-def main(mended: bool) -> None:
+def main(fixed: bool) -> None:
     batches = iter(torch.utils.data.DataLoader(
-        Signals(), batch_size=ROWS, num_workers=8 if mended else 0, pin_memory=True))
+        Signals(), batch_size=ROWS, num_workers=8 if fixed else 0, pin_memory=True))
     trainer = training.Trainer(WIDTH, torch.bfloat16)
 
     def step() -> torch.Tensor:
@@ -35,4 +35,4 @@ def main(mended: bool) -> None:
 
 
 if __name__ == "__main__":
-    main(training.is_mended())
+    main(training.is_fixed())

@@ -13,7 +13,7 @@ CLASSES = 16
 WARM_UP_STEPS = 3
 
 
-def is_mended() -> bool:
+def is_fixed() -> bool:
     if sys.argv[1:] not in ([], ["mended"]):
         sys.exit(f"usage: {sys.argv[0]} [mended]")
     return len(sys.argv) == 2

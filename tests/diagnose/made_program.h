@@ -16,11 +16,16 @@ static struct program {
     bool hides_calls;
 } program;
 
-static inline void start_program(void)
+static inline void start_program_from(enum origin origin)
 {
-    begin();
+    begin_on(origin, made_gpu("Made-up GPU"));
     program =
         (struct program){.now = MS, .thread = 100, .stream = DEFAULT_STREAM, .site_id = UNKNOWN};
+}
+
+static inline void start_program(void)
+{
+    start_program_from(ORIGIN_TRACE);
 }
 
 static inline void set_property(const char *name, const char *value)

@@ -133,6 +133,18 @@ static void a_short_loop_beside_one_long_kernel_is_no_phase(void **state)
     assert_lacks(diagnosis, &cause_launch_overhead);
 }
 
+static void a_few_launches_beside_far_longer_copies_are_no_phase(void **state)
+{
+    (void)state;
+    for (int launches = 3; launches <= 30; launches *= 10) {
+        start_program();
+        copy(DIRECTION_HTOD, MEMORY_PAGEABLE, 64 * MIB, 10 * MS);
+        for (int step = 0; step < launches; step++)
+            launch("work()", 150 * US / launches);
+        assert_int_equal(finish()->repeats, launches == 30);
+    }
+}
+
 static void gaps_between_queued_kernels_are_not_the_hosts(void **state)
 {
     (void)state;
@@ -246,6 +258,7 @@ int main(void)
         BENCH_TEST(checks_between_variants_are_outside_the_phase),
         BENCH_TEST(rare_pauses_that_repeat_are_in_the_phase),
         BENCH_TEST(a_short_loop_beside_one_long_kernel_is_no_phase),
+        BENCH_TEST(a_few_launches_beside_far_longer_copies_are_no_phase),
         BENCH_TEST(gaps_between_queued_kernels_are_not_the_hosts),
         BENCH_TEST(each_gpu_follows_the_thread_that_feeds_it),
         BENCH_TEST(ranges_get_the_work_that_was_launched_under_them),

@@ -269,7 +269,7 @@ static void graphs_are_not_absent(void **state)
 {
     (void)state;
     for (int recorded = 0; recorded < 2; recorded++) {
-        start_program();
+        start_program_from(ORIGIN_IMPORT);
         for (int step = 0; step < 10; step++) {
             launch("fill()", 4 * US);
             call("cudaGraphLaunch", CALL_NS);
@@ -279,6 +279,32 @@ static void graphs_are_not_absent(void **state)
         }
         assert_contains(first_of(diagnose_one(), "cannot-tell")->headline, "graphs");
     }
+}
+
+static void lost_kernels_and_pauses_of_the_trace_are_not_idle_time(void **state)
+{
+    (void)state;
+    start_program();
+    ingest_signal(bench.ingest, &(struct signal){0, SIGNAL_KERNELS, STATE_TRUNCATED, 90});
+    for (int step = 0; step < 100; step++) {
+        if (step % 10)
+            call("cudaLaunchKernel", CALL_NS);
+        else
+            launch("work()", MS);
+        call("cudaDeviceSynchronize", MS);
+    }
+    struct diagnosis lost = diagnose_one();
+    assert_contains(first_of(lost, "cannot-tell")->headline, "not recorded");
+    assert_lacks(lost, &cause_synchronization);
+
+    start_program();
+    for (int step = 0; step < 10; step++) {
+        launch("work()", MS);
+        synchronize();
+        call("cudaProfilerStop", US);
+        compute(100 * MS);
+    }
+    assert_lacks(diagnose_one(), &cause_host_bound);
 }
 
 static struct diagnosis summarise(int64_t launches, const char *name, int64_t calls, int64_t ns)
@@ -347,6 +373,7 @@ int main(void)
         BENCH_TEST(communication_counts_where_no_kernel_hides_it),
         BENCH_TEST(copies_on_the_gpu_are_counted),
         BENCH_TEST(graphs_are_not_absent),
+        BENCH_TEST(lost_kernels_and_pauses_of_the_trace_are_not_idle_time),
         BENCH_TEST(a_summary_shows_loops_of_allocations_and_waits),
         BENCH_TEST(one_upload_in_a_summary_is_set_up),
         BENCH_TEST(calls_or_ranges_alone_say_what_they_can),

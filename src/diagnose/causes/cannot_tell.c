@@ -102,6 +102,12 @@ static void describe_unseen(const struct subject *on, struct finding *found)
         found->advice = "Record the kernels inside the graphs. With nsys, add "
                         "--cuda-graph-trace=node.";
         set_check(found, CHECK_TRACE, "It records each kernel of a graph.");
+    } else if (run->unseen == UNSEEN_KERNELS) {
+        found->headline = "Many kernels were not recorded, so the GPU's time is not known.";
+        add_sentence(on->arena, &found->evidence, "There are %s launch calls, and %s kernels.",
+                     COUNT(run->api.launches), COUNT(run->kernel_calls));
+        found->advice = "Fix what the run's warnings name, and record the program again.";
+        set_check(found, CHECK_TRACE, "It shows a kernel for each launch.");
     } else if (run->unseen == UNSEEN_IDLE) {
         found->headline = "The GPU is idle for most of the time, and the run does not show why.";
         if (parts[PART_UNKNOWN] > parts[PART_QUEUED])

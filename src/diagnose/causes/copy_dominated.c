@@ -267,7 +267,7 @@ static bool test_run(const struct subject *on, struct finding *found)
     /* What streams were meant to hide is a problem of synchronization. */
     double cost_ns = moved->exposed_ns + run->idle.copy_ns - run->idle.serial_ns;
     bool in_loop = run->time->timed && run->time->repeats;
-    if (run->unseen == UNSEEN_HOST || (run->unseen == UNSEEN_GRAPHS && !run->time->timed) ||
+    if (run->unseen == UNSEEN_HOST ||
         !(cost_ns > kernels || (in_loop && cost_ns >= run->span_ns * LOOP_COPY_SHARE)))
         return false;
     bool clear = cost_ns > kernels * (moved->may_overlap ? 2 : SAME_TIME_RATIO);

@@ -59,16 +59,34 @@ static struct main_call most_launched(const struct run_facts *run)
     return most;
 }
 
+static double count_short_kernels(const struct run_facts *run)
+{
+    double count = 0;
+    FOR_EACH (row, run->profile->activities) {
+        const struct judged_activity *judged = facts_judged(run, row);
+        if (row->kind == ACTIVITY_KERNEL && is_on_main_gpu(run, row) &&
+            judged->ns < judged->calls * SHORT_KERNEL_NS)
+            count += judged->calls;
+    }
+    return count;
+}
+
 static void describe_launches(const struct subject *on, struct finding *found, double mean_ns)
 {
     const struct run_facts *run = on->run;
     const struct idle_facts *idle = &run->idle;
     double waits = idle->waits;
     double pace_ns = mean_ns + idle->launch_ns / idle->launches;
-    add_sentence(on->arena, &found->evidence, "%s kernels ran for %s each, and the host %s %s.",
-                 COUNT(idle->launches), TIME(mean_ns),
-                 run->api.listed ? "launched one every" : "can usually launch one every",
-                 TIME(pace_ns));
+    if (mean_ns < SHORT_KERNEL_NS)
+        add_sentence(on->arena, &found->evidence, "%s kernels ran for %s each, and the host %s %s.",
+                     COUNT(idle->launches), TIME(mean_ns),
+                     run->api.listed ? "launched one every" : "can usually launch one every",
+                     TIME(pace_ns));
+    else
+        add_sentence(on->arena, &found->evidence,
+                     "Of %s kernels, %s run for under %s, and the GPU waits %s for launches.",
+                     COUNT(idle->launches), COUNT(count_short_kernels(run)), TIME(SHORT_KERNEL_NS),
+                     TIME(idle->launch_ns));
     if (waits >= LEAST_STEPS)
         add_sentence(on->arena, &found->evidence,
                      "It also waits for the GPU %s times%s. A graph cannot hold a wait, so "
@@ -85,7 +103,7 @@ static bool test_run(const struct subject *on, struct finding *found)
     const struct idle_facts *idle = &run->idle;
     /* Kernels of a graph have no launch call of their own. */
     bool in_graphs = run->api.graph_launches > 0 && run->api.launches < idle->launches / 2;
-    if (idle->launches < MANY_CALLS || in_graphs)
+    if (idle->launches < MANY_CALLS || !(idle->launch_ns > 0) || in_graphs)
         return false;
     struct main_call most = most_launched(run);
     double mean_ns = run->time->main->judged.parts[PART_KERNELS] / idle->launches;
@@ -104,8 +122,12 @@ static bool test_run(const struct subject *on, struct finding *found)
     found->kernel = most.name;
     add_sentence(on->arena, &found->headline, "%s so short that launching sets the pace.",
                  merges ? arena_printf(on->arena, "%s is", kernel_short_name(on->arena, most.name))
-                        : "The kernels are");
+                 : mean_ns < SHORT_KERNEL_NS ? "The kernels are"
+                                             : "Many kernels are");
     describe_launches(on, found, mean_ns);
+    /* Tracing alone can leave a GPU idle that was just busy. */
+    if (saved_ns < run->span_ns / 2 && found->confidence == CONFIDENCE_HIGH)
+        found->confidence = CONFIDENCE_MEDIUM;
     /* Launch calls that are quicker than the kernels would have built up a queue. */
     if (!run->is_python && idle->launch_call_ns < idle->launches * mean_ns &&
         found->confidence == CONFIDENCE_HIGH) {

@@ -129,7 +129,7 @@ static bool test_run(const struct subject *on, struct finding *found)
     const struct idle_facts *idle = &run->idle;
     double waits = idle->waits, saved_ns = idle->wait_ns + idle->serial_ns;
     bool serial = idle->serial_ns > idle->wait_ns;
-    if (!is_notable(run, saved_ns) || !(run->work_ns > 0) || run->unseen == UNSEEN_GRAPHS ||
+    if (!is_notable(run, saved_ns) || !(run->work_ns > 0) ||
         (!serial && waits < (run->time->timed ? LEAST_STEPS : MANY_CALLS)))
         return false;
     weigh_idle(on, found, saved_ns, serial ? idle->launches : waits);

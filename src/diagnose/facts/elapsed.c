@@ -80,7 +80,7 @@ static void measure_span(struct run_facts *facts)
     double span_ns = split_program_ns(&gpu->judged), work_ns = place_kernels(facts);
     double replayed_ns = place_replayed_kernels(facts, span_ns);
     facts->span_ns = span_ns + replayed_ns;
-    facts->work_ns = work_ns + replayed_ns;
+    facts->work_ns = work_ns + replayed_ns > 0 ? work_ns + replayed_ns : facts->kernel_ns;
     facts->transfers.exposed_ns =
         fmin(gpu->whole.parts[PART_TRANSFERS], or_zero(facts->transfers.total_ns));
     facts->transfers.may_overlap = facts->copies.may_overlap = false;
@@ -239,22 +239,35 @@ static enum unseen_work find_unseen(const struct run_facts *facts)
     if (parts[PART_GRAPHS] > parts[PART_KERNELS])
         return UNSEEN_GRAPHS;
     /* Every kernel has a launch call of its own, so those of the graphs are missing. */
-    if (parts[PART_GRAPHS] == 0 && api->graph_launches > 0 && facts->kernel_calls <= api->launches)
+    if (parts[PART_GRAPHS] == 0 && api->graph_launches > 0 &&
+        facts->kernel_calls <= api->launches && facts->profile->run.origin == ORIGIN_IMPORT)
         return UNSEEN_GRAPHS;
-    if (time->timed)
-        return parts[PART_UNKNOWN] + parts[PART_QUEUED] > facts->span_ns / 2 && time->repeats
-                   ? UNSEEN_IDLE
-                   : 0;
-    return facts->kernel_ns > 0 && facts->idle.launch_call_ns > facts->busy_ns &&
-                   facts->idle.launches < MANY_CALLS
-               ? UNSEEN_HOST
-               : 0;
+    if (!time->timed) {
+        bool idles = facts->kernel_ns > 0 && facts->idle.launch_call_ns > facts->busy_ns;
+        return idles && facts->idle.launches < MANY_CALLS ? UNSEEN_HOST : 0;
+    }
+    if (!facts->lists_kernels && api->launches > facts->kernel_calls * SAME_TIME_RATIO)
+        return UNSEEN_KERNELS;
+    bool unexplained = parts[PART_UNKNOWN] + parts[PART_QUEUED] > facts->span_ns / 2;
+    return unexplained && time->repeats ? UNSEEN_IDLE : 0;
+}
+
+/* Where nothing repeats, the idle time of set-up and of result checks lies inside the span. */
+static double single_pauses_ns(const struct run_facts *facts)
+{
+    const struct gpu_time *gpu = facts->time->main;
+    const double *parts = gpu->judged.parts;
+    if (!facts->time->timed || facts->time->repeats)
+        return 0;
+    double ns = parts[PART_STARTUP] + parts[PART_UNKNOWN];
+    if (gpu->host_stretches < MANY_CALLS)
+        ns += parts[PART_HOST_WORK] - facts->idle.round_trip_ns;
+    return facts->idle.allocations < MANY_CALLS ? ns + parts[PART_ALLOCATING] : ns;
 }
 
 void gather_elapsed(struct run_facts *facts)
 {
     const struct time_account *time = facts->time;
-    const struct time_split *split = &time->main->judged;
     if (time->timed)
         measure_span(facts);
     else
@@ -262,16 +275,16 @@ void gather_elapsed(struct run_facts *facts)
     facts->busy_ns =
         sum_known(facts->kernel_ns / or_else(facts->depth, 1), facts->transfers.exposed_ns);
     count_calls(facts);
-    share_out_idle(facts);
-    if (time->timed)
-        find_lost_overlap(facts);
-    facts->weighed_ns = facts->span_ns;
-    if (time->timed && !time->repeats)
-        facts->weighed_ns -=
-            split->parts[PART_STARTUP] + split->parts[PART_UNKNOWN] +
-            (time->main->host_stretches < MANY_CALLS
-                 ? split->parts[PART_HOST_WORK] - facts->idle.round_trip_ns
-                 : 0) +
-            (facts->idle.allocations < MANY_CALLS ? split->parts[PART_ALLOCATING] : 0);
     facts->unseen = find_unseen(facts);
+    /* A GPU that runs work without a record only seems idle. */
+    bool seems_idle =
+        facts->unseen == UNSEEN_KERNELS ||
+        (facts->unseen == UNSEEN_GRAPHS && time->main->judged.parts[PART_GRAPHS] == 0);
+    if (seems_idle)
+        facts->work_ns = facts->span_ns;
+    else
+        share_out_idle(facts);
+    if (time->timed && !seems_idle)
+        find_lost_overlap(facts);
+    facts->weighed_ns = facts->span_ns - single_pauses_ns(facts);
 }

@@ -63,6 +63,7 @@ struct idle_facts {
 /* Time that the run does not explain, and that outweighs its kernels. */
 enum unseen_work {
     UNSEEN_GRAPHS = 1, /* their kernels were not recorded */
+    UNSEEN_KERNELS,    /* many launches have no record */
     UNSEEN_IDLE,       /* the GPU idles, and the API calls do not show why */
     UNSEEN_HOST,       /* the GPU does almost nothing, and the log has no CPU time */
 };

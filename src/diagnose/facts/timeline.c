@@ -4,7 +4,7 @@
 #include "diagnose/facts/facts.h"
 #include "diagnose/thresholds.h"
 
-/* GPUs are told apart by their ordinal modulo this. */
+/* GPUs are identified by their ordinal modulo this. */
 #define LANES 16
 /* Launches beyond this many at once on one GPU are given no faults. */
 #define MOST_RUNNING 32

@@ -16,7 +16,7 @@ double split_busy_ns(const struct time_split *split)
 
 double split_program_ns(const struct time_split *split)
 {
-    return split->elapsed_ns - split->parts[PART_PROFILER];
+    return split->elapsed_ns - split->parts[PART_PROFILER] - split->parts[PART_OUTSIDE];
 }
 
 size_t account_gpu_of(const struct time_account *account, const struct activity *work)

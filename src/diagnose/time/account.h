@@ -24,7 +24,7 @@ enum time_part {
     /* The GPU is idle, and: */
     PART_QUEUED,  /* its next work waits for another GPU, a process or a host function */
     PART_UNKNOWN, /* API calls were not recorded */
-    PART_OUTSIDE, /* the trace has not started, or has ended */
+    PART_OUTSIDE, /* the trace has not started, is paused or has ended */
     PART_COUNT,
     FIRST_IDLE_PART = PART_STARTUP
 };
@@ -89,7 +89,7 @@ struct time_account {
 const struct time_account *time_account_of(const struct profile *profile, struct arena *arena);
 
 double split_busy_ns(const struct time_split *split);
-/* The elapsed time without the profiler's own. */
+/* The elapsed time without the profiler's own, and without pauses of the trace. */
 double split_program_ns(const struct time_split *split);
 /* "host_work", for JSON and CSV. */
 const char *part_key(enum time_part part);

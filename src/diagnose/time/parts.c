@@ -25,7 +25,7 @@ static const struct {
     [PART_HOST_WORK] = {"host_work", "Idle: the host's own work"},
     [PART_QUEUED] = {"queued", "Idle: queued work is held up"},
     [PART_UNKNOWN] = {"unknown", "Idle: API calls not recorded"},
-    [PART_OUTSIDE] = {"outside", "Before and after the trace"},
+    [PART_OUTSIDE] = {"outside", "Outside the trace"},
 };
 
 const char *part_key(enum time_part part)

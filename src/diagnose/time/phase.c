@@ -196,11 +196,12 @@ static struct intervals without_pauses(struct stages stages, struct arena *arena
     return pieces;
 }
 
-/* A short loop beside one long kernel, or beside a loop of copies, is not what the run is about. */
+/* A short loop beside one long kernel, or beside a loop of copies, is not what the run is about.
+ * Nor is one beside far longer copies; but the more launches it has, the longer those must be. */
 static bool is_main_part(const struct profile *profile, struct stages all, struct stages large,
                          struct intervals pieces)
 {
-    double phase_ns = 0, other_ns = 0, launches = 0, other_copies = 0;
+    double phase_ns = 0, other_ns = 0, launches = 0, other_copies = 0, copy_ns = 0;
     FOR_EACH (piece, pieces)
         phase_ns += length_of(*piece);
     FOR_EACH (stage, all)
@@ -213,10 +214,13 @@ static bool is_main_part(const struct profile *profile, struct stages all, struc
     FOR_EACH (row, profile->activities) {
         if (row->kind == ACTIVITY_COPY && row->calls > 0 &&
             (row->last_end_ns <= pieces.items[0].start ||
-             row->first_start_ns >= pieces.items[pieces.count - 1].end))
+             row->first_start_ns >= pieces.items[pieces.count - 1].end)) {
             other_copies += (double)row->calls;
+            copy_ns += row->total_ns > 0 ? (double)row->total_ns : 0;
+        }
     }
-    return phase_ns >= other_ns && other_copies < 2 * launches;
+    return phase_ns >= other_ns && other_copies < 2 * launches &&
+           copy_ns < phase_ns * 2 * launches * launches;
 }
 
 struct intervals repeating_phase(const struct profile *profile, struct arena *arena)

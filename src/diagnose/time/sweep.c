@@ -6,6 +6,7 @@
  * host's own work. */
 #include <math.h>
 
+#include "base/text.h"
 #include "diagnose/thresholds.h"
 #include "diagnose/time/host.h"
 #include "diagnose/time/parts.h"
@@ -43,6 +44,7 @@ struct gpu {
     struct stream streams[MOST_STREAMS];
     size_t stream_count;
     bool on_default_stream;
+    bool paused; /* by cudaProfilerStop */
 };
 
 struct sweep {
@@ -166,9 +168,10 @@ static void end_stretch(const struct sweep *sweep, struct gpu *gpu, enum time_pa
 {
     bool brief = stretch_ns(gpu) < sweep->dispatch_ns;
     struct amount past = take(&gpu->stretch), current = take(&gpu->gap[PART_HOST_WORK]);
-    if (!sweep->account->has_calls) {
-        credit(gpu, PART_UNKNOWN, past);
-        add(&gpu->gap[PART_UNKNOWN], current);
+    if (!sweep->account->has_calls || gpu->paused) {
+        enum time_part part = gpu->paused ? PART_OUTSIDE : PART_UNKNOWN;
+        credit(gpu, part, past);
+        add(&gpu->gap[part], current);
     } else if (brief) {
         credit_launching(gpu, past);
         add(&gpu->gap[next == PART_PROFILER || next == PART_STARTUP ? PART_LAUNCHING : next],
@@ -301,6 +304,7 @@ static void on_call(struct sweep *sweep, size_t row, const struct event *event)
         if (what->kind == ACTIVITY_API) {
             gpu->last_call = gpu->call[part];
             gpu->thread = thread;
+            gpu->paused = part == PART_PROFILER && text_ends(what->name, "Stop");
         }
     }
 }
@@ -393,7 +397,7 @@ static void finish_gpu(struct sweep *sweep, struct gpu *gpu, struct interval tra
     struct gpu_time *time = gpu->time;
     time->blocked_ns = gpu->blocked_by_waits_ns;
     if (sweep->profile->run.wall_ns > gpu->now - traced.start)
-        time->whole.parts[PART_OUTSIDE] =
+        time->whole.parts[PART_OUTSIDE] +=
             (double)(sweep->profile->run.wall_ns - (gpu->now - traced.start));
     for (int part = 0; part < PART_COUNT; part++) {
         time->whole.elapsed_ns += time->whole.parts[part];

@@ -3,6 +3,7 @@
  * cannot be seen at all. */
 #include <math.h>
 
+#include "base/text.h"
 #include "diagnose/thresholds.h"
 #include "diagnose/time/parts.h"
 #include "diagnose/time/sources.h"
@@ -98,7 +99,9 @@ static void estimate_idle(struct time_account *account, const struct profile *pr
         waits += part == PART_WAITING || part == PART_COPYING ? judged->calls : 0;
         free_ns += is_free_call(row->name) ? judged->idle_ns : 0;
     }
-    if (launch_calls == 0 && launches.all >= MANY_CALLS &&
+    /* Nsight Compute runs each kernel by itself, so its log says nothing about launching. */
+    bool isolated = profile->run.format && text_starts(profile->run.format, "ncu");
+    if (launch_calls == 0 && launches.all >= MANY_CALLS && !isolated &&
         profile_signal(profile, SIGNAL_API) != STATE_COLLECTED)
         ns[PART_LAUNCHING] += launches.all * USUAL_LAUNCH_NS;
     FOR_EACH (gpu, account->gpus) {

@@ -54,8 +54,11 @@ void weigh_idle(const struct subject *on, struct finding *found, double saved_ns
     find_largest(&run->idle, largest);
     bool first = waits_come_first(run) && run->idle.launch_ns >= largest[0];
     bool leads = first ? found->cause == &cause_synchronization : saved_ns >= largest[0];
-    /* Counter collection makes calls slower. */
-    bool certain = time->timed && !run->replayed && occurrences >= LEAST_STEPS && leads && !first &&
+    /* Counter collection makes calls slower, and a lost record looks like a gap. */
+    bool exact = time->timed && !run->replayed &&
+                 profile_signal(run->profile, SIGNAL_API) != STATE_TRUNCATED &&
+                 profile_signal(run->profile, SIGNAL_KERNELS) != STATE_TRUNCATED;
+    bool certain = exact && occurrences >= LEAST_STEPS && leads && !first &&
                    saved_ns >= largest[1] * CLEAR_LEAD && saved_ns >= run->span_ns * MAJOR_SHARE;
     found->confidence = !recurs(run, occurrences) ? CONFIDENCE_LOW
                         : certain                 ? CONFIDENCE_HIGH
@@ -123,6 +126,9 @@ struct wanted_calls {
 static double idle_time_in(const struct activity *row, const void *context)
 {
     const struct wanted_calls *wanted = context;
+    /* A Python program's launches have no lines, and its memsets must not stand in for them. */
+    if (part_of(row) == PART_LAUNCHING && wanted->run->is_python)
+        return 0;
     return is_call_of(row, wanted->parts) ? facts_judged(wanted->run, row)->idle_ns : 0;
 }
 
