@@ -50,6 +50,17 @@ static void python_programs_get_python_advice(void **state)
     assert_contains(found->code, "num_workers");
 }
 
+static void a_slow_query_in_the_loop_is_named(void **state)
+{
+    (void)state;
+    start_program();
+    for (int step = 0; step < 20; step++) {
+        call("cudaGetDeviceProperties", MS);
+        launch("work()", 100 * US);
+    }
+    assert_contains(first_of(diagnose_one(), "host-bound")->evidence, "cudaGetDeviceProperties");
+}
+
 static struct diagnosis pause_once(bool uploads_after)
 {
     start_program();
@@ -360,6 +371,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         BENCH_TEST(host_work_counts_only_while_the_gpu_is_idle),
         BENCH_TEST(python_programs_get_python_advice),
+        BENCH_TEST(a_slow_query_in_the_loop_is_named),
         BENCH_TEST(one_pause_is_a_stage_only_between_a_download_and_an_upload),
         BENCH_TEST(set_up_does_not_outrank_an_idle_loop),
         BENCH_TEST(waits_matter_only_beside_short_kernels),

@@ -121,7 +121,7 @@ class Reported(Case):
         gpus = self.time(REPORTED / "nsys-db-2026-h100x2-htod-bound.sqlite")["gpus"]
         self.assertEqual([gpu["device"] for gpu in gpus], [0, 1])
         for gpu in gpus:
-            self.assertGreater(gpu["run"]["parts_ns"]["transfers"], 0.9 * gpu["run"]["elapsed_ns"])
+            self.assertGreater(gpu["span"]["parts_ns"]["transfers"], 0.9 * gpu["span"]["elapsed_ns"])
 
 
 if __name__ == "__main__":

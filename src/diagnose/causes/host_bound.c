@@ -35,6 +35,12 @@ static const struct fix shorten = {
                IN_PYTHON, loader_code},
 };
 
+static const struct fix query_once = {
+    .cuda = {"Make that call once, before the loop, and keep its result.", IN_HOST_FUNCTION,
+             "cudaDeviceProp properties;\n"
+             "cudaGetDeviceProperties(&properties, 0);  // once"},
+};
+
 /* The smallest range that holds most of the host's work, or else the one with the most. */
 static const struct range_time *main_range(const struct time_account *time, double host_ns)
 {
@@ -77,6 +83,17 @@ static void describe_place(const struct subject *on, struct finding *found, doub
                      "The lines below are the last CUDA calls before that work.");
 }
 
+/* A call such as cudaGetDeviceProperties gives the GPU no work, and can still be slow. */
+static const struct activity *slow_query(const struct run_facts *run, double host_ns)
+{
+    FOR_EACH (row, run->profile->activities) {
+        if (row->kind == ACTIVITY_API && row->name && part_of(row) == NO_PART &&
+            facts_judged(run, row)->ns > host_ns / 2)
+            return row;
+    }
+    return NULL;
+}
+
 static bool test_run(const struct subject *on, struct finding *found)
 {
     const struct run_facts *run = on->run;
@@ -94,7 +111,7 @@ static bool test_run(const struct subject *on, struct finding *found)
                  SHARE(host_ns / run->span_ns),
                  host_ns > run->span_ns / 2 ? ", so faster kernels would gain little" : "");
     add_sentence(on->arena, &found->evidence,
-                 "For %s of that the host makes no CUDA call: %s time%s, for %s on average.",
+                 "The host's own work accounts for %s of that: %s time%s, for %s on average.",
                  TIME(host_ns), COUNT(stretches), PLURAL(stretches),
                  TIME(share_of(host_ns, stretches)));
     if (once && is_stage)
@@ -108,8 +125,12 @@ static bool test_run(const struct subject *on, struct finding *found)
     add_figure(on->arena, found, "host_stretches", stretches);
     double gpu_ns = run->span_ns - saved_ns;
     bool hides = host_ns <= gpu_ns * SAME_TIME_RATIO;
-    set_fix(on, found, hides ? &overlap : &shorten);
-    if (!hides)
+    const struct activity *query = slow_query(run, host_ns);
+    set_fix(on, found, query ? &query_once : hides ? &overlap : &shorten);
+    if (query)
+        add_sentence(on->arena, &found->evidence, "Calls of %s take %s.", query->name,
+                     TIME(facts_judged(run, query)->ns));
+    else if (!hides)
         add_sentence(on->arena, &found->gain_remark,
                      "That needs the host's work to be %s faster. Overlap alone gains at most %s.",
                      RATIO(host_ns / gpu_ns), RATIO(run->span_ns / host_ns));
@@ -124,5 +145,5 @@ const struct cause cause_host_bound = {
     .is_fixed = is_span_shorter,
     .check = CHECK_TRACE,
     .expect = "After the fix it shows less idle time under the host's own work.",
-    FIXES(&overlap, &shorten),
+    FIXES(&overlap, &shorten, &query_once),
 };

@@ -166,5 +166,8 @@ struct run_facts facts_gather(const struct profile *profile, struct arena *arena
     gather_timeline(&facts, arena);
     gather_startup(&facts);
     gather_elapsed(&facts);
+    /* Memory that is allocated in each step adds up to far more than the program's data. */
+    if (facts.time->repeats && facts.idle.allocations >= LEAST_STEPS - 1)
+        facts.device_bytes = facts.pinned_bytes = NAN;
     return facts;
 }
