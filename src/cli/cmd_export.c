@@ -48,6 +48,19 @@ static bool check_events(struct invocation *call, struct error *err)
                 "trace, or import a GPU trace or a profiler's database.");
 }
 
+/* The exported rows cannot show what is missing from them. */
+static void warn_of_damage(const struct invocation *call)
+{
+    FOR_EACH (run, call->runs) {
+        const struct run *row = &(*run)->run;
+        if (row->origin != ORIGIN_IMPORT || (!(*run)->reference && row->status == RUN_COMPLETE))
+            continue;
+        FOR_EACH (note, (*run)->notes)
+            if (note->level != NOTE_INFO)
+                say("warning: %s: %s", row->source ? row->source : "an imported run", note->text);
+    }
+}
+
 static bool run_export(struct invocation *call, struct error *err)
 {
     const char *output = option_get(&call->arguments, "output"), *path = output ? output : "-";
@@ -62,6 +75,7 @@ static bool run_export(struct invocation *call, struct error *err)
             return false;
     }
 
+    warn_of_damage(call);
     struct outfiles files = {0};
     FILE *out = outfiles_open(&files, path, err);
     if (!out) {

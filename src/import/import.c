@@ -4,13 +4,15 @@
 
 #include "base/text.h"
 #include "import/readers.h"
+#include "import/refusals.h"
 
 #define NSYS_EXPORT                                                                         \
     "it is an Nsight Systems report, which only nsys can read. Export it, then import the " \
     "export:\n  nsys export --type sqlite --output report.sqlite "
-#define NCU_ADVICE                                                                           \
-    "it is an Nsight Compute report, which umprof does not read. For counters, run `umprof " \
-    "trace --metrics diagnose` on the program."
+#define NCU_EXPORT                                                                               \
+    "it is an Nsight Compute report, which only ncu can read. Import what ncu prints of it:\n  " \
+    "ncu --page raw --import "
+#define NCU_ENDING " | umprof import -"
 #define UNPACK "it is compressed. Unpack it into umprof:\n  "
 
 /* A kind of file. One that has no reader is refused with `advice`; if that has an `ending`, the
@@ -20,6 +22,7 @@ struct file_kind {
     bool (*read)(struct source *source, struct sink *sink, struct error *err);
     const char *advice, *ending;
     const char *suffix; /* names the kind of a binary file whose start is not known */
+    bool is_binary;     /* text may start with its magic too */
 };
 
 static const struct file_kind kinds[] = {
@@ -31,7 +34,9 @@ static const struct file_kind kinds[] = {
      "it is a raw Nsight Systems recording. Make a report of it with QdstrmImporter, and export "
      "that with `nsys export --type sqlite`.",
      NULL, ".qdstrm"},
-    {NULL, NULL, NCU_ADVICE, NULL, ".ncu-rep"},
+    {"NVR", NULL, NCU_EXPORT, NCU_ENDING, ".ncu-rep", true},
+    {NULL, NULL, NCU_EXPORT, NCU_ENDING, ".ncu-repz"},
+    {NULL, NULL, NCU_EXPORT, NCU_ENDING, ".nsight-cuprof-report"},
     {"\x1f\x8b", NULL, UNPACK "gzip -dc ", " | umprof import -"},
     {"\xfd"
      "7zXZ",
@@ -62,8 +67,12 @@ static bool read_source(struct source *source, struct sink *sink, struct error *
 {
     if (source->is_folder)
         return read_spools(source, sink, err);
+    const char *advice = advice_for_file(source);
+    if (advice)
+        return FAIL(err, ERROR_INPUT, "%s", advice);
     for (const struct file_kind *kind = kinds; kind < kinds + COUNT_OF(kinds); kind++)
-        if (kind->magic && source_starts(source, kind->magic))
+        if (kind->magic && source_starts(source, kind->magic) &&
+            (!kind->is_binary || memchr(source->head, 0, source->head_length)))
             return kind->read ? kind->read(source, sink, err) : refuse(kind, source, err);
     if (read_log(source, sink, err))
         return true;

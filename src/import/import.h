@@ -14,7 +14,7 @@ struct imported {
     LIST(struct imported_run) runs; /* in the file's order, each once */
 };
 
-/* Adds the runs of a file, in one transaction of its own. The format is told from the content.
+/* Adds the runs of a file, in one transaction of its own. The format is detected from the content.
  * `path` may be a pipe, "-" for standard input, or a folder of spools. On success there is at
  * least one run, and what its reader must know is in its notes. A file that holds no profile, is
  * damaged or is past a limit is ERROR_INPUT, as is a umprof database. A failure leaves the store

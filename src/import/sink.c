@@ -1,5 +1,6 @@
 #include "import/sink.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -11,9 +12,10 @@
 /* An identity that has events, or a group: all those of one kind, direction and name. */
 struct entry {
     enum activity_kind kind;
-    int64_t stored;       /* the ingest's handle */
-    int64_t group;        /* its group's entry */
-    struct traced traced; /* groups only */
+    int64_t stored;        /* the ingest's handle */
+    int64_t group;         /* its group's entry */
+    struct traced traced;  /* groups only */
+    struct activity *what; /* identities only */
 };
 
 struct slot {
@@ -184,11 +186,19 @@ static bool admit(struct sink *sink, const char *name, int64_t device)
     return has_room(sink, ++draft->activities, name, &draft->name_bytes) && begin_run(sink);
 }
 
+/* Format 1 had no direction for remote maps, and a file must keep the digest that it had there. */
+static void digest_activity(struct draft *draft, struct activity activity)
+{
+    if (activity.kind == ACTIVITY_REMOTE_MAP)
+        activity.direction = 0;
+    digest_row(&draft->digest, &activity_type, &activity);
+}
+
 void sink_totals(struct sink *sink, const struct activity *activity)
 {
     if (!admit(sink, activity->name, activity->device))
         return;
-    digest_row(&sink->draft.digest, &activity_type, activity);
+    digest_activity(&sink->draft, *activity);
     ingest_totals(sink->draft.ingest, activity);
 }
 
@@ -232,6 +242,22 @@ static int64_t add_entry(struct draft *draft, struct digest key, struct entry en
     return index;
 }
 
+const char *sink_distinct_name(struct sink *sink, const char *name, struct digest variant)
+{
+    struct draft *draft = &sink->draft;
+    struct digest key = {0};
+    digest_text(&key, "variants");
+    digest_text(&key, name);
+    digest_text(&variant, name);
+    int64_t group = sink_find(sink, key), number = sink_find(sink, variant);
+    if (!known(group))
+        group = add_entry(draft, key, (struct entry){0});
+    if (!known(number))
+        put_slot(draft, variant, number = ++draft->entries.items[group].traced.calls);
+    return number == 1 ? arena_strdup(&draft->arena, name)
+                       : arena_printf(&draft->arena, "%s #%" PRId64, name, number);
+}
+
 static struct digest group_key(const struct activity *what)
 {
     struct digest key = {0};
@@ -257,11 +283,14 @@ int64_t sink_define(struct sink *sink, struct digest key, const struct activity 
     }
     if (!admit(sink, what->name, what->device))
         return HANDLE_SKIPPED;
-    digest_row(&draft->digest, &activity_type, what);
+    digest_activity(draft, *what);
     struct entry entry = {.kind = what->kind, .group = sink_find(sink, group_key(what))};
     if (!known(entry.group))
         entry.group = add_entry(draft, group_key(what), entry);
     entry.stored = ingest_define(draft->ingest, what);
+    entry.what = arena_alloc(&draft->arena, 1, sizeof *what);
+    *entry.what = *what;
+    row_keep(&activity_type, entry.what, &draft->arena);
     if (signal_of(what->kind))
         sink_signal(sink, signal_of(what->kind), STATE_COLLECTED, NULL);
     return add_entry(draft, key, entry);
@@ -272,11 +301,13 @@ enum activity_kind sink_kind(const struct sink *sink, int64_t handle)
     return handle == HANDLE_SKIPPED ? 0 : sink->draft.entries.items[handle].kind;
 }
 
-void sink_event(struct sink *sink, int64_t handle, const struct event *event)
+/* Counts an event, and returns its entry, or NULL if it is left out. */
+static inline const struct entry *count_event(struct sink *sink, int64_t handle,
+                                              const struct event *event)
 {
     struct draft *draft = &sink->draft;
     if (handle == HANDLE_SKIPPED || !within(sink, ++draft->events, MAX_EVENTS, "events in one run"))
-        return;
+        return NULL;
     const struct entry *entry = &draft->entries.items[handle];
     struct traced *traced = &draft->entries.items[entry->group].traced;
     draft->events_of[entry->kind]++;
@@ -290,7 +321,25 @@ void sink_event(struct sink *sink, int64_t handle, const struct event *event)
     digest_integer(&draft->digest, event->bytes);
     digest_integer(&draft->digest, event->address);
     digest_integer(&draft->digest, event->faults);
-    ingest_event(draft->ingest, entry->stored, event);
+    return entry;
+}
+
+void sink_event(struct sink *sink, int64_t handle, const struct event *event)
+{
+    const struct entry *entry = count_event(sink, handle, event);
+    if (entry)
+        ingest_event(sink->draft.ingest, entry->stored, event);
+}
+
+void sink_untimed(struct sink *sink, int64_t handle, const struct event *event)
+{
+    const struct entry *entry = count_event(sink, handle, event);
+    if (!entry)
+        return;
+    struct activity totals = *entry->what;
+    activity_add_event(&totals, event);
+    totals.first_start_ns = totals.first_ns = totals.last_end_ns = UNKNOWN;
+    ingest_totals(sink->draft.ingest, &totals);
 }
 
 int64_t sink_event_count(const struct sink *sink, enum activity_kind kind)

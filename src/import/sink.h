@@ -38,6 +38,10 @@ bool sink_expect(struct sink *sink, int64_t count, const char *name);
 void sink_totals(struct sink *sink, const struct activity *activity);
 void sink_counter(struct sink *sink, const struct counter *counter);
 
+/* For different kernels that have one name, as the profiler shortened it. The first `variant`
+ * keeps the name, and the later ones get " #2" and so on. The result lives as long as the run. */
+const char *sink_distinct_name(struct sink *sink, const char *name, struct digest variant);
+
 /* What sink_define gives for an activity that is left out. sink_event ignores it. */
 #define HANDLE_SKIPPED (-1)
 
@@ -47,6 +51,8 @@ int64_t sink_find(const struct sink *sink, struct digest key);
 /* `what` may be NULL, to skip all events with this key. */
 int64_t sink_define(struct sink *sink, struct digest key, const struct activity *what);
 void sink_event(struct sink *sink, int64_t handle, const struct event *event);
+/* For an event whose start is not to be believed: it counts only towards the totals. */
+void sink_untimed(struct sink *sink, int64_t handle, const struct event *event);
 enum activity_kind sink_kind(const struct sink *sink, int64_t handle);
 
 /* Totals of events so far. */

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -39,6 +40,7 @@ static bool read_some(struct source *source, void *buffer, size_t capacity, size
 static bool read_head(struct source *source, struct error *err)
 {
     size_t length = 1;
+    source->head = xrealloc(NULL, SOURCE_HEAD_BYTES, 1);
     while (length > 0 && source->head_length < SOURCE_HEAD_BYTES) {
         if (!read_some(source, source->head + source->head_length,
                        SOURCE_HEAD_BYTES - source->head_length, &length, err))
@@ -70,6 +72,7 @@ bool source_open(struct source *source, const char *path, struct arena *arena, s
 
 void source_close(struct source *source)
 {
+    free(source->head);
     if (source->descriptor >= 0)
         close(source->descriptor);
     if (source->scratch)

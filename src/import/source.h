@@ -1,4 +1,4 @@
-/* A file, pipe or folder to import, with its first bytes at hand to tell the format by. */
+/* A file, pipe or folder to import, with its first bytes at hand to detect the format by. */
 #ifndef UMPROF_IMPORT_SOURCE_H
 #define UMPROF_IMPORT_SOURCE_H
 
@@ -6,14 +6,14 @@
 
 #include "base/memory.h"
 
-#define SOURCE_HEAD_BYTES 512
+#define SOURCE_HEAD_BYTES ((size_t)64 << 10)
 
 struct source {
     struct arena *arena;
     const char *path; /* as given */
     const char *name; /* for messages and the run: the path, or "standard input" */
     bool is_folder;
-    unsigned char head[SOURCE_HEAD_BYTES];
+    unsigned char *head;
     size_t head_length;
 
     int descriptor;

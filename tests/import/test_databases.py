@@ -68,7 +68,7 @@ class Readers(logs.Case):
             ("api", "cuDeviceGetCount"): (1, 100, None),
             ("thrash", None): (1, None, 4096),
             ("throttle", None): (1, 700, None),
-            ("remote-map", None): (1, None, 4096),
+            ("remote-map", "htod"): (1, None, 4096),
             ("overhead", "JIT compilation"): (1, 600, None),
         })
         self.check_shared_details()

@@ -79,7 +79,7 @@ class Summaries(logs.Case):
             ("cpu-fault", None): (3, None, None),
             ("thrash", None): (5, None, 20 << 10),
             ("throttle", None): (3, 50_000, None),
-            ("remote-map", None): (2, None, 8 << 10),
+            ("remote-map", "htod"): (2, None, 8 << 10),
             ("range", "warm up"): (1, 3_500_000, None),
             ("range", "2nd step"): (1, 5_500_000, None),
         })

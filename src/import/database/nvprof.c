@@ -89,6 +89,16 @@ static enum reason remote_map_reason(int64_t cause)
     return cause >= 1 && cause <= (int64_t)COUNT_OF(reasons) ? reasons[cause - 1] : 0;
 }
 
+/* The source gets the mapping. Some records give the CPU as 0, so that id alone proves nothing. */
+static enum direction map_direction(int64_t from, int64_t to)
+{
+    if (!known(from) || !known(to) || gpu_of(from) == gpu_of(to))
+        return 0;
+    if (!known(gpu_of(from)))
+        return DIRECTION_DTOH;
+    return !known(gpu_of(to)) ? DIRECTION_HTOD : from && to ? DIRECTION_PTOP : 0;
+}
+
 static bool describe_unified(struct foreign *foreign, const struct row_key *key,
                              struct activity *what)
 {
@@ -128,6 +138,7 @@ static bool describe_unified(struct foreign *foreign, const struct row_key *key,
         break;
     default:
         what->reason = remote_map_reason(flags);
+        what->direction = map_direction(from, to);
     }
     return true;
 }

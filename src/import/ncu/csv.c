@@ -212,6 +212,29 @@ static void read_units(struct ncu_csv *csv, const char *at)
     csv->has_units = true;
 }
 
+struct form ncu_csv_form(const struct ncu_csv *csv, const char *line)
+{
+    const char *first = line + (*line == '"');
+    bool is_header = text_starts(line, "\"ID\"") || text_starts(line, "\"Process ID\"");
+    char after = first[strspn(first, "0123456789")];
+    bool is_row = csv->delimiter && isdigit((unsigned char)*first) &&
+                  (after == csv->delimiter || after == '"');
+    bool is_units = csv->is_raw && csv->rows == 0 && text_starts(line, "\"\",\"\",\"\"");
+    if (!is_row && !is_units && !is_header)
+        return (struct form){FORM_OTHER};
+    /* A piece from the middle of a row may start with a quoted number too. */
+    struct span cells[NCU_COLUMN_COUNT] = {{0}};
+    size_t count = csv->delimiter ? split(csv, line, cells) : 0;
+    if (is_row && ((cells[NCU_PROCESS].length && !known(count_in(cells[NCU_PROCESS]))) ||
+                   (cells[NCU_PROGRAM].length && known(count_in(cells[NCU_PROGRAM])))))
+        return (struct form){FORM_OTHER};
+    bool is_open =
+        has_open_quote(line) || (is_header ? !header_delimiter(line) : count < csv->needed);
+    if (is_row && cells[NCU_KERNEL].length == 0 && is_open)
+        return (struct form){FORM_OTHER, true, 1};
+    return (struct form){FORM_MESSAGE, is_open};
+}
+
 bool ncu_csv_line(struct log *log, const char *line)
 {
     struct ncu_csv *csv = &log->ncu.csv;

@@ -69,6 +69,7 @@ void ncu_add(struct log *log, const struct metric_name *name, struct unit unit,
 {
     struct ncu_launch *launch = &log->ncu.launch;
     const char *attribute = text_after(name->text, "device__attribute_");
+    log->ncu.rows++;
     if (attribute) {
         device_set_attribute(&launch->device, attribute, value.mean * unit.scale);
     } else if (!isfinite(value.mean)) {

@@ -81,6 +81,7 @@ struct ncu {
     struct ncu_page page;
     struct buffer program;
     const char *failure; /* the CUDA error that ncu reported, until its run ends */
+    int64_t rows;        /* that have been read, in the whole file */
     bool has_launches;   /* in the current run */
 };
 

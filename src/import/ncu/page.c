@@ -85,6 +85,8 @@ static bool read_label(const struct span *words, int count, struct row *row)
 /* False unless the line starts with a known label. */
 static bool parse_row(const char *line, struct row *row)
 {
+    if (!isupper((unsigned char)*line) && !strchr(line, '_'))
+        return false;
     struct span words[MAX_ROW_WORDS];
     double values[MAX_ROW_WORDS];
     int count = split_row(line, words), first = count;
@@ -122,6 +124,7 @@ struct launch_line {
     struct activity kernel;
     struct device device;
     bool is_summary;
+    int fields; /* after the name and the shapes */
 };
 
 static int64_t count_at(const char *text)
@@ -177,13 +180,12 @@ static bool parse_launch(const char *line, struct launch_line *found)
     *found = (struct launch_line){
         {line, strlen(line)}, activity_blank(ACTIVITY_KERNEL), device_blank(), false};
     found->kernel.calls = 1;
-    int fields = 0;
     for (const char *comma; (comma = memrchr(line, ',', found->name.length)) &&
                             read_launch_field(text_after(comma, ","), found);
-         fields++)
+         found->fields++)
         found->name = between(line, comma);
     take_shapes(found);
-    return found->name.length > 0 && (fields >= 2 || known(found->kernel.block_x));
+    return found->name.length > 0 && (found->fields >= 2 || known(found->kernel.block_x));
 }
 
 /* "[1234] program@host" */
@@ -367,6 +369,27 @@ static bool read_heading(struct log *log, const char *line)
         return true;
     }
     return (rest = text_after(line, "Section:")) && read_section(log, rest);
+}
+
+struct form ncu_form(const struct log *log, const char *line)
+{
+    struct form form = ncu_csv_form(&log->ncu.csv, line);
+    struct launch_line found;
+    struct row row;
+    line += strspn(line, GAPS);
+    if (form.kind || form.is_open)
+        return form;
+    if (parse_launch(line, &found)) {
+        bool is_ended = found.is_summary || strstr(line, "Stream ");
+        return (struct form){FORM_LAUNCH, !is_ended || bracket_depth(found.name) != 0,
+                             .cells = found.fields};
+    }
+    if (!parse_row(line, &row) || !(log->ncu.launch.is_open || proves_ncu(&row, line)))
+        return (struct form){FORM_OTHER};
+    if (row.count == 0 && (log->ncu.page.in_advice || has_text_value(line)))
+        return (struct form){FORM_OTHER};
+    return (struct form){FORM_ROW, !row_is_whole(&log->ncu.page, &row), row.count,
+                         .is_plausible = true};
 }
 
 bool ncu_page_line(struct log *log, const char *line)

@@ -12,6 +12,7 @@
 /* Tries at cutting one line into cells. Real rows need fewer than three for each column. */
 #define MAX_STEPS 2000
 #define MAX_LABEL_WORDS 3
+#define MAX_DEVICE_WORDS 10
 #define CSV_DECIMALS 6
 #define MAX_ADDRESS_DIGITS 16
 
@@ -215,7 +216,27 @@ static bool continues(enum cell_type type, struct span word, struct span next)
         return isalpha((unsigned char)word.text[0]) && next.length > 0 && next.text[0] == '(';
     if (type == CELL_MEMORY)
         return span_is(next, "static");
-    return type == CELL_UNIFIED && span_is(word, "PC");
+    if (type == CELL_UNIFIED)
+        return span_is(word, "PC");
+    /* nsys's user interface puts a space before a unit. */
+    struct unit unit;
+    return next.text == word.text + word.length + 1 && !isdigit((unsigned char)*next.text) &&
+           isdigit((unsigned char)next.text[-2]) && unit_parse(next, PREFIXES_DECIMAL, &unit);
+}
+
+/* The end of a GPU's name: after its "(0)" or its ellipsis, or at a wide gap. NULL if none shows.
+ */
+static const char *device_end(const char *at)
+{
+    for (int i = 0; i < MAX_DEVICE_WORDS; i++) {
+        struct span word = next_word(&at);
+        if (word.length == 0)
+            break;
+        if ((*word.text == '(' && isdigit((unsigned char)word.text[1])) || is_shortened(word) ||
+            *at == '\t' || (*at == ' ' && at[1] == ' '))
+            return at;
+    }
+    return NULL;
 }
 
 static bool match_column(struct matcher *matcher, int index, const char *at, int numbers)
@@ -236,6 +257,10 @@ static bool match_column(struct matcher *matcher, int index, const char *at, int
     }
     if (type == CELL_TEXT && index == header->count - 1)
         return match_cell(matcher, index, word.text, at + strlen(at), numbers);
+    /* A GPU's name has numbers in it, which must not pass for the cells after it. */
+    const char *end = header->columns[index].role == ROLE_DEVICE ? device_end(word.text) : NULL;
+    if (end && match_cell(matcher, index, word.text, end, numbers))
+        return true;
     if (type == CELL_TEXT) {
         do {
             if (match_cell(matcher, index, word.text, at, numbers))
@@ -243,7 +268,7 @@ static bool match_column(struct matcher *matcher, int index, const char *at, int
         } while (matcher->steps++ < MAX_STEPS && next_word(&at).length);
         return false;
     }
-    if (type == CELL_METRIC || type == CELL_MEMORY || type == CELL_UNIFIED)
+    if (type != CELL_WORD && type != CELL_ANY && type != CELL_COUNT)
         at = continues(type, word, next_word(&after)) ? after : at;
     return match_cell(matcher, index, word.text, at, numbers);
 }
@@ -403,6 +428,14 @@ int64_t cells_amount(const struct cells *cells, enum role role, enum dimension d
 {
     const struct cell *cell = cell_of(cells, role);
     return cell->is_number && cell->dimension == dimension ? integer_of(cell->value) : UNKNOWN;
+}
+
+bool cells_name_a_unit(const struct cells *cells, enum dimension dimension)
+{
+    for (int i = 0; i < cells->header->count; i++)
+        if (cells->items[i].is_number && cells->items[i].numeral.unit.dimension == dimension)
+            return true;
+    return false;
 }
 
 int64_t cells_address(const struct cells *cells, enum role role)

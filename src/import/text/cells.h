@@ -33,6 +33,8 @@ int64_t cells_integer(const struct cells *cells, enum role role);
 int64_t cells_unscaled(const struct cells *cells, enum role role);
 /* UNKNOWN also where neither the cell nor its column gives a unit of that dimension. */
 int64_t cells_amount(const struct cells *cells, enum role role, enum dimension dimension);
+/* Whether a cell has its own unit of that dimension. */
+bool cells_name_a_unit(const struct cells *cells, enum dimension dimension);
 int64_t cells_address(const struct cells *cells, enum role role);
 /* From the column `role`, or else from the three that follow it in enum role. */
 void cells_shape(const struct cells *cells, enum role role, int64_t *x, int64_t *y, int64_t *z);

@@ -155,7 +155,7 @@ static double multiprocessors_in(const char *text)
 /* Device 0: "Tesla T4" */
 static bool parse_title(const char *text, int64_t *ordinal, struct span *name)
 {
-    const char *at = text_after(text, "Device ");
+    const char *at = *text == 'D' ? text_after(text, "Device ") : NULL;
     if (!at || !isdigit((unsigned char)*at))
         return false;
     double number = next_count(&at);
@@ -166,6 +166,16 @@ static bool parse_title(const char *text, int64_t *ordinal, struct span *name)
     at += strspn(at, "\"");
     *name = (struct span){at, strcspn(at, "\"")};
     return name->length > 0 && name->length <= MAX_GPU_NAME_BYTES && at[name->length] == '"';
+}
+
+struct form device_query_form(const char *line)
+{
+    const char *value;
+    if (find_line(line, &value))
+        return (struct form){FORM_MESSAGE,
+                             .is_open =
+                                 !*value || bracket_depth((struct span){value, strlen(value)}) > 0};
+    return (struct form){isnan(multiprocessors_in(line)) ? FORM_OTHER : FORM_MESSAGE};
 }
 
 /* A title is only a candidate, as programs print such lines too. */
@@ -210,7 +220,8 @@ bool device_query_line(struct log *log, const char *text)
     struct device *device = current_device(query);
     if (!line)
         device_set_attribute(device, "multiprocessor_count", multiprocessors);
-    else if (!read_value(&query->arena, line, value, device) && !text_starts(value, "No"))
+    else if (!read_value(&query->arena, line, value, device) && !text_starts(value, "No") &&
+             !text_equal(value, "Yes"))
         query->damaged_line = query->damaged_line ? query->damaged_line : log->line;
     return true;
 }

@@ -1,6 +1,7 @@
 #include "import/text/header.h"
 
 #include <ctype.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "import/text/titles.h"
@@ -9,6 +10,8 @@
 #define MAX_TITLE_WORDS 5
 #define MIN_COLUMNS 2
 #define MIN_SUMMARY_COLUMNS 5
+#define MIN_LIKELY_TITLES 3
+#define MAX_OTHER_WORDS 24
 
 static bool is_space(char c, char delimiter)
 {
@@ -188,6 +191,43 @@ static bool split_words(struct header *header)
     return header->count >= MIN_COLUMNS;
 }
 
+bool header_may_start(const char *line)
+{
+    struct span text;
+    struct unit unit;
+    line += strspn(line, " \t|\"");
+    if (!isupper((unsigned char)*line))
+        return false;
+    char first[MAX_TITLE_BYTES];
+    snprintf(first, sizeof first, "%.*s", (int)strcspn(line, DELIMITERS "\"("), line);
+    const char *at = first;
+    return longest_title(&at, &text, &unit);
+}
+
+bool header_is_likely(const char *line)
+{
+    char words[MAX_HEADER_BYTES];
+    size_t length = strnlen(line, sizeof words);
+    if (length == sizeof words || !strpbrk(line, "TDAN"))
+        return false;
+    for (size_t i = 0; i <= length; i++)
+        words[i] = line[i] && strchr(DELIMITERS "\"", line[i]) ? ' ' : line[i];
+    int titles = 0, others = 0;
+    bool has_amount = false;
+    for (const char *at = words; at[strspn(at, " ")] && others <= MAX_OTHER_WORDS;) {
+        struct span text;
+        struct unit unit;
+        const struct title *title = longest_title(&at, &text, &unit);
+        if (isdigit((unsigned char)*text.text))
+            return false;
+        bool is_title = title && isupper((unsigned char)*text.text);
+        titles += is_title;
+        others += !is_title;
+        has_amount |= is_title && (unit.dimension || title->hints & HINT_NSYS);
+    }
+    return has_amount && titles >= MIN_LIKELY_TITLES && titles > others;
+}
+
 /* A summary's last title is the first to go where its header is wrapped or trimmed. */
 static void restore_name(struct header *header)
 {
@@ -197,15 +237,21 @@ static void restore_name(struct header *header)
                    (struct unit){DIMENSION_NONE, 1});
 }
 
-/* The first versions of nsys title their total as nvprof does, but with a unit. */
+/* The first versions of nsys title their total as nvprof does, but with a unit. Its user
+ * interface gives that title to the percentage. */
 static void settle_total(struct header *header)
 {
     int column = header->column_of[ROLE_TIME];
-    if (column < 0 || !(header->hints & HINT_NSYS) || header->roles & ROLE(TOTAL_TIME))
+    bool has_total = header->roles & ROLE(TOTAL_TIME);
+    if (column < 0 ||
+        (has_total ? (header->roles & ROLE(PERCENT)) != 0 : !(header->hints & HINT_NSYS)))
         return;
-    header->columns[column].role = ROLE_TOTAL_TIME;
-    header->roles ^= ROLE(TIME) | ROLE(TOTAL_TIME);
-    header->column_of[ROLE_TOTAL_TIME] = column;
+    enum role role = has_total ? ROLE_PERCENT : ROLE_TOTAL_TIME;
+    header->columns[column].role = role;
+    header->columns[column].type = has_total ? CELL_PERCENT : CELL_TIME;
+    header->hints |= HINT_NSYS;
+    header->roles ^= ROLE(TIME) | UINT64_C(1) << role;
+    header->column_of[role] = column;
     header->column_of[ROLE_TIME] = -1;
 }
 
@@ -296,10 +342,11 @@ static int column_of_unit(const struct header *header, bool by_position, int nex
     return next;
 }
 
-bool header_take_units(struct header *header, const char *line)
+/* The number of units in the line, or 0 if it has anything else. */
+static int parse_units(const struct header *header, const char *line,
+                       struct unit units[MAX_COLUMNS])
 {
     bool by_position = !is_space(header->delimiter, 0);
-    struct unit units[MAX_COLUMNS] = {0};
     int found = 0, column = 0;
     for (const char *at = line + (*line == '|'); at && *at; column++) {
         struct span field;
@@ -312,16 +359,30 @@ bool header_take_units(struct header *header, const char *line)
             (by_position && column < header->count && header->columns[column].type == CELL_ANY))
             continue;
         if (!unit_parse(field, header_prefixes(header), &unit))
-            return false;
+            return 0;
         column = column_of_unit(header, by_position, column, unit);
         if (column >= header->count)
-            return false;
+            return 0;
         units[column] = unit;
         found++;
     }
+    return found;
+}
+
+bool header_fits_units(const struct header *header, const char *line)
+{
+    struct unit units[MAX_COLUMNS];
+    return parse_units(header, line, units) > 0;
+}
+
+bool header_take_units(struct header *header, const char *line)
+{
+    struct unit units[MAX_COLUMNS] = {0};
+    if (parse_units(header, line, units) == 0)
+        return false;
     for (int i = 0; i < header->count; i++)
         if (units[i].dimension)
             header->columns[i].unit = units[i];
-    header->assumes_nanoseconds &= found == 0;
-    return found > 0;
+    header->assumes_nanoseconds = false;
+    return true;
 }

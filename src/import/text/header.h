@@ -61,7 +61,7 @@ enum role {
 
 #define ROLE(name) (UINT64_C(1) << ROLE_##name)
 
-/* What a cell looks like, which is how cells are told apart when only spaces separate them. */
+/* What a cell looks like, which is how cells are found when only spaces separate them. */
 enum cell_type {
     CELL_TEXT,  /* any words, the first of which is no number */
     CELL_WORD,  /* one such word */
@@ -87,6 +87,7 @@ enum {
     HINT_RANGES = 1 << 2,
     HINT_FOREIGN = 1 << 3, /* a report that is not about CUDA */
     HINT_LEGEND = 1 << 4,  /* "Regs*": a legend follows the table */
+    HINT_CALLS = 1 << 5,   /* counts calls of functions */
 };
 
 struct header_column {
@@ -110,6 +111,12 @@ struct header {
 
 /* False unless the line is mostly titles that are known. */
 bool header_parse(const char *line, struct header *header);
+/* Whether the line starts with a known title. */
+bool header_may_start(const char *line);
+/* Whether most of the line's words are known titles, though it may not be a header as a whole. */
+bool header_is_likely(const char *line);
+/* Whether header_take_units would take the line. */
+bool header_fits_units(const struct header *header, const char *line);
 /* Takes the columns' units from a line such as "% ms us us". False if it is no such line. */
 bool header_take_units(struct header *header, const char *line);
 /* Gives `unit` to the columns of its dimension that have none. False if there were none. */

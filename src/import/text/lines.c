@@ -7,17 +7,19 @@
 #include "import/limits.h"
 
 #define CHUNK_BYTES ((size_t)32 << 10)
+#define SAMPLE_BYTES 512
 
 bool looks_like_text(const struct source *source)
 {
     if (encoding_is_wide(source->head, source->head_length))
         return true;
     size_t controls = 0;
-    for (size_t i = 0; i < source->head_length; i++) {
+    size_t length = source->head_length < SAMPLE_BYTES ? source->head_length : SAMPLE_BYTES;
+    for (size_t i = 0; i < length; i++) {
         unsigned char byte = source->head[i];
         controls += byte < ' ' && byte != '\033' && (byte < '\a' || byte > '\r');
     }
-    return controls <= source->head_length / 20 + 2;
+    return controls <= length / 20 + 2;
 }
 
 bool lines_open(struct lines *lines, struct source *source, struct error *err)

@@ -1,7 +1,7 @@
 /* The state of reading a log, shared by the files of this folder.
  *
  * A log is read once, line by line. Each line is a row of the open table, a message of nvprof or
- * nsys, a header, or something else, which is passed over. Rows of traces go to the sink at once.
+ * nsys, a header, or something else, which is ignored. Rows of traces go to the sink at once.
  * Rows of summaries wait for the end of their run, because a log may report one thing twice. */
 #ifndef UMPROF_IMPORT_TEXT_LOG_H
 #define UMPROF_IMPORT_TEXT_LOG_H
@@ -54,11 +54,15 @@ struct layout {
     enum tool tool; /* 0 where the header tells */
     /* Takes log->cells. False, with nothing done, if they make no sense. */
     bool (*read_row)(struct log *log);
+    uint64_t needs_one; /* if not 0, further roles of which the header has at least one */
 };
 
 extern const struct layout nvprof_summary_layout, nvprof_unified_layout, metrics_layout,
-    metric_trace_layout, trace_layout, nsys_times_layout, nsys_sizes_layout, nsys_execution_layout,
-    nsys_unified_layout, nsys_cpu_faults_layout;
+    metric_trace_layout, trace_layout, nsys_times_layout, nsys_means_layout, nsys_sizes_layout,
+    nsys_execution_layout, nsys_unified_layout, nsys_cpu_faults_layout;
+
+/* NULL for a table that is not read. */
+const struct layout *layout_of(const struct header *header);
 
 struct table_state {
     const struct layout *layout; /* NULL while no table is open */
@@ -67,6 +71,13 @@ struct table_state {
     int64_t first_line, last_line, rows;
     bool is_cut, has_guess;
     bool awaits_legend;
+    bool has_extremes;  /* umprof's own: it has the columns Min and Max */
+    size_t other_times; /* and so many after those, such as "GPU idle" */
+    bool lists_kernels; /* as its title says */
+    /* A trace whose rows so far all start at a whole second may have lost its start times. */
+    bool has_starts;
+    int64_t first_handle;
+    struct event first_event; /* held back until the second row */
 
     /* The current section: all of most tables, or those rows of nvprof's that have one type. */
     enum part part;
@@ -85,6 +96,14 @@ enum heading {
     HEADING_OTHER,
     HEADING_RANGE,    /* an NVTX range's own row */
     HEADING_IN_RANGE, /* what happened inside it, which the summary has too */
+};
+
+/* What the last title of nsys says that the next table is. */
+enum report {
+    REPORT_UNKNOWN,
+    REPORT_FOREIGN, /* not about CUDA, or adds nothing to the others */
+    REPORT_KERNELS,
+    REPORT_OTHER,
 };
 
 struct summary_row {
@@ -148,7 +167,9 @@ struct log {
     enum heading heading;
     enum part own_title; /* what the last title of umprof's own summary named */
     struct buffer device, kernel, title;
-    bool device_heads_summary, foreign_report;
+    bool device_heads_summary;
+    enum report report;
+    int64_t report_line;    /* of a title whose table has not come yet */
     struct unit title_unit; /* as in "by size in KiB" */
     struct message *messages;
     size_t message_count;
@@ -157,8 +178,42 @@ struct log {
     struct buffer damage; /* the first cut */
     struct buffer said;   /* the profiler's first warnings */
     const char *remedy;   /* for what the profiler said */
+    bool is_analysis;     /* the output of `nsys analyze` */
+    bool is_other_tool;   /* the advice is about a tool that umprof does not read */
     const char *advice;   /* what the file is, and what to do */
 };
+
+/* What a line looks like; see forms.h. */
+enum form_kind {
+    FORM_OTHER,
+    FORM_ROW, /* of the open table, or one that needs no header */
+    FORM_HEADER,
+    FORM_RULER,
+    FORM_LAUNCH,  /* the line with which ncu names a kernel */
+    FORM_MESSAGE, /* any other line that a reader knows */
+};
+
+struct form {
+    enum form_kind kind;
+    bool is_open;             /* it lacks its end */
+    int cells;                /* the numbers of a row, or the known titles of a header */
+    bool has_name, is_closed; /* a row's name: it has begun; a bracket or an ellipsis ends it */
+    bool starts_header;       /* its first word is a title */
+    bool is_plausible;        /* a row's name does not look like prose */
+};
+
+/* How many more brackets the text opens than it closes. */
+int bracket_depth(struct span text);
+bool has_open_quote(const char *line);
+/* Of a row with this name. */
+struct form form_of_name(struct span name);
+struct form ncu_csv_form(const struct ncu_csv *csv, const char *line);
+struct form ncu_form(const struct log *log, const char *line);
+struct form device_query_form(const char *line);
+struct form umprof_form(const struct log *log, const char *line);
+bool is_nsys_title(const char *line);
+bool is_umprof_title(const char *line);
+bool is_unified_row(struct span name);
 
 /* Each is true if the line was its profiler's. */
 bool nvprof_line(struct log *log, char *line);
@@ -171,6 +226,8 @@ void device_query_apply(struct log *log);
 void device_query_store(struct log *log);
 /* What is left to settle when a run of nvprof ends. */
 void nvprof_finish(struct log *log);
+/* The same when a table of events ends. */
+void trace_finish(struct log *log);
 void nvprof_apply_warning(struct log *log, const char *warning);
 
 /* run.c */
@@ -186,6 +243,8 @@ void log_end_run(struct log *log);
 void log_cut(struct log *log, unsigned signals, const char *format, ...) PRINTF_LIKE(3, 4);
 /* As log_cut, for the current line, which could not be read. */
 void log_damaged(struct log *log, unsigned signals, const char *line);
+/* For the header of a table that cannot be read, on the current line. */
+void log_unread_table(struct log *log);
 void log_keep_message(struct log *log, enum tool tool, bool is_command, const char *text);
 void log_drop_messages(struct log *log);
 

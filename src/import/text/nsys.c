@@ -21,18 +21,40 @@ static bool has_word(const char *text, const char *start)
     return false;
 }
 
+/* `nsys analyze` names each rule after its title. */
+static bool is_analysis_title(const char *title)
+{
+    static const char *const rules[] = {
+        "cuda_memcpy_async", "cuda_memcpy_sync", "cuda_memset_sync",  "cuda_api_sync",
+        "gpu_gaps",          "gpu_time_util",    "cuda-async-memcpy", "cuda-sync-",
+        "gpu-starv",         "gpu-low-util",
+    };
+    for (size_t i = 0; i < COUNT_OF(rules); i++)
+        if (strstr(title, rules[i]))
+            return true;
+    return false;
+}
+
 /* A report's title says whether it is about CUDA, and in older versions what its unit is. */
 static void read_title(struct log *log, const char *title)
 {
     static const char *const others[] = {
-        "osrt", "operating system", "os runtime", "syscall", "openmp", "openacc", "mpi",
-        "ucx",  "vulkan",           "opengl",     "khr",     "dx1",    "wddm",    "nvvideo",
+        "osrt",   "operating system", "os runtime", "syscall",
+        "openmp", "openacc",          "mpi",        "ucx",
+        "vulkan", "opengl",           "khr",        "dx1",
+        "wddm",   "nvvideo",          "um_sum",     "Unified Memory Analysis Summary",
     };
     if (log->table.tool == TOOL_NSYS && log->table.rows > 0)
         log_close_table(log);
-    log->foreign_report = false;
+    log->report =
+        has_word(title, "kern") && !has_word(title, "mem") ? REPORT_KERNELS : REPORT_OTHER;
     for (size_t i = 0; i < COUNT_OF(others); i++)
-        log->foreign_report |= has_word(title, others[i]);
+        if (has_word(title, others[i]))
+            log->report = REPORT_FOREIGN;
+    log->is_analysis |= is_analysis_title(title);
+    bool is_about_cuda =
+        has_word(title, "cuda") || has_word(title, "nvtx") || has_word(title, "gpu");
+    log->report_line = is_about_cuda && log->report != REPORT_FOREIGN ? log->line : 0;
 
     const char *end = strrchr(title, ')'), *start = end;
     while (start && start > title && isalpha((unsigned char)start[-1]))
@@ -81,11 +103,20 @@ static bool read_progress(struct log *log, const char *line)
     return true;
 }
 
+bool is_nsys_title(const char *line)
+{
+    return strstr(line, "Executing '") || strstr(line, " Statistics") ||
+           (text_ends(line, ":") && (strstr(line, "Summary") || strstr(line, "Trace")) &&
+            (text_ends(line, "):") || text_starts(line, "CUDA "))) ||
+           (text_ends(line, "):") && is_analysis_title(line));
+}
+
 bool nsys_line(struct log *log, const char *line)
 {
     const char *at;
     if (text_starts(line, "SKIPPED:") && (at = strstr(line, "does not contain"))) {
         struct buffer warning = {0};
+        log->report_line = 0;
         buffer_printf(&warning, "the report %s", at);
         if (strstr(at, "CUDA") || strstr(at, "GPU memory"))
             log_keep_message(log, TOOL_NSYS, false, warning.data);
@@ -94,9 +125,9 @@ bool nsys_line(struct log *log, const char *line)
     }
     if (read_progress(log, line))
         return true;
-    if (!(at = strstr(line, "Executing '")) && !strstr(line, " Statistics") &&
-        !(text_ends(line, "):") && (strstr(line, "Summary") || strstr(line, "Trace"))))
+    if (!is_nsys_title(line))
         return false;
+    at = strstr(line, "Executing '");
     read_title(log, at ? at : line);
     return true;
 }
@@ -105,15 +136,29 @@ bool nsys_line(struct log *log, const char *line)
 static void assume_nanoseconds(struct log *log)
 {
     struct header *header = log->table.header;
-    if (log->table.rows == 0 && header->assumes_nanoseconds)
+    if (log->table.rows == 0 && header->assumes_nanoseconds &&
+        !cells_name_a_unit(&log->cells, DIMENSION_TIME))
         sink_note(log->sink, NOTE_INFO,
                   "The table at line %" PRId64 " names no unit of time. It was read as "
-                  "nanoseconds, which nsys prints unless told otherwise.",
+                  "nanoseconds, which nsys prints by default.",
                   log->table.first_line);
 }
 
-static enum part part_of_times(const struct header *header, const char *name)
+/* The calls that usually lead nsys's table of the operating system. */
+static bool is_system_call(const char *name)
 {
+    static const char *const calls[] = {"poll", "ioctl", "futex",  "read", "select", "nanosleep",
+                                        "mmap", "fopen", "accept", "recv", "usleep", "waitpid"};
+    for (size_t i = 0; i < COUNT_OF(calls); i++)
+        if (text_equal(name, calls[i]))
+            return true;
+    return text_starts(name, "pthread_") || text_starts(name, "sem_") ||
+           text_starts(name, "epoll_");
+}
+
+static enum part part_of_times(const struct log *log, const char *name)
+{
+    const struct header *header = log->table.header;
     struct activity operation;
     if (header->hints & HINT_RANGES)
         return PART_RANGES;
@@ -121,10 +166,14 @@ static enum part part_of_times(const struct header *header, const char *name)
         return PART_GPU;
     if (operation_parse(name, &operation))
         return PART_MEMORY_TIMES;
-    if (header->hints & HINT_INSTANCES)
-        return header->roles & ROLE(GRID) ? PART_LAUNCHES : PART_KERNELS;
-    /* Without its title, only the names tell the CUDA API from the operating system's. */
-    return is_api_name(name) ? PART_API : PART_NONE;
+    if (!(header->hints & HINT_INSTANCES) && !log->table.lists_kernels) {
+        /* Only the names show whether these are CUDA's calls, the system's or kernels. */
+        if (is_api_name(name))
+            return PART_API;
+        if (header->hints & HINT_CALLS || is_system_call(name))
+            return PART_NONE;
+    }
+    return header->roles & ROLE(GRID) ? PART_LAUNCHES : PART_KERNELS;
 }
 
 static void enter_times(struct log *log, enum part part)
@@ -159,10 +208,15 @@ static bool read_times_row(struct log *log)
         return false;
     struct span name = cells_text(cells, ROLE_NAME);
     if (log->table.rows == 0)
-        enter_times(log, part_of_times(log->table.header, log_name(log, name)));
+        enter_times(log, part_of_times(log, log_name(log, name)));
     enum part part = log->table.part;
-    if (part == PART_NONE)
+    if (part == PART_NONE) {
+        if (!log->table.is_cut && is_api_name(log_name(log, name)))
+            log_cut(log, 0,
+                    "The table at line %" PRId64 " was not read: its first row is no CUDA call.",
+                    log->table.first_line);
         return true;
+    }
 
     char *text = log_name(log, name);
     if (part == PART_RANGES) {
@@ -184,7 +238,8 @@ static bool read_times_row(struct log *log)
     return true;
 }
 
-const struct layout nsys_times_layout = {ROLE(TOTAL_TIME) | ROLE(CALLS) | ROLE(NAME), TOOL_NSYS,
+const struct layout nsys_times_layout = {ROLE(TOTAL_TIME) | ROLE(NAME), TOOL_NSYS, read_times_row};
+const struct layout nsys_means_layout = {ROLE(MEAN) | ROLE(CALLS) | ROLE(NAME), TOOL_NSYS,
                                          read_times_row};
 
 static bool read_execution_row(struct log *log)
@@ -260,8 +315,7 @@ static bool read_sizes_row(struct log *log)
     return true;
 }
 
-const struct layout nsys_sizes_layout = {ROLE(TOTAL) | ROLE(CALLS) | ROLE(NAME), TOOL_NSYS,
-                                         read_sizes_row};
+const struct layout nsys_sizes_layout = {ROLE(TOTAL) | ROLE(NAME), TOOL_NSYS, read_sizes_row};
 
 static void add_migration(struct log *log, enum role role, enum direction direction)
 {

@@ -19,6 +19,13 @@ bool span_is(struct span span, const char *word)
     return strlen(word) == span.length && strncasecmp(span.text, word, span.length) == 0;
 }
 
+bool is_shortened(struct span name)
+{
+    const char *end = name.text + name.length;
+    return name.length >= strlen("...") &&
+           (memcmp(end - 3, "...", 3) == 0 || memcmp(end - 3, "\u2026", 3) == 0);
+}
+
 const char *dimension_name(enum dimension dimension)
 {
     static const char *const names[] = {

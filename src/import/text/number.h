@@ -14,6 +14,9 @@ struct span {
 /* Ignores case. */
 bool span_is(struct span span, const char *word);
 
+/* Whether the profiler cut a name short. */
+bool is_shortened(struct span name);
+
 enum dimension {
     DIMENSION_NONE,
     DIMENSION_TIME,    /* nanoseconds */

@@ -105,6 +105,12 @@ static void read_banner(struct log *log, int64_t process, const char *text)
     log->process = process;
     if (is_warning) {
         const char *warning = text_after(text, "Warning:");
+        if (strcasestr(text, "unified memory profiling failed"))
+            log->remedy =
+                "nvprof could not start its Unified Memory profiling. The usual cause is missing "
+                "permissions. Run it with sudo, or load the driver with "
+                "NVreg_RestrictProfilingToAdminUsers=0. To profile everything else, add "
+                "--unified-memory-profiling off.";
         if (!warning || *warning)
             log_keep_message(log, TOOL_NVPROF, false, warning ? warning : text);
     } else if (read_device_line(log, text)) {
@@ -146,6 +152,7 @@ static bool read_cpu_total(struct log *log, const char *line)
         if (!numeral_parse(digits, PREFIXES_BINARY, &count))
             continue;
         struct activity activity = activity_blank(totals[i].kind);
+        activity.direction = activity.kind == ACTIVITY_REMOTE_MAP ? DIRECTION_DTOH : 0;
         enter_outside_table(log, PART_UNIFIED, 1u << signal_of(activity.kind));
         double counted = activity.kind == ACTIVITY_THRASH ? (double)log->run.thrashes : 0;
         activity.calls = integer_of(count.grouped - counted);

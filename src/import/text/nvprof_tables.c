@@ -1,7 +1,6 @@
 /* nvprof's summary and its Unified Memory table. */
 #include <inttypes.h>
 #include <string.h>
-#include <strings.h>
 
 #include "import/names.h"
 #include "import/text/log.h"
@@ -83,8 +82,8 @@ static bool read_summary_row(struct log *log)
     return true;
 }
 
-const struct layout nvprof_summary_layout = {ROLE(TIME) | ROLE(CALLS) | ROLE(NAME), TOOL_NVPROF,
-                                             read_summary_row};
+const struct layout nvprof_summary_layout = {ROLE(TIME) | ROLE(NAME), TOOL_NVPROF, read_summary_row,
+                                             ROLE(CALLS) | ROLE(PERCENT)};
 
 /* What passes between two GPUs is listed under both. Mappings count only where they start. */
 static const struct unified_row {
@@ -101,7 +100,7 @@ static const struct unified_row {
     {"Gpu page fault groups", ACTIVITY_GPU_FAULT},
     {"Page throttles", ACTIVITY_THROTTLE},
     {"Memory thrashes", ACTIVITY_THRASH},
-    {"Remote mapping from device", ACTIVITY_REMOTE_MAP},
+    {"Remote mapping from device", ACTIVITY_REMOTE_MAP, DIRECTION_HTOD},
     {"Remote mapping to device"},
 };
 
@@ -129,24 +128,37 @@ static void read_unified_figures(struct log *log, struct activity *activity)
     if (!known(activity->total_ns) && cells_text(cells, ROLE_TOTAL_TIME).length)
         sink_note(log->sink, NOTE_WARNING,
                   "The times in the Unified Memory table that starts at line %" PRId64
-                  " have no unit, which is a fault of nvprof's. They were left out.",
+                  " have no unit, which is a bug in nvprof. They were left out.",
                   log->table.first_line);
+}
+
+static const struct unified_row *find_unified_row(struct span name)
+{
+    for (size_t i = 0; i < COUNT_OF(unified_rows); i++) {
+        const char *end = text_after(name.text, unified_rows[i].name);
+        if (end && end >= name.text + name.length)
+            return &unified_rows[i];
+    }
+    return NULL;
+}
+
+bool is_unified_row(struct span name)
+{
+    return find_unified_row(name) != NULL;
 }
 
 static bool read_unified_row(struct log *log)
 {
-    const struct unified_row *row = unified_rows;
-    const char *name = log_name(log, cells_text(&log->cells, ROLE_NAME));
-    while (row < unified_rows + COUNT_OF(unified_rows) && strcasecmp(row->name, name) != 0)
-        row++;
-    if (row == unified_rows + COUNT_OF(unified_rows))
+    const struct unified_row *row = find_unified_row(cells_text(&log->cells, ROLE_NAME));
+    if (!row)
         return false;
     struct span device = cells_text(&log->cells, ROLE_DEVICE);
     if (!device.length)
         device = buffer_span(&log->device);
     if (log->table.rows == 0)
         log_enter(log, PART_UNIFIED, device_ordinal(device), SIGNAL(MIGRATIONS));
-    if (row->direction == DIRECTION_HTOD || log->run.unfinished_unified)
+    if ((row->kind == ACTIVITY_MIGRATION && row->direction == DIRECTION_HTOD) ||
+        log->run.unfinished_unified)
         log->run.unfinished_unified = log->line;
     if (!row->kind)
         return true;

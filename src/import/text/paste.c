@@ -32,7 +32,7 @@ static const struct replacement json_escapes[] = {
 };
 
 static const char *const opening_marks[] = {
-    ">", "#", "//", "/*", "*", "<pre>", "<code>", "<p>", "<b>", "<strong>", "[code]",
+    "#", "/*", "*", "<pre>", "<code>", "<p>", "<b>", "<strong>", "[code]",
 };
 
 static const char *const closing_marks[] = {
@@ -217,33 +217,10 @@ static bool unquote(char *text)
     return true;
 }
 
-/* The length of what mpirun, srun, torchrun or a CI log puts before each line. */
-static size_t label_length(const char *text)
-{
-    size_t digits = strspn(text, DIGITS);
-    if (digits > 0 && text[digits] == ':' && (text[digits + 1] == ' ' || !text[digits + 1]))
-        return digits + 1;
-    if (digits == strlen("2026") && text[digits] == '-') {
-        size_t length = strspn(text, DIGITS "-:.T");
-        return text[length] == 'Z' ? length + 1 : 0;
-    }
-    if (text[0] != '[')
-        return 0;
-    const char *at = text + 1 + (text_starts(text + 1, "rank") ? strlen("rank") : 0);
-    at += strspn(at, DIGITS ",:.- ");
-    if (*at++ != ']')
-        return 0;
-    if (text_starts(at, "<stdout>") || text_starts(at, "<stderr>"))
-        at += strlen("<stdout>");
-    return (size_t)(at - text) + (*at == ':');
-}
-
 static char *strip_opening(char *text)
 {
     for (size_t length = 1; length > 0; text += length) {
         length = strspn(text, " \t");
-        if (!length)
-            length = label_length(text);
         for (size_t i = 0; !length && i < COUNT_OF(opening_marks); i++)
             if (*text == *opening_marks[i] && text_starts(text, opening_marks[i]))
                 length = strlen(opening_marks[i]);
@@ -266,6 +243,18 @@ static void strip_closing(char *text)
         }
     }
     *end = '\0';
+}
+
+void paste_open_notebook(char **text, size_t *length)
+{
+    size_t end = *length - (*length > 0 && (*text)[*length - 1] == ',');
+    if (end < strlen("\"\\n\"") || memcmp(*text + end - 3, "\\n\"", 3) != 0)
+        return;
+    char *start = *text + strspn(*text, " \t");
+    if (unquote(start)) {
+        *text = start;
+        *length = strlen(start);
+    }
 }
 
 char *paste_clean(char *text, size_t length)

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "import/devices.h"
 #include "import/limits.h"
 #include "import/names.h"
 #include "import/readers.h"
@@ -63,14 +64,26 @@ int64_t log_add_device(struct log *log, struct span text)
         return text.text[0] - '0';
     struct device device = device_blank();
     device.ordinal = device_ordinal(text);
-    if (known(device.ordinal))
+    if (known(device.ordinal) || (is_shortened(text) && memchr(text.text, '(', text.length)))
         text.length = (size_t)((const char *)memrchr(text.text, '(', text.length) - text.text);
     /* Thrashing names its processors in a list. */
     if (memchr(text.text, ',', text.length) || span_is(text, "CPU") || span_is(text, "(null)"))
         return UNKNOWN;
     device.name = text.length ? log_name(log, text) : NULL;
-    if (device.name)
-        sink_device(log->sink, &device);
+    if (!device.name)
+        return device.ordinal;
+    /* A shortened cell has lost its number, and names a GPU that another cell may name in full. */
+    FOR_EACH (other, *sink_devices(log->sink)) {
+        if (!other->name || !device_names_agree(other->name, device.name) ||
+            (known(other->ordinal) && known(device.ordinal) && other->ordinal != device.ordinal))
+            continue;
+        if (known(device.ordinal) && !known(other->ordinal)) {
+            other->name = arena_strdup(sink_arena(log->sink), device.name);
+            other->ordinal = device.ordinal;
+        }
+        return device.ordinal;
+    }
+    sink_device(log->sink, &device);
     return device.ordinal;
 }
 
@@ -99,6 +112,18 @@ void log_damaged(struct log *log, unsigned signals, const char *line)
     log_cut(log, signals,
             "The table is cut short or damaged at line %" PRId64 ", which was left out: %.*s%s",
             log->line, SHOWN_BYTES, text, strlen(text) > SHOWN_BYTES ? "..." : "");
+}
+
+void log_unread_table(struct log *log)
+{
+    log_close_table(log);
+    if (log->report != REPORT_FOREIGN && log->heading != HEADING_OTHER)
+        log_cut(log, 0,
+                "The table at line %" PRId64 " was not read: umprof does not know this report, or "
+                "its header is damaged or lacks a column.",
+                log->line);
+    log->table.is_cut = false;
+    log->report_line = 0;
 }
 
 void log_add_share(struct log *log, double percent, int decimals)
@@ -139,6 +164,8 @@ static void end_section(struct log *log)
 void log_close_table(struct log *log)
 {
     struct table_state *table = &log->table;
+    if (table->layout == &trace_layout)
+        trace_finish(log);
     if (table->layout && table->rows == 0 && !table->is_cut)
         log_cut(log, 0, "The table is cut short at line %" PRId64 ": no row follows its header.",
                 table->first_line);

@@ -1,6 +1,7 @@
 /* Makes one account of a run out of its summaries, which overlap each other and its traces. */
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 #include "import/limits.h"
 #include "import/text/log.h"
@@ -17,7 +18,12 @@ bool log_read_times(const struct log *log, enum role total, struct activity *act
     activity->total_ns = cells_amount(cells, total, DIMENSION_TIME);
     activity->min_ns = cells_amount(cells, ROLE_MIN, DIMENSION_TIME);
     activity->max_ns = cells_amount(cells, ROLE_MAX, DIMENSION_TIME);
-    return known(activity->calls) && known(activity->total_ns);
+    /* Columns may have been deleted, but a cell of those that are left must not be blank. */
+    uint64_t roles = cells->header->roles;
+    if (!(roles & UINT64_C(1) << total))
+        activity->total_ns = integer_of(real_of(cells_amount(cells, ROLE_MEAN, DIMENSION_TIME)) *
+                                        real_of(activity->calls));
+    return known(activity->total_ns) && (known(activity->calls) || !(roles & ROLE(CALLS)));
 }
 
 void log_add_summary(struct log *log, const struct activity *activity)
@@ -135,6 +141,17 @@ static void subtract_traced(struct log *log, struct activity *activity)
     }
 }
 
+/* Two rows with one shortened name are taken for different kernels. */
+static void separate_namesakes(struct log *log, struct activity *kernel, size_t row)
+{
+    if (kernel->kind != ACTIVITY_KERNEL || !kernel->name ||
+        !is_shortened((struct span){kernel->name, strlen(kernel->name)}))
+        return;
+    struct digest variant = {0};
+    digest_integer(&variant, (int64_t)row);
+    kernel->name = sink_distinct_name(log->sink, kernel->name, variant);
+}
+
 void log_flush_summaries(struct log *log)
 {
     int64_t calls[KINDS] = {0};
@@ -147,6 +164,8 @@ void log_flush_summaries(struct log *log)
         if (row->part == PART_NONE || (events > 0 && events >= calls[row->activity.kind]))
             continue;
         subtract_traced(log, &row->activity);
+        if (row->part != PART_EXECUTION && row->part != PART_METRICS && events == 0)
+            separate_namesakes(log, &row->activity, (size_t)(row - log->run.rows.items));
         if (row->activity.calls != 0 || events == 0)
             sink_totals(log->sink, &row->activity);
     }

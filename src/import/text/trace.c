@@ -1,5 +1,6 @@
 /* The GPU and API traces of nvprof and nsys: one row for each event. */
 #include <ctype.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -8,6 +9,7 @@
 
 /* With times below this, an end cannot overflow. */
 #define MAX_TIME_NS (INT64_C(1) << 61)
+#define SECOND_NS INT64_C(1000000000)
 
 /* Cuts off the " [419]" with which nvprof's text gives a launch's correlation id. */
 static int64_t take_correlation(struct span *name)
@@ -68,9 +70,19 @@ static bool describe(struct log *log, struct span name, struct activity *what)
     }
     describe_launch_shape(cells, what);
     what->name = text;
-    what->kind = known(what->grid_x) ? ACTIVITY_KERNEL : ACTIVITY_API;
-    if (what->kind == ACTIVITY_KERNEL)
+    /* Where the columns of the shape were deleted, a row on the GPU is a kernel all the same. */
+    bool lacks_shape = !(cells->header->roles & (ROLE(GRID) | ROLE(GRID_X))) && *text != '[' &&
+                       log->table.part == PART_GPU_TRACE && !is_api_name(text);
+    what->kind = known(what->grid_x) || lacks_shape ? ACTIVITY_KERNEL : ACTIVITY_API;
+    if (what->kind == ACTIVITY_KERNEL) {
+        /* In a trace, kernels with one shortened name differ only by the resources they use. */
+        struct digest variant = {0};
+        digest_integer(&variant, what->registers);
+        digest_integer(&variant, what->static_shared);
+        if (is_shortened(name))
+            what->name = sink_distinct_name(log->sink, text, variant);
         return true;
+    }
     api_trim_version(text);
     what->error = api_error_name(sink_arena(log->sink), text, cells_integer(cells, ROLE_RESULT));
     return is_api_name(text);
@@ -110,10 +122,18 @@ static int64_t handle_of_row(struct log *log, struct span name)
     return sink_define(log->sink, key, describe(log, name, &what) ? &what : NULL);
 }
 
+/* For the first row of a trace that has only times and names left. */
+static bool is_gpu_work(char *name, const struct header *header)
+{
+    name[strcspn(name, " ")] = '\0';
+    return header->hints & HINT_NSYS && !(header->roles & ROLE(RESULT)) && !is_api_name(name);
+}
+
 static void enter_trace(struct log *log)
 {
     const struct header *header = log->table.header;
-    bool on_gpu = header->roles & (ROLE(DEVICE) | ROLE(GRID) | ROLE(GRID_X) | ROLE(BYTES));
+    bool on_gpu = header->roles & (ROLE(DEVICE) | ROLE(GRID) | ROLE(GRID_X) | ROLE(BYTES)) ||
+                  is_gpu_work(log_name(log, cells_text(&log->cells, ROLE_NAME)), header);
     log_enter(log, on_gpu ? PART_GPU_TRACE : PART_API_TRACE, UNKNOWN,
               on_gpu ? SIGNAL(KERNELS) | SIGNAL(COPIES) : 0);
     if (header->roles & ROLE(UNIFIED))
@@ -135,6 +155,41 @@ static void read_amounts(const struct cells *cells, enum activity_kind kind, str
         event->bytes = cells_amount(cells, ROLE_UNIFIED, DIMENSION_SIZE);
     if (event->bytes == 0)
         event->bytes = UNKNOWN; /* too few for the column's unit */
+}
+
+/* In some locales, older versions of nsys cut every start down to whole seconds. */
+static void add_event(struct log *log, int64_t handle, const struct event *event)
+{
+    struct table_state *table = &log->table;
+    if (!table->has_starts) {
+        bool is_whole =
+            table->tool == TOOL_NSYS ? event->start_ns % SECOND_NS == 0 : !event->start_ns;
+        if (is_whole && table->rows == 0) {
+            table->first_handle = handle;
+            table->first_event = *event;
+            return;
+        }
+        if (is_whole && table->rows == 1) {
+            sink_note(log->sink, NOTE_WARNING,
+                      "The trace at line %" PRId64 " has lost its start times, so only its totals "
+                      "were kept. For a timeline, import the report's SQLite export.",
+                      table->first_line);
+            sink_untimed(log->sink, table->first_handle, &table->first_event);
+        }
+        if (is_whole) {
+            sink_untimed(log->sink, handle, event);
+            return;
+        }
+        trace_finish(log);
+        table->has_starts = true;
+    }
+    sink_event(log->sink, handle, event);
+}
+
+void trace_finish(struct log *log)
+{
+    if (!log->table.has_starts && log->table.rows == 1)
+        sink_event(log->sink, log->table.first_handle, &log->table.first_event);
 }
 
 static bool read_trace_row(struct log *log)
@@ -163,7 +218,7 @@ static bool read_trace_row(struct log *log)
     if (kind == ACTIVITY_MIGRATION) /* it has no stream or call, for which nsys prints zeros */
         event.lane = event.correlation = UNKNOWN;
     log->table.signals |= 1u << signal_of(kind);
-    sink_event(log->sink, handle, &event);
+    add_event(log, handle, &event);
     return true;
 }
 

@@ -65,34 +65,52 @@ static void begin_row(struct log *log, unsigned signals)
     table->last_line = log->line;
 }
 
-static bool read_time_row(struct log *log, const char *at)
+static bool read_share(const char **at, struct numeral *percent)
 {
-    struct span share = next_cell_word(&at);
-    struct numeral percent = {0};
-    struct activity activity = activity_blank(ACTIVITY_KERNEL);
+    struct span share = next_cell_word(at);
+    *percent = (struct numeral){0};
     if (share.length > 0 && share.text[0] == '<')
         share = (struct span){share.text + 1, share.length - 1};
-    if ((!span_is(share, "-") && (!numeral_parse(share, PREFIXES_BINARY, &percent) ||
-                                  percent.unit.dimension != DIMENSION_PERCENT)) ||
-        !read_amount(&at, DIMENSION_TIME, &activity.total_ns) ||
-        !read_amount(&at, DIMENSION_NONE, &activity.calls) || !known(activity.calls))
+    return span_is(share, "-") || (numeral_parse(share, PREFIXES_BINARY, percent) &&
+                                   percent->unit.dimension == DIMENSION_PERCENT);
+}
+
+static bool starts_with_share(const char *line)
+{
+    struct numeral percent;
+    return read_share(&line, &percent) && percent.unit.dimension;
+}
+
+static bool parse_time_row(const struct table_state *table, const char *at,
+                           struct activity *activity, struct numeral *percent, struct span *name)
+{
+    if (!read_share(&at, percent) || !read_amount(&at, DIMENSION_TIME, &activity->total_ns) ||
+        !read_amount(&at, DIMENSION_NONE, &activity->calls) || !known(activity->calls))
         return false;
-    /* Next may come the timed calls, and then the mean, least and greatest time. */
-    int64_t mean_ns, *times[] = {&mean_ns, &activity.min_ns, &activity.max_ns};
+    /* Next may come the timed calls, then the mean, least and greatest time, and then others. */
+    int64_t ignored, *times[] = {&ignored, &activity->min_ns, &activity->max_ns};
     struct figure figure;
-    for (size_t count = 0; count < COUNT_OF(times) && read_figure(&at, &figure);) {
+    for (size_t count = 0;
+         count < COUNT_OF(times) + table->other_times && read_figure(&at, &figure);) {
         if (known(figure.value) && !figure.dimension)
-            activity.timed_calls = figure.value;
-        else
-            *times[count++] = figure.value;
+            activity->timed_calls = figure.value;
+        else if (count++ < COUNT_OF(times) && table->has_extremes)
+            *times[count - 1] = figure.value;
     }
     at += strspn(at, GAPS);
-    struct span name = {at, strlen(at)};
-    while (name.length > 0 && strchr(GAPS, name.text[name.length - 1]))
-        name.length--;
-    if (name.length == 0)
-        return false;
+    *name = (struct span){at, strlen(at)};
+    while (name->length > 0 && strchr(GAPS, name->text[name->length - 1]))
+        name->length--;
+    return name->length > 0;
+}
 
+static bool read_time_row(struct log *log, const char *line)
+{
+    struct activity activity = activity_blank(ACTIVITY_KERNEL);
+    struct numeral percent;
+    struct span name;
+    if (!parse_time_row(&log->table, line, &activity, &percent, &name))
+        return false;
     enum part part = log->table.part;
     activity.kind = part == PART_API      ? ACTIVITY_API
                     : part == PART_RANGES ? ACTIVITY_RANGE
@@ -119,22 +137,44 @@ static const struct {
     {"CPU faults", ACTIVITY_CPU_FAULT},
     {"Thrashes", ACTIVITY_THRASH},
     {"Throttles", ACTIVITY_THROTTLE},
+    {"Remote mappings by the GPU", ACTIVITY_REMOTE_MAP, DIRECTION_HTOD},
+    {"Remote mappings by the CPU", ACTIVITY_REMOTE_MAP, DIRECTION_DTOH},
+    {"Remote mappings of a peer", ACTIVITY_REMOTE_MAP, DIRECTION_PTOP},
     {"Remote mappings", ACTIVITY_REMOTE_MAP},
 };
 
 /* `processor` is what precedes the row's title, and is empty where it repeats. */
-static bool read_unified_row(struct log *log, struct span processor, const char *at,
-                             struct activity *activity)
+static bool parse_unified_row(const char *line, struct activity *activity, struct span *processor)
 {
-    if (text_starts(at, " (") && strchr(at, ')')) {
+    const char *at = NULL;
+    line += strspn(line, GAPS);
+    for (size_t i = 0; i < COUNT_OF(unified_rows) && !at; i++) {
+        if (!(at = strstr(line, unified_rows[i].title)))
+            continue;
+        activity->kind = unified_rows[i].kind;
+        activity->direction = unified_rows[i].direction;
+        *processor = (struct span){line, (size_t)(at - line)};
+        at += strlen(unified_rows[i].title);
+    }
+    if (at && text_starts(at, " (") && strchr(at, ')')) {
         const char *faults = at + strlen(" (");
         read_amount(&faults, DIMENSION_NONE, &activity->faults);
         at = strchr(at, ')') + 1;
     }
-    if (!read_amount(&at, DIMENSION_NONE, &activity->calls) ||
-        !read_amount(&at, DIMENSION_SIZE, &activity->bytes) ||
-        !read_amount(&at, DIMENSION_TIME, &activity->total_ns))
-        return false;
+    return at && read_amount(&at, DIMENSION_NONE, &activity->calls) &&
+           read_amount(&at, DIMENSION_SIZE, &activity->bytes) &&
+           read_amount(&at, DIMENSION_TIME, &activity->total_ns);
+}
+
+static bool read_unified_row(struct log *log, const char *line)
+{
+    struct activity row = activity_blank(0), *activity = &row;
+    struct span processor;
+    if (!parse_unified_row(line, activity, &processor)) {
+        if (known(row.calls))
+            log_damaged(log, SIGNAL(MIGRATIONS), line);
+        return known(row.calls);
+    }
     begin_row(log, SIGNAL(MIGRATIONS));
     while (processor.length > 0 && strchr(GAPS, processor.text[processor.length - 1]))
         processor.length--;
@@ -149,20 +189,6 @@ static bool read_unified_row(struct log *log, struct span processor, const char 
     return true;
 }
 
-static bool read_unified_line(struct log *log, const char *line)
-{
-    line += strspn(line, GAPS);
-    for (size_t i = 0; i < COUNT_OF(unified_rows); i++) {
-        const char *title = strstr(line, unified_rows[i].title);
-        struct activity activity = activity_blank(unified_rows[i].kind);
-        activity.direction = unified_rows[i].direction;
-        if (title)
-            return read_unified_row(log, (struct span){line, (size_t)(title - line)},
-                                    title + strlen(unified_rows[i].title), &activity);
-    }
-    return false;
-}
-
 static bool is_own_header(const char *line)
 {
     struct span first = next_cell_word(&line), second = next_cell_word(&line);
@@ -170,7 +196,7 @@ static bool is_own_header(const char *line)
            (span_is(first, "On") && span_is(second, "What"));
 }
 
-bool umprof_line(struct log *log, const char *line)
+static enum part part_titled(const char *line)
 {
     static const struct {
         const char *title;
@@ -181,17 +207,46 @@ bool umprof_line(struct log *log, const char *line)
         {"NVTX ranges", PART_RANGES},
         {"Unified Memory", PART_UNIFIED},
     };
-    for (size_t i = 0; i < COUNT_OF(tables); i++) {
-        if (strcmp(line, tables[i].title) == 0) {
-            log->own_title = tables[i].part;
-            return true;
-        }
+    for (size_t i = 0; i < COUNT_OF(tables); i++)
+        if (strcmp(line, tables[i].title) == 0)
+            return tables[i].part;
+    return PART_NONE;
+}
+
+bool is_umprof_title(const char *line)
+{
+    return part_titled(line) != PART_NONE;
+}
+
+struct form umprof_form(const struct log *log, const char *line)
+{
+    struct activity activity = activity_blank(0);
+    struct numeral percent;
+    struct span text;
+    if (is_own_header(line))
+        return (struct form){FORM_MESSAGE, !strstr(line, "Name") && !strstr(line, "What")};
+    if (parse_unified_row(line, &activity, &text))
+        return (struct form){FORM_ROW, .is_plausible = true};
+    if (parse_time_row(&log->table, line, &activity, &percent, &text) && log->own_title)
+        return form_of_name(text);
+    bool is_started = log->table.tool == TOOL_UMPROF && starts_with_share(line);
+    return (struct form){is_started ? FORM_ROW : FORM_OTHER, is_started};
+}
+
+bool umprof_line(struct log *log, const char *line)
+{
+    if (part_titled(line)) {
+        log->own_title = part_titled(line);
+        return true;
     }
     if (log->own_title && is_own_header(line)) {
         log_close_table(log);
         buffer_clear(&log->device);
         log->table.tool = TOOL_UMPROF;
         log->table.part = log->own_title;
+        log->table.has_extremes = strstr(line, "Max") != NULL;
+        for (const char *at = line; (at = strstr(at, "GPU")); at++)
+            log->table.other_times++;
         return true;
     }
     if (log->table.tool != TOOL_UMPROF)
@@ -203,6 +258,11 @@ bool umprof_line(struct log *log, const char *line)
         log_close_table(log);
         return true;
     }
-    return log->table.part == PART_UNIFIED ? read_unified_line(log, line)
-                                           : read_time_row(log, line);
+    bool is_unified = log->table.part == PART_UNIFIED;
+    if (is_unified ? read_unified_row(log, line) : read_time_row(log, line))
+        return true;
+    bool is_damaged = !is_unified && starts_with_share(line);
+    if (is_damaged)
+        log_damaged(log, log->table.signals, line);
+    return is_damaged;
 }

@@ -1,0 +1,13 @@
+/* Profiles that umprof does not read. Each result says what the file is and what to do instead, or
+ * is NULL. */
+#ifndef UMPROF_IMPORT_REFUSALS_H
+#define UMPROF_IMPORT_REFUSALS_H
+
+#include "import/source.h"
+
+/* By the file's first bytes, which may be packed with gzip. */
+const char *advice_for_file(const struct source *source);
+/* By a line of a log that no reader knows. */
+const char *advice_for_line(const char *line);
+
+#endif
