@@ -25,14 +25,6 @@ static const struct term fine_grids[] = {
     {TERM_SMS, 4000},   {TERM_WAVES, 1000, -1}, {TERM_WAVES, 1500}, {TERM_WAVES, 2000, 1},
     {TERM_WAVES, 4000}, {TERM_WAVES, 16000}};
 
-struct term_rules sweep_grid_rules(void)
-{
-    struct term_rules rules = grid_rules;
-    rules.forms |= FORM(TERM_PAIR);
-    rules.examples = "4096, 64x32, 2sm+1, 1wave or 1..4096:x2";
-    return rules;
-}
-
 static int64_t product(const uint32_t sizes[AXES])
 {
     return integer_of(fmin((double)sizes[AXIS_X] * sizes[AXIS_Y] * sizes[AXIS_Z], 0x1p62));

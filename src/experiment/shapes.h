@@ -32,9 +32,6 @@ struct wishes {
     LIST_OF(struct wish);
 };
 
-/* The rules of --grid, which also takes pairs. */
-struct term_rules sweep_grid_rules(void);
-
 int64_t shape_blocks(const struct shape *shape);
 int64_t shape_threads(const struct shape *shape); /* of one block */
 bool shape_equal(const struct shape *a, const struct shape *b);

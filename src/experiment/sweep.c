@@ -23,8 +23,7 @@ static bool parse_list(const char *flag, const char *list, const struct term_rul
 static bool parse_lists(const struct sweep_request *request, struct arena *arena,
                         struct terms *grids, struct terms *blocks, struct error *err)
 {
-    struct term_rules rules = sweep_grid_rules();
-    if (!parse_list("grid", request->grids, &rules, arena, grids, err) ||
+    if (!parse_list("grid", request->grids, &grid_rules, arena, grids, err) ||
         !parse_list("block", request->blocks, &block_rules, arena, blocks, err))
         return false;
     return grids->count * blocks->count <= MOST_SHAPES ||

@@ -18,9 +18,10 @@
 
 const struct term_rules block_rules = {FORM(TERM_NUMBER) | FORM(TERM_PAIR), COMMAS_SEPARATE, 1,
                                        INT32_MAX, "256, 32x8 or 32..1024:32"};
-const struct term_rules grid_rules = {
-    FORM(TERM_NUMBER) | FORM(TERM_SMS) | FORM(TERM_WAVES) | FORM(TERM_AUTO) | FORM(TERM_COVER),
-    COMMAS_NOTICED, 1, MAX_GRID_X, "4096, auto, 2sm+1, 1wave or 1..4096:x2"};
+const struct term_rules grid_rules = {FORM(TERM_NUMBER) | FORM(TERM_PAIR) | FORM(TERM_SMS) |
+                                          FORM(TERM_WAVES) | FORM(TERM_AUTO) | FORM(TERM_COVER),
+                                      COMMAS_NOTICED, 1, MAX_GRID_X,
+                                      "4096, 2sm+1, 1wave or 1..4096:x2"};
 
 const char *unquoted(const char *text, struct arena *arena)
 {

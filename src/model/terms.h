@@ -47,6 +47,7 @@ struct term_rules {
     const char *examples; /* for messages */
 };
 
+/* Only a user's kernel takes a pair as its grid. */
 extern const struct term_rules block_rules, grid_rules;
 
 /* The text without the quotes around it, if it has any. */
@@ -59,7 +60,7 @@ bool terms_parse(const char *list, const struct term_rules *rules, size_t limit,
 /* Says how terms_parse reads a list whose commas could also be part of a number; else NULL. */
 const char *terms_notice(const char *list, const struct term_rules *rules, struct arena *arena);
 /* The one way in which a term is written; terms_parse reads it back, and so does
- * grid_rule_parse if it is a grid. */
+ * grid_rule_parse if it is a grid and no pair. */
 struct label term_format(struct term term);
 
 #endif

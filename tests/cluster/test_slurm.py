@@ -160,7 +160,7 @@ setup = if [ "$SLURM_ARRAY_TASK_ID" = 2 ]; then export STANDIN_DELAY=3s; fi
         self.assertEqual(self.sql("SELECT kernel_ns FROM points ORDER BY position"), [(10,), (20,), (30,)])
         self.assertEqual(self.sql("SELECT origin, status, count(*) FROM runs GROUP BY 1, 2"),
                          [("study", "complete", 1), ("trace", "complete", 3)])
-        self.assertIn("trace ./app three", pathlib.Path(sent["report"]).read_text())
+        self.assertIn("trace app three", pathlib.Path(sent["report"]).read_text())
         self.assertEqual(list(first.rglob("pwned")), [])
 
     def test_a_refusal_leaves_no_job_and_no_folder(self):

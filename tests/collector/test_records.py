@@ -206,6 +206,7 @@ class Refusals(scripted.Case):
         self.assert_says(done, "Another profiler is attached")
         self.assertEqual(self.sql("SELECT count(*) FROM runs"), [(0,)])
 
+    @harness.needs_counters
     def test_no_permission_for_hardware_counters(self):
         done = self.trace("init; kernel k 0 10; kernel k 20 10", "--metrics", "achieved_occupancy")
         self.assertEqual(self.signals()["counters"], "denied")

@@ -112,6 +112,7 @@ static void names_the_line_and_the_nearest_name(void **state)
 static void refuses_what_could_be_misread(void **state)
 {
     (void)state;
+    assert_refused("grid = 4x4", "is not a grid");
     assert_refused("n = 65,536", "one number or a list");
     assert_refused("grid = 4,096", "one number or a list");
     assert_refused("block = 128 256", "put commas between");

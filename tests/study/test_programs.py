@@ -9,6 +9,7 @@ import subprocess
 import sys
 import time
 
+import experiments
 import harness
 import scripted
 
@@ -164,6 +165,29 @@ class Traces(scripted.Case):
         self.umprof("study", self.write("args = a"))
         self.umprof("study", self.write("args = a, b"), "--devices", "all")
         self.assertEqual(sorted(str(call[1]) for call in self.calls()), ["0", "1", "None"])
+
+
+class Sweeps(experiments.StandinCase):
+    def test_each_list_of_arguments_is_swept(self) -> None:
+        (self.dir / "s.ini").write_text(
+            f"program = '{self.subject}'\n[flat]\nargs = stride, cooperative\ngrid = 1, 1wave\nblock = 64, 128\n"
+            "[image]\nargs = image\ngrid = 8x8\nblock = 8x8\n")
+        study = self.json("study", "s.ini")
+        stride, refused, image = study["runs"][0]["points"]
+        self.assertEqual([stride["status"], refused["status"], image["status"]], ["ok", "skipped", "ok"])
+        self.assertIn("cooperative", refused["reason"])
+        shapes = self.sql("SELECT kernel_ns, blocks, threads, grid_rule FROM points JOIN runs USING (run_id)"
+                          " WHERE label LIKE 'sweep % stride' ORDER BY kernel_ns")
+        self.assertEqual({shape[3] for shape in shapes}, {"own", "1", "1wave"})
+        self.assertEqual(tuple(stride["measures"][f"best_{name}"] for name in ("kernel_ns", "block_count")),
+                         shapes[0][:2])
+        self.assertIn((stride["kernel_ns"], "own"), [(shape[0], shape[3]) for shape in shapes])
+        self.assertEqual((study["findings"][0]["cause"], study["findings"][0]["gain"]["measured"]),
+                         ("too-few-threads", True))
+        self.assertEqual(self.json("diagnose")["findings"], study["findings"])
+        self.assertRegex(self.umprof("show").stdout, rf"stride +3 .*<<<{shapes[0][1]},{shapes[0][2]}>>>")
+        self.umprof("report", "-o", "r.html")
+        self.assertIn("own launch", (self.dir / "r.html").read_text())
 
 
 if __name__ == "__main__":

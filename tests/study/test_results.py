@@ -64,6 +64,7 @@ class Traces(StandinCase):
         text = self.umprof("run", "--mode", "managed,pinned", "--block", "32,64", "--managed-limit", "0", *QUICK).stdout
         self.assertRegex(text, r"\nmanaged +skipped: .*managed memory.*\npinned ")
 
+    @harness.needs_counters
     def test_counters_go_to_their_points(self):
         (self.dir / "s.ini").write_text("block = 32, 64\n[a]\nmetrics = inst_executed\n[b]\n[c]\nmetrics = warps_launched")
         done = self.umprof("study", "s.ini", *QUICK, env={"STANDIN_CUPTI_REFUSE_COUNTERS": "0"})
@@ -73,6 +74,7 @@ class Traces(StandinCase):
             [("a", "inst_executed", 32, 32, 1), ("a", "inst_executed", 64, 64, 2),
              ("c", "warps_launched", 32, 32, 1), ("c", "warps_launched", 64, 64, 2)])
 
+    @harness.needs_counters
     def test_denied_counters_keep_the_times(self):
         self.assertIn("Not permitted: hardware counters", self.umprof("run", "--metrics", "ipc", *QUICK).stdout)
         self.assertEqual(self.values("SELECT status FROM points"), ["ok"])

@@ -21,6 +21,17 @@ needs_profiles = unittest.skipUnless(PROFILES.is_dir(), f"{PROFILES} is absent")
 needs_standin = unittest.skipUnless(STANDIN.exists(), "the stand-in needs a build with CUDA")
 
 
+def cupti_has(header: str) -> bool:
+    """Whether the CUPTI that the build used has that header."""
+    cache = BUILD / "CMakeCache.txt"
+    lines = cache.read_text().splitlines() if cache.exists() else []
+    return any((pathlib.Path(line.partition("=")[2]) / header).exists()
+               for line in lines if line.startswith("CUPTI_INCLUDE_DIR:"))
+
+
+needs_counters = unittest.skipUnless(cupti_has("cupti_range_profiler.h"), "counters need CUDA 12.6 Update 2")
+
+
 class Case(unittest.TestCase):
     """Runs each test in its own folder, self.dir, where self.db is the default database."""
 

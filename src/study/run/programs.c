@@ -2,15 +2,18 @@
 
 #include <inttypes.h>
 #include <poll.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/interrupt.h"
 #include "base/system.h"
 #include "base/uuid.h"
+#include "compare/same_time.h"
 #include "db/ingest.h"
 #include "db/merge.h"
 #include "model/experiment.h"
 #include "model/invocation.h"
+#include "study/plan/command_words.h"
 #include "study/run/program_run.h"
 #include "study/run/record.h"
 
@@ -59,6 +62,7 @@ static void sum_up_sweep(const struct profile *sweep, struct point_outcome *outc
             shape->kernel_ns < best->kernel_ns && text_equal(shape->workload, own->workload) &&
             text_equal(shape->mode, own->mode))
             best = shape;
+    best = is_faster(timed_kernel(best), timed_kernel(own)) ? best : own;
     outcome->point.kernel_ns = own->kernel_ns;
     outcome->point.kernel_low_ns = own->kernel_low_ns;
     outcome->point.kernel_high_ns = own->kernel_high_ns;
@@ -68,6 +72,15 @@ static void sum_up_sweep(const struct profile *sweep, struct point_outcome *outc
     record_measure(outcome, MEASURE_BEST_BLOCKS, point_blocks(best));
     record_measure(outcome, MEASURE_BEST_THREADS, point_threads(best));
     record_measure(outcome, MEASURE_BEST_KERNEL, best->kernel_ns);
+}
+
+/* A sweep fails when it can relaunch no kernel, and stores the reason. */
+static bool was_refused(const struct profile *last)
+{
+    bool refused = last && last->run.origin == ORIGIN_STUDY && last->points.count;
+    for (size_t i = 0; refused && i < last->points.count; i++)
+        refused = last->points.items[i].status == POINT_SKIPPED;
+    return refused;
 }
 
 /* `last` is the last run that the invocation stored, or NULL. */
@@ -82,7 +95,7 @@ static void judge(struct lane *lane, const struct profile *last, struct point_ou
         fail_point(point, POINT_TIMEOUT,
                    arena_printf(&run->arena, "it did not end within %s; raise `timeout`",
                                 format_time(lane->current->planned->effort->timeout_ns).text));
-    else if (run->exit_status)
+    else if (run->exit_status && !was_refused(last))
         fail_point(point, POINT_FAILED,
                    arena_printf(&run->arena, "exit status %d%s%s", run->exit_status,
                                 *words ? ": " : "", words));
@@ -94,24 +107,35 @@ static void judge(struct lane *lane, const struct profile *last, struct point_ou
         (sweeps ? sum_up_sweep : sum_up_trace)(last, outcome);
 }
 
-/* Ties the runs to the point, and gives the last a label that says what it is. */
-static void adopt_runs(struct supervisor *supervisor, const struct merge *merge,
+/* Such as "sweep solver 1024 on node1". */
+static const char *label_of(const struct supervisor *supervisor, const struct plan_point *planned,
+                            struct arena *arena)
+{
+    struct words words = {0};
+    FOR_EACH (word, planned->command) {
+        const char *slash = words.count ? NULL : strrchr(*word, '/');
+        *LIST_PUSH(arena, words) = slash ? slash + 1 : *word;
+    }
+    return arena_printf(arena, "%s %s%s%s", planned->point.type, command_words_text(words, arena),
+                        supervisor->replica ? " on " : "",
+                        supervisor->replica ? supervisor->replica : "");
+}
+
+/* Ties the runs to the point. A sweep's own run comes after a trace of the program. */
+static void adopt_runs(struct supervisor *supervisor, const struct merge *merge, const char *label,
                        struct point_outcome *outcome)
 {
-    const struct point *point = &outcome->point;
+    struct arena *arena = &outcome->arena;
     int64_t id = (int64_t)(plan_hash(uuid_random().text, 0) >> (64 - EXACT_DOUBLE_BITS));
     record_measure(outcome, INVOCATION_ID, id);
     FOR_EACH (run_id, merge->run_ids) {
         struct ingest *ingest = ingest_begin(supervisor->store, *run_id);
-        ingest_property(ingest, INVOCATION_ID, arena_printf(&outcome->arena, "%" PRId64, id));
+        ingest_property(ingest, INVOCATION_ID, arena_printf(arena, "%" PRId64, id));
         ingest_end(ingest);
+        bool is_last = run_id == &merge->run_ids.items[merge->run_ids.count - 1];
+        store_run_text(supervisor->store, "UPDATE run SET label = ?2 WHERE id = ?1", *run_id,
+                       is_last ? label : arena_printf(arena, "%s (trace)", label));
     }
-    store_run_text(supervisor->store, "UPDATE run SET label = ?2 WHERE id = ?1",
-                   merge->run_ids.items[merge->run_ids.count - 1],
-                   arena_printf(&outcome->arena, "%s %s%s%s%s%s", point->type, point->workload,
-                                point->variant ? " " : "", point->variant ? point->variant : "",
-                                supervisor->replica ? " on " : "",
-                                supervisor->replica ? supervisor->replica : ""));
 }
 
 static void insert_result(struct supervisor *supervisor, struct lane *lane)
@@ -121,7 +145,8 @@ static void insert_result(struct supervisor *supervisor, struct lane *lane)
     struct profile *last = NULL;
     struct error unused; /* the process has said why it left no database */
     if (merge_database(&merge, lane->run.db_path, &unused) && merge.run_ids.count) {
-        adopt_runs(supervisor, &merge, &outcome);
+        adopt_runs(supervisor, &merge, label_of(supervisor, lane->current->planned, &outcome.arena),
+                   &outcome);
         last =
             profile_load(supervisor->store, merge.run_ids.items[merge.run_ids.count - 1], &unused);
     }
