@@ -5,6 +5,7 @@
 
 void event_writer_begin(struct event_writer *writer, struct store *store, int64_t run_id)
 {
+    store_require_run(store, run_id);
     writer->store = store;
     writer->insert_batch = NULL;
     writer->count = 0;

@@ -302,6 +302,13 @@ void store_watch_run(struct store *store, int64_t run_id)
     store->run_id = run_id;
 }
 
+void store_require_run(struct store *store, int64_t run_id)
+{
+    if (store_run(store, "SELECT count(*) FROM run WHERE id = ?1", run_id) == 0)
+        error_set(&store->failure, ERROR_FAILED,
+                  "run %" PRId64 " was deleted while it was being measured.", run_id);
+}
+
 void store_begin(struct store *store)
 {
     if (store->path && !store->is_copy) {
@@ -310,11 +317,8 @@ void store_begin(struct store *store)
         store->writing = true;
     }
     run_script(store, "BEGIN IMMEDIATE");
-    if (store->run_id &&
-        store_run(store, "SELECT count(*) FROM run WHERE id = ?1", store->run_id) == 0)
-        error_set(&store->failure, ERROR_FAILED,
-                  "run %" PRId64 " was deleted from %s while it was being measured.", store->run_id,
-                  store->path);
+    if (store->run_id)
+        store_require_run(store, store->run_id);
 }
 
 void store_rollback(struct store *store)

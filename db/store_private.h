@@ -41,6 +41,8 @@ struct store {
 /* Records an SQLite result code as the store's failure, unless it has one. */
 void store_fail(struct store *store, int code);
 void store_forget_failure(struct store *store);
+/* Fails the store if the run has been deleted. */
+void store_require_run(struct store *store, int64_t run_id);
 
 /* SQLite's busy handler; `context` is the store. */
 int store_on_busy(void *context, int attempts);

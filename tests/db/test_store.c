@@ -204,6 +204,22 @@ static void a_failure_undoes_its_transaction_only(void **state)
     assert_int_equal(store_run(f->store, "SELECT count(*) FROM run", 0), 0);
 }
 
+static void nothing_can_be_added_to_a_deleted_run(void **state)
+{
+    struct fixture *f = *state;
+    struct error err;
+    begin_run(f);
+    finish_run(f);
+    run_delete(f->store, f->run.id);
+    store_begin(f->store);
+    struct ingest *ingest = ingest_begin(f->store, f->run.id);
+    ingest_property(ingest, "late", "value");
+    ingest_end(ingest);
+    assert_false(store_commit(f->store, &err));
+    assert_contains(err.text, "was deleted");
+    assert_int_equal(store_run(f->store, "SELECT count(*) FROM property", 0), 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -215,6 +231,7 @@ int main(void)
                                         tear_down),
         cmocka_unit_test_setup_teardown(deleting_a_run_spares_its_neighbours, set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_failure_undoes_its_transaction_only, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(nothing_can_be_added_to_a_deleted_run, set_up, tear_down),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
