@@ -33,6 +33,8 @@ class Manual(harness.Case):
             (folder / name).write_text(LOG.format(time))
         shutil.copyfile(harness.SOURCE / "recordings" / "add.db", folder / "umprof.db")
         self.umprof("import", folder / "before.txt", folder / "after.txt", "--db", folder / "umprof.db")
+        self.sql("UPDATE run SET job = '4711.0', rank = id - 2 WHERE id > 1", db=folder / "umprof.db")
+        (folder / "recordings").symlink_to(harness.SOURCE / "recordings")
 
     def test_commands_that_need_no_gpu_run(self):
         env = {**self.env, "PATH": f"{harness.UMPROF.parent}:{self.env['PATH']}"}
