@@ -39,6 +39,7 @@ extern "C" __global__ void __launch_bounds__(COMPARE_THREADS)
     add_to(&sum.changed, mine.changed);
     add_to(&sum.differing, mine.differing);
     add_to(&sum.unordered, mine.unordered);
+    add_to(&sum.checksum, mine.checksum);
     __syncthreads();
 
     if (sum.differing) {

@@ -17,6 +17,8 @@ struct area {
     /* For the snapshot: */
     bool watched; /* compared after each launch */
     size_t saved_at;
+    uint64_t checksum; /* of its copy, once `summed` */
+    bool summed;
     struct extent dirty, kept[KEPT_RESULTS];
     size_t kept_at[KEPT_RESULTS];
 };

@@ -156,6 +156,15 @@ static bool run_trial(struct relaunch *relaunch, const struct order *order, uint
     return survives(reply, result);
 }
 
+static bool compare(struct relaunch *relaunch, const struct order *order, bool everything,
+                    struct reply *reply)
+{
+    return survives(reply, move_managed(relaunch, relaunch->device, true)) &&
+           survives(reply, snapshot_compare(&relaunch->snapshot, order, everything, reply)) &&
+           (!relaunch->snapshot.damaged ||
+            fail(reply, REPLY_BROKEN, "it wrote outside the program's memory"));
+}
+
 static bool measure(struct relaunch *relaunch, const struct order *order, struct reply *reply)
 {
     struct snapshot *snapshot = &relaunch->snapshot;
@@ -167,8 +176,7 @@ static bool measure(struct relaunch *relaunch, const struct order *order, struct
     bool timed = timer_take(reply->kernel_ns, order->trials);
 
     bool first = order->keep && order->result == KEPT_OWN;
-    if (!survives(reply, move_managed(relaunch, relaunch->device, true)) ||
-        !survives(reply, snapshot_compare(snapshot, order, first, reply)))
+    if (!compare(relaunch, order, first, reply))
         return false;
     CUresult kept = order->keep ? snapshot_keep(snapshot, order->result) : CUDA_SUCCESS;
     if (!survives(reply, snapshot_restore(snapshot)))
@@ -187,9 +195,7 @@ static bool resume(struct relaunch *relaunch, struct reply *reply)
 {
     struct snapshot *snapshot = &relaunch->snapshot;
     if (relaunch->saved) {
-        if (!survives(reply, move_managed(relaunch, relaunch->device, true)) ||
-            !survives(reply,
-                      snapshot_compare(snapshot, &(struct order){.keep = true}, true, reply)) ||
+        if (!compare(relaunch, &(struct order){.keep = true}, true, reply) ||
             !survives(reply, move_managed(relaunch, CU_DEVICE_CPU, false)))
             return false;
         if (reply->changed_bytes)

@@ -148,6 +148,16 @@ static void judge_area(struct area *area, const struct difference *pieces, bool 
     reply->same_values &= !unordered;
 }
 
+static bool copy_is_intact(struct area *area, const struct difference *pieces)
+{
+    uint64_t checksum = 0;
+    for (size_t i = 0; i < chunks_in(area); i++)
+        checksum += pieces[i].checksum;
+    area->checksum = area->summed ? area->checksum : checksum;
+    area->summed = true;
+    return area->checksum == checksum;
+}
+
 CUresult snapshot_compare(struct snapshot *snapshot, const struct order *order, bool everything,
                           struct reply *reply)
 {
@@ -164,6 +174,7 @@ CUresult snapshot_compare(struct snapshot *snapshot, const struct order *order, 
     FOR_EACH (area, snapshot->areas) {
         if (everything || area->watched) {
             judge_area(area, pieces, order->halves, reply);
+            snapshot->damaged |= !copy_is_intact(area, pieces);
             pieces += chunks_in(area);
         }
     }

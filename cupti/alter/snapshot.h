@@ -11,6 +11,8 @@ struct snapshot {
     struct areas areas;
     CUstream stream;
 
+    bool damaged; /* a launch has written to the copy itself */
+
     CUmodule module;
     CUfunction compare;
     CUdeviceptr saved, kept[KEPT_RESULTS];

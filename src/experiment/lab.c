@@ -99,7 +99,10 @@ bool execution_start(struct experiment *experiment, struct execution *execution,
     const struct experiment_request *request = &experiment->request;
     int output = experiment->executions++ ? request->later_output : request->first_output;
     capture.folder = arena_printf(arena, "%s/%d", experiment->folder, experiment->executions);
-    *execution = (struct execution){.capture = capture, .started_at = utc_now()};
+    *execution =
+        (struct execution){.capture = capture,
+                           .started_at = utc_now(),
+                           .unchanged = !alteration || alteration->action == ALTER_NOTHING};
     if (mkdir(capture.folder, 0700) != 0 ||
         (alteration &&
          !write_alteration(arena_printf(arena, "%s/" ALTERATION_FILE, capture.folder), alteration)))
@@ -116,8 +119,11 @@ bool execution_start(struct experiment *experiment, struct execution *execution,
 bool execution_finish(struct experiment *experiment, struct execution *execution,
                       int64_t deadline_ns, struct error *err)
 {
-    if (process_wait(&execution->process, -1, deadline_ns) == WAITED_ENDED)
+    if (process_wait(&execution->process, -1, deadline_ns) == WAITED_ENDED) {
+        if (execution->unchanged && execution->process.wall_ns < experiment->run_ns)
+            experiment->run_ns = execution->process.wall_ns;
         return true;
+    }
     process_stop(&execution->process, true);
     execution->stopped = true;
     return lab_has_time(experiment, 0, err) &&
@@ -210,6 +216,7 @@ bool experiment_begin(struct experiment *experiment, struct store *store, struct
                    err))
         return false;
     experiment->trace = experiment->runs.items[0];
+    experiment->run_ns = experiment->trace->run.wall_ns;
     return true;
 }
 
@@ -243,14 +250,9 @@ void lab_missing(struct experiment *experiment, const char *step, const char *fo
         experiment->request.progress("%s\n%s", text, err.text);
 }
 
-int64_t lab_run_ns(const struct experiment *experiment)
-{
-    return experiment->trace ? experiment->trace->run.wall_ns : 0;
-}
-
 int64_t lab_patience(const struct experiment *experiment)
 {
-    int64_t hung_ns = monotonic_ns() + HUNG_FACTOR * lab_run_ns(experiment) + HUNG_EXTRA_NS;
+    int64_t hung_ns = monotonic_ns() + HUNG_FACTOR * experiment->trace->run.wall_ns + HUNG_EXTRA_NS;
     return hung_ns < experiment->deadline_ns ? hung_ns : experiment->deadline_ns;
 }
 
@@ -258,7 +260,7 @@ bool lab_has_time(const struct experiment *experiment, int runs, struct error *e
 {
     if (interrupted())
         return FAIL(err, ERROR_FAILED, "umprof was interrupted.");
-    if (monotonic_ns() + runs * lab_run_ns(experiment) < experiment->deadline_ns)
+    if (monotonic_ns() + runs * experiment->run_ns < experiment->deadline_ns)
         return true;
     return FAIL(err, ERROR_FAILED, "The time limit of %s was too short. Raise --max-time.",
                 format_time(experiment->deadline_ns - experiment->start_ns).text);

@@ -22,6 +22,7 @@ struct experiment {
     const char *path, *folder;
     struct input input;
     int64_t start_ns, deadline_ns;
+    int64_t run_ns; /* the shortest run of the unchanged program so far */
     int executions;
     struct profiles runs;
     const struct profile *trace, *sweep;
@@ -32,6 +33,7 @@ struct execution {
     struct capture capture;
     struct process process;
     struct label started_at;
+    bool unchanged;
     bool stopped; /* by umprof */
 };
 
@@ -59,8 +61,6 @@ const struct profile *lab_adopt(struct experiment *experiment, int64_t run_id, s
 void lab_missing(struct experiment *experiment, const char *step, const char *format, ...)
     PRINTF_LIKE(3, 4);
 
-/* The likely time of one run of the program. */
-int64_t lab_run_ns(const struct experiment *experiment);
 /* When a run that starts now must have hung, or the experiment's time is up. */
 int64_t lab_patience(const struct experiment *experiment);
 /* False, with the reason, after Ctrl-C or if there is no time for that many runs. */
@@ -71,9 +71,14 @@ int64_t lab_span_ns(const struct experiment *experiment);
 /* experiment_sweep for the main kernels, up to `most` of them, and only until `deadline_ns`. */
 bool lab_sweep(struct experiment *experiment, const struct sweep_request *request, size_t most,
                int64_t deadline_ns, struct error *err);
-/* Tries the fixes, each in at least so many rounds if time allows. With `suggested`, a fix that
- * does not apply is left out without a word. */
-bool lab_try(struct experiment *experiment, unsigned fixes, bool suggested, int rounds,
+
+struct fix_choice {
+    unsigned fixes;
+    unsigned main_fix; /* the one to keep if time is short for all; 0 unless umprof chose them */
+};
+
+/* Tries the fixes, each in at least so many rounds if time allows. */
+bool lab_try(struct experiment *experiment, struct fix_choice choice, int rounds,
              struct error *err);
 
 #endif

@@ -19,7 +19,7 @@
 /* Without --max-time, `why` takes as long as this many runs, within these bounds. */
 #define WHY_RUNS 16
 #define WHY_SHORTEST_NS SECONDS(18)
-#define WHY_QUICK_RUN_NS SECONDS(2)
+#define WHY_QUICK_RUN_NS MILLISECONDS(1600)
 #define WHY_LONGEST_NS SECONDS(1800)
 /* The share of the time left that a step may use. The fixes get the rest. */
 #define COUNTERS_TIME_SHARE 0.4
@@ -39,20 +39,28 @@ static bool kernels_matter(struct experiment *experiment)
 }
 
 /* The fixes of the findings, and the sweep's best launch if that is worth the runs. */
-static unsigned suggested_fixes(struct experiment *experiment)
+static struct fix_choice suggested_fixes(struct experiment *experiment)
 {
-    unsigned fixes = 0;
+    struct fix_choice choice = {0};
+    double most_ns = remedy_launch_saving_ns(experiment);
+    if (most_ns > SAVING_SHARE * (double)lab_span_ns(experiment))
+        choice = (struct fix_choice){TRY_LAUNCH, TRY_LAUNCH};
     struct arena arena = {0};
     struct profiles trace = {experiment->runs.items, 1};
     struct diagnosis diagnosis = diagnose(&trace, &arena);
-    FOR_EACH (finding, diagnosis.findings)
-        for (size_t i = 0; i < REMEDIES; i++)
-            if (text_equal(finding->experiment, remedies[i].name))
-                fixes |= remedies[i].flag;
+    FOR_EACH (finding, diagnosis.findings) {
+        for (const struct outside_fix *fix = remedies; fix < remedies + REMEDIES; fix++) {
+            if (fix->flag == TRY_LAUNCH || !text_equal(finding->experiment, fix->name))
+                continue;
+            choice.fixes |= fix->flag;
+            if (!choice.main_fix || real_of(finding->stake_ns) > most_ns) {
+                choice.main_fix = fix->flag;
+                most_ns = real_of(finding->stake_ns);
+            }
+        }
+    }
     arena_free(&arena);
-    bool launch =
-        remedy_launch_saving_ns(experiment) > SAVING_SHARE * (double)lab_span_ns(experiment);
-    return launch ? fixes | TRY_LAUNCH : fixes & ~(unsigned)TRY_LAUNCH;
+    return choice;
 }
 
 static int64_t share_of_time_left(const struct experiment *experiment, double share)
@@ -73,11 +81,11 @@ bool experiment_try(struct experiment *experiment, unsigned fixes,
         if (!swept && err->kind == ERROR_INPUT)
             return false;
     }
-    unsigned tried = fixes ? fixes : suggested_fixes(experiment);
-    if (!tried)
+    struct fix_choice choice = fixes ? (struct fix_choice){fixes} : suggested_fixes(experiment);
+    if (!choice.fixes)
         lab_missing(experiment, ROLE_TRIED,
                     "The diagnosis suggests none of the fixes that umprof can apply from outside.");
-    return lab_try(experiment, tried, !fixes, TRY_ROUNDS, err);
+    return lab_try(experiment, choice, TRY_ROUNDS, err);
 }
 
 static const char *main_kernels_filter(struct experiment *experiment)
@@ -97,7 +105,7 @@ static const char *examine(struct experiment *experiment, const char *role, cons
 {
     struct error err;
     int64_t deadline_ns = share_of_time_left(experiment, time_share),
-            least_ns = monotonic_ns() + 2 * lab_run_ns(experiment);
+            least_ns = monotonic_ns() + 2 * experiment->run_ns;
     deadline_ns = deadline_ns > least_ns ? deadline_ns : least_ns;
     bool traced = lab_has_time(experiment, 2, &err);
     if (traced) {
@@ -136,7 +144,7 @@ void experiment_explain(struct experiment *experiment)
 {
     struct error err;
     if (!experiment->request.max_time_ns) {
-        int64_t run_ns = lab_run_ns(experiment), spent_ns = monotonic_ns() - experiment->start_ns;
+        int64_t run_ns = experiment->run_ns, spent_ns = monotonic_ns() - experiment->start_ns;
         int64_t budget_ns = run_ns < WHY_QUICK_RUN_NS ? WHY_SHORTEST_NS : WHY_RUNS * spent_ns;
         experiment->deadline_ns =
             experiment->start_ns + (budget_ns < WHY_LONGEST_NS ? budget_ns : WHY_LONGEST_NS);
@@ -146,6 +154,6 @@ void experiment_explain(struct experiment *experiment)
         lab_sweep(experiment, &(struct sweep_request){0}, MAIN_KERNELS,
                   share_of_time_left(experiment, SWEEP_TIME_SHARE), &err);
     }
-    if (!lab_try(experiment, suggested_fixes(experiment), true, WHY_ROUNDS, &err))
+    if (!lab_try(experiment, suggested_fixes(experiment), WHY_ROUNDS, &err))
         lab_missing(experiment, ROLE_TRIED, "%s", err.text);
 }

@@ -223,10 +223,10 @@ bool lab_sweep(struct experiment *experiment, const struct sweep_request *reques
     struct sweep *sweep = arena_alloc(&experiment->arena, 1, sizeof *sweep);
     sweep->experiment = experiment;
     /* The program needs time to finish after the last shape. */
-    int64_t last_ns = experiment->deadline_ns - lab_run_ns(experiment);
+    int64_t last_ns = experiment->deadline_ns - experiment->run_ns;
     bool measured =
         run_sweep(sweep, request, most, deadline_ns < last_ns ? deadline_ns : last_ns, err);
-    if (!measured)
+    if (!experiment->sweep)
         lab_missing(experiment, ROLE_SWEEP, "%s", err->text);
     return measured;
 }

@@ -130,6 +130,7 @@ static void put_details(struct store *store, const struct sweeper *sweeper,
     put_measure(store, id, MEASURE_CHANGED, (double)attempt->changed_bytes);
     put_measure(store, id, MEASURE_ARGUMENTS,
                 sweeper->argument_bytes ? (double)sweeper->argument_bytes : NAN);
+    put_measure(store, id, MEASURE_ANY_ORDER, sweeper->standard.any_order ? 1 : NAN);
     put_measure(store, id, MEASURE_REPEATS, sweeper->repeats_work);
 }
 
@@ -142,11 +143,6 @@ static void put_notes(struct ingest *ingest, const struct sweeper *sweeper)
         ingest_note(ingest, NOTE_WARNING, "%s: not all shapes were tried, as %s.", name,
                     interrupted() ? "the sweep was interrupted"
                                   : "the time was up (see --max-time)");
-    if (sweeper->standard.any_order)
-        ingest_note(
-            ingest, NOTE_INFO,
-            "%s writes its values in another order each time, so their order was not checked.",
-            name);
     if (sweeper->managed && !sweeper->can_prefetch)
         ingest_note(ingest, NOTE_INFO,
                     "This GPU cannot prefetch managed memory, so the pages were left where the "

@@ -328,8 +328,7 @@ static bool store_trial(struct trial *trial, struct error *err)
     return true;
 }
 
-static void plan_fixes(struct trial *trial, unsigned *fixes, const struct copy_logs *logs,
-                       bool suggested)
+static void plan_fixes(struct trial *trial, unsigned *fixes, const struct copy_logs *logs)
 {
     trial->fixes.count = 0;
     for (const struct outside_fix *remedy = remedies; remedy < remedies + REMEDIES; remedy++) {
@@ -340,24 +339,37 @@ static void plan_fixes(struct trial *trial, unsigned *fixes, const struct copy_l
         tried->remedy = remedy;
         if (!nothing)
             *LIST_PUSH(trial->arena, trial->fixes) = tried;
-        else if (!suggested || remedy->flag != TRY_LAUNCH)
+        else
             lab_missing(trial->experiment, remedy->name, "%s", nothing);
         *fixes &= nothing ? ~remedy->flag : ~0U;
     }
 }
 
-bool lab_try(struct experiment *experiment, unsigned fixes, bool suggested, int rounds,
-             struct error *err)
+/* Each fix needs a check and the fewest rounds, and so does the program as it is. */
+static bool has_time_for(struct trial *trial, size_t fixes, struct error *err)
+{
+    return lab_has_time(trial->experiment, (1 + (int)fixes) * (1 + FEWEST_ROUNDS), err);
+}
+
+bool lab_try(struct experiment *experiment, struct fix_choice choice, int rounds, struct error *err)
 {
     struct trial trial = {experiment, &experiment->arena};
-    plan_fixes(&trial, &fixes, NULL, suggested);
-    if (!fixes)
+    plan_fixes(&trial, &choice.fixes, NULL);
+    if (!choice.fixes)
         return true;
-    if (lab_has_time(experiment, 2 * (1 + FEWEST_ROUNDS), &trial.stop))
+    struct error shortage;
+    if ((choice.fixes & choice.main_fix) && !has_time_for(&trial, trial.fixes.count, &shortage)) {
+        FOR_EACH (tried, trial.fixes)
+            if ((*tried)->remedy->flag != choice.main_fix)
+                lab_missing(experiment, (*tried)->remedy->name, "%s", shortage.text);
+        choice.fixes = choice.main_fix;
+        plan_fixes(&trial, &choice.fixes, NULL);
+    }
+    if (has_time_for(&trial, 1, &trial.stop))
         experiment->request.progress("recording the program's results");
     if (execute(&trial, &trial.checked, NULL, true)) {
         trial.logs = copy_logs_read(trial.checked.capture.folder, trial.arena);
-        plan_fixes(&trial, &fixes, &trial.logs, suggested);
+        plan_fixes(&trial, &choice.fixes, &trial.logs);
     }
     FOR_EACH (tried, trial.fixes)
         if (!trial.stop.kind)

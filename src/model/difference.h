@@ -35,6 +35,7 @@ struct difference {
     uint64_t changed;   /* bytes, in steps of four, that are not as before the launch */
     uint64_t differing; /* words that are not as expected */
     uint64_t unordered; /* 0 if the 32-bit words are those expected, in any order */
+    uint64_t checksum;  /* of the words from before the launch */
     /* The largest of each, in each format: */
     double gap[FLOAT_FORMATS], size[FLOAT_FORMATS], change[FLOAT_FORMATS];
 };
@@ -70,6 +71,7 @@ DIFFERENCE_FUNCTION void difference_count(struct difference *sum, uint64_t befor
                                           uint64_t expected, uint64_t found)
 {
     sum->changed += ((uint32_t)(found ^ before) ? 4 : 0) + ((found ^ before) >> 32 ? 4 : 0);
+    sum->checksum += before;
     if (found != expected) {
         sum->differing++;
         sum->unordered += difference_mix(found) - difference_mix(expected);

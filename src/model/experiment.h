@@ -32,6 +32,7 @@
 #define MEASURE_CHANGED "changed_bytes"     /* that the launch changes: it writes at least these */
 #define MEASURE_ARGUMENTS "argument_bytes"  /* of the allocations that its arguments point into */
 #define MEASURE_REPEATS "repeats_work"      /* 1 if one block does all that the whole grid does */
+#define MEASURE_ANY_ORDER "any_order" /* 1 if its results vary in order, which is then ignored */
 
 /* Properties of a tried run. */
 #define PROPERTY_FIX "fix"

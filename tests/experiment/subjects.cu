@@ -65,8 +65,12 @@ static float *zeros(int n)
 
 static float *filled(int n, float *array = nullptr)
 {
-    array = array ? array : zeros(n);
-    CHECK(cudaMemcpy(array, inputs(n).data(), n * sizeof(float), cudaMemcpyDefault));
+    static thread_local std::vector<float> values;
+    if (values.size() < size_t(n))
+        values = inputs(n);
+    if (!array)
+        CHECK(cudaMalloc(&array, n * sizeof(float)));
+    CHECK(cudaMemcpy(array, values.data(), n * sizeof(float), cudaMemcpyDefault));
     return array;
 }
 
@@ -381,21 +385,13 @@ static bool graph()
     return holds_multiple(y, N, 2);
 }
 
-static bool crowded()
-{
-    size_t available, total;
-    void *ballast;
-    CHECK(cudaMemGetInfo(&available, &total));
-    CHECK(cudaMalloc(&ballast, available / 10 * 6));
-    return add_in(filled(N), filled(N), N, 32, 256, 1);
-}
-
 /* Round trips of two host buffers. With `fresh`, they are freed and allocated again each time. */
 static bool round_trips(bool pinned, bool fresh)
 {
     constexpr size_t bytes = N * sizeof(float);
-    float *device = zeros(N), *buffers[2] = {};
+    float *device, *buffers[2] = {};
     bool right = true;
+    CHECK(cudaMalloc(&device, bytes));
     for (int round = 0; round < (fresh ? 4 : 20); round++) {
         for (float *&buffer : buffers) {
             if (round && !fresh)
@@ -409,7 +405,7 @@ static bool round_trips(bool pinned, bool fresh)
         }
         buffers[0][N / 2] = float(round + 1);
         CHECK(cudaMemcpy(device, buffers[0], bytes, cudaMemcpyHostToDevice));
-        stride_add<<<4096, 256>>>(N, device, device);
+        stride_add<<<grid_or(4096), block_or(256)>>>(N, device, device);
         CHECK(cudaMemcpy(buffers[1], device, bytes, cudaMemcpyDefault));
         right = right && buffers[1][N / 2] == 2 * (round + 1);
     }
@@ -450,8 +446,9 @@ static const struct {
     {"threads", threads},
     {"cooperative", cooperative},
     {"graph", graph},
-    {"crowded", crowded},
     {"slices", slices},
+    {"once", [] { return add_in(filled(N), filled(N), N, 8, 256, 1); }},
+    {"second", [] { return add_in(filled(N), filled(N), N, 8, 256, 160); }},
     {"repeating", [] { return repeating(64, false); }},
     {"repeating-in-place", [] { return repeating(1, true); }},
     {"pageable", [] { return round_trips(false, false); }},

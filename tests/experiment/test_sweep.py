@@ -93,13 +93,13 @@ class Kinds(experiments.StandinCase):
 class Trouble(experiments.StandinCase):
     def test_a_crash_or_a_hang_costs_one_shape(self):
         for bad, status, words in ((5, "failed", "ILLEGAL_ADDRESS"), (6, "timeout", "200 ms"),
-                                   (7, "failed", "ended"), (9, "wrong", "differs")):
+                                   (7, "failed", "ended"), (9, "wrong", "differs"), (10, "failed", "outside")):
             with self.subTest(bad):
                 shapes = {s.blocks: s for s in self.sweep("fragile", "--grid", f"3,{bad},16", "--timeout", "200ms")}
                 self.assertEqual({blocks: s.status for blocks, s in shapes.items()},
                                  {3: "ok", 4: "ok", bad: status, 16: "ok"})
                 self.assertIn(words, shapes[bad].reason)
-        self.assertEqual(self.results(), ["right"] * 8)
+        self.assertEqual(self.results(), ["right"] * 10)
 
     def test_after_a_last_shape_crashes_the_program_still_writes_whole_files(self):
         self.sweep("fragile", "--grid", "5")

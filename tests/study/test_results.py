@@ -146,7 +146,7 @@ class Checks(StandinCase):
     @needs_managed
     def test_the_selftest_checks_each_mode_three_ways(self):
         result, statuses = self.statuses("selftest", "--strict")
-        self.assertEqual((result["result"], len(statuses), set(statuses.values())), ("passed", 9 * 3 + 1, {"passed"}))
+        self.assertEqual((result["result"], len(statuses), set(statuses.values())), ("passed", 9 * 3 + 5, {"passed"}))
         self.assertFalse(self.db.exists())
 
     def test_a_skipped_check_is_not_a_pass(self):

@@ -270,7 +270,10 @@ static void describe_checks(const struct swept *kernel, struct finding *found)
         arena, "%zu shape%s gave the program's own result, %s.", counts[POINT_OK],
         PLURAL(counts[POINT_OK]),
         tolerance > 0 ? arena_printf(arena, "within a relative tolerance of %.1g", tolerance)
-                      : "bit for bit");
+        : measure_of(kernel, MEASURE_ANY_ORDER) > 0
+            ? "in any order, as its order changes from run to run"
+        : isnan(tolerance) ? "as far as it could be checked"
+                           : "bit for bit");
     if (counts[POINT_WRONG])
         add_sentence(arena, &line, "%zu gave a wrong result.", counts[POINT_WRONG]);
     if (counts[POINT_SKIPPED])

@@ -35,6 +35,8 @@ void driver_begin(const char *cubin_path, const char *variable, void *storage, s
 void *gpu_access(CUdeviceptr address, size_t bytes);
 /* The same for the CPU and a whole managed allocation, which faults back to the host. */
 void *cpu_access(CUdeviceptr address);
+/* Where the newest allocation of at least this size is, whoever made it. */
+CUdeviceptr newest_allocation(size_t bytes);
 /* Launches as a graph would: with a record, and no launch call. */
 void driver_replay(CUfunction function, unsigned grid, unsigned block, void **arguments);
 

@@ -214,6 +214,14 @@ void *gpu_access(CUdeviceptr address, size_t bytes)
     return allocation->backing + offset;
 }
 
+CUdeviceptr newest_allocation(size_t bytes)
+{
+    const struct allocation *allocation = allocations;
+    while (allocation && allocation->bytes < bytes)
+        allocation = allocation->next;
+    return allocation ? (uintptr_t)allocation->address : 0;
+}
+
 void *cpu_access(CUdeviceptr address)
 {
     struct allocation *allocation = find(address);

@@ -93,6 +93,8 @@ KERNEL(fragile_add, 0)
         Y(4 * N) = 0;
     while (thread->grid[0] == 6 && fputs("hanging\n", stderr) >= 0)
         pause();
+    if (thread->grid[0] == 10) /* umprof's copy of both arrays */
+        *(float *)gpu_access(newest_allocation(2 * BYTES), sizeof(float)) = -1;
     if (thread->grid[0] == 7)
         abort();
     STRIDE(i, thread->grid[0] == 9 ? N - 1 : N)

@@ -1,0 +1,121 @@
+#!/usr/bin/env python3
+"""A sweep beside a trace of each shape, `try` beside the fix in the source, and the time of `why`."""
+
+import argparse
+import contextlib
+import json
+import pathlib
+import sqlite3
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from typing import Any, List, Tuple
+
+GRIDS = [4, 16, 64, 132, 264, 528, 1056, 1057, 4224, 16896]
+BLOCKS = [128, 256, 512, 1024]
+SHORTEST_NS = 50_000
+SOURCE_RUNS = 5
+
+
+class Bench:
+    def __init__(self, build: pathlib.Path, folder: pathlib.Path) -> None:
+        self.umprof = build / "bin" / "umprof"
+        self.subjects = build / "tests" / "experiment" / "subjects"
+        self.db = folder / "sweep-bench.db"
+        self.met = True
+
+    def run(self, command: List[str], *arguments: object) -> Tuple[float, str]:
+        """The seconds that the command takes, and its standard output."""
+        words = [self.umprof, *command, "--db", self.db, "--", self.subjects, *arguments]
+        start = time.monotonic()
+        done = subprocess.run(list(map(str, words)), stdin=subprocess.DEVNULL, capture_output=True, text=True)
+        if done.returncode:
+            sys.exit(f"{' '.join(command)} failed:\n{done.stderr}")
+        return time.monotonic() - start, done.stdout
+
+    def of_last_run(self, query: str) -> List[Any]:
+        with contextlib.closing(sqlite3.connect(self.db)) as connection:
+            return connection.execute(query + " run_id = (SELECT max(run_id) FROM runs)").fetchall()
+
+    def report(self, met: bool, text: str) -> None:
+        self.met &= met
+        print(f"{'ok    ' if met else 'MISSED'} {text}", flush=True)
+
+    def shapes(self, kind: str) -> None:
+        lists = ["--grid", ", ".join(map(str, GRIDS)), "--block", ", ".join(map(str, BLOCKS))]
+        sweep_seconds, _ = self.run(["sweep", *lists], kind)
+        swept = {(grid, block): ns for grid, block, ns in
+                 self.of_last_run("SELECT blocks, threads, kernel_ns FROM points WHERE")}
+        trace_seconds = 0.0
+        errors = []
+        for grid in GRIDS:
+            for block in BLOCKS:
+                trace_seconds += self.run(["trace"], kind, grid, block)[0]
+                (traced,), = self.of_last_run("SELECT mean_ns FROM kernels WHERE")
+                if traced > SHORTEST_NS:
+                    errors.append((abs(swept[grid, block] / traced - 1), grid, block))
+        self.report(trace_seconds >= 10 * sweep_seconds,
+                    f"{kind}: a sweep of {len(GRIDS) * len(BLOCKS)} shapes takes {sweep_seconds:.2f} s and their traces"
+                    f" {trace_seconds:.1f} s: {trace_seconds / sweep_seconds:.1f}x (target: 10x)")
+        worst, grid, block = max(errors)
+        self.report(worst <= 0.05,
+                    f"{kind}: times differ by {statistics.median(error[0] for error in errors):.1%} (median) and"
+                    f" {worst:.1%} (worst, at <<<{grid},{block}>>>) over {len(errors)} shapes (target: 5%)")
+
+    def traced_times(self, *arguments: object) -> Tuple[int, int]:
+        """Of the kernels, and from the first GPU work to the last."""
+        self.run(["trace"], *arguments)
+        (kernel, span), = self.of_last_run(
+            "SELECT sum(total_ns * (kind = 'kernel')), max(last_end_ns) - min(first_start_ns) FROM activities"
+            " WHERE kind IN ('kernel', 'copy', 'memset') AND")
+        return kernel, span
+
+    def fix(self, name: str, kind: str) -> None:
+        seconds, answer = self.run(["try", "--fix", name, "--format", "json"], kind)
+        gain = json.loads(answer)["findings"][0]["gain"]
+        fixed = ["pinned"] if name == "pin" else [kind, *self.of_last_run(
+            "SELECT grid_x, block_x FROM activities WHERE kind = 'kernel' AND")[0]]
+        pairs = [(self.traced_times(kind), self.traced_times(*fixed)) for _ in range(SOURCE_RUNS)]
+        for index, part in enumerate(("kernel", "total")):
+            if name == "pin" and part == "kernel":
+                continue
+            source = (statistics.median(before[index] for before, _ in pairs)
+                      / statistics.median(after[index] for _, after in pairs))
+            tried = gain[f"{part}_now_ns"] / gain[f"{part}_best_ns"]
+            self.report(gain["measured"] and abs(tried / source - 1) <= 0.1,
+                        f"{name}: {part} gain {tried:.2f}x by try (in {seconds:.1f} s) and {source:.2f}x in the source:"
+                        f" {tried / source - 1:+.1%} (target: 10%)")
+
+    def why(self) -> None:
+        start = time.monotonic()
+        subprocess.run([str(self.subjects), "second"], capture_output=True, check=True)
+        alone = time.monotonic() - start
+        seconds, answer = self.run(["why", "--format", "json"], "second")
+        top = json.loads(answer)["findings"][0]
+        self.report(seconds <= 20 and top["gain"]["measured"],
+                    f"why: {top['cause']} in {seconds:.1f} s, for a program of {alone:.2f} s (target: 20 s)")
+
+
+def main() -> int:
+    parts = ["repeated", "once", "launch", "pin", "why"]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("build", type=pathlib.Path, help="a build folder with the tests")
+    parser.add_argument("--only", nargs="+", choices=parts, default=parts)
+    parser.add_argument("--keep", type=pathlib.Path, help="a folder in which to leave the database")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        bench = Bench(arguments.build.resolve(), arguments.keep or pathlib.Path(folder))
+        for part in arguments.only:
+            if part in ("repeated", "once"):
+                bench.shapes("stride" if part == "repeated" else part)
+            elif part in ("launch", "pin"):
+                bench.fix(part, "stride" if part == "launch" else "pageable")
+            else:
+                bench.why()
+    return 0 if bench.met else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
