@@ -4,17 +4,19 @@
 Usage: bench/scaling/run.py [BUILD_FOLDER]     Needs no GPU.
 """
 
+from __future__ import annotations
+
 import pathlib
 import sys
 import tempfile
-from typing import Callable, List, NamedTuple
+from typing import Callable, NamedTuple
 
 SOURCE = pathlib.Path(__file__).resolve().parents[2]
 sys.dont_write_bytecode = True
 sys.path[:0] = [str(SOURCE / "tests" / "reports"), str(SOURCE / "bench")]
 
-import synthetic  # noqa: E402
-from report.run import best, cost_of  # noqa: E402
+import synthetic
+from report.run import best, cost_of
 
 GROWTH, TIME_TARGET, MEMORY_TARGET_MB, ROUNDS = 10, 12.0, 300, 5
 RANK_KERNELS = 50
@@ -64,7 +66,7 @@ def pair_of(length: int) -> Callable[[synthetic.Database, int], None]:
 class Case(NamedTuple):
     name: str
     fill: Callable[[synthetic.Database, int], None]
-    count: int
+    size: int
 
 
 CASES = [Case("runs of one program", one_program, 10_000), Case("unrelated runs", many_programs, 10_000),
@@ -73,9 +75,9 @@ CASES = [Case("runs of one program", one_program, 10_000), Case("unrelated runs"
 COMMANDS = [["diagnose"], ["diagnose", "--format", "json"], ["report"]]
 
 
-def measure(umprof: str, case: Case, folder: pathlib.Path) -> List[bool]:
+def measure(umprof: str, case: Case, folder: pathlib.Path) -> list[bool]:
     files = [folder / "small.db", folder / "large.db"]
-    for file, count in zip(files, (case.count // GROWTH, case.count)):
+    for file, count in zip(files, (case.size // GROWTH, case.size)):
         with synthetic.Database(file) as db:
             case.fill(db, count)
     met = []
@@ -84,7 +86,7 @@ def measure(umprof: str, case: Case, folder: pathlib.Path) -> List[bool]:
                         for file in files)
         ratio = large.cpu_s / small.cpu_s
         met.append(ratio <= TIME_TARGET and large.memory_mb <= MEMORY_TARGET_MB)
-        print(f"{case.count:7,} {case.name:21} {' '.join(command):23} {small.cpu_s:6.3f} s {large.cpu_s:6.3f} s "
+        print(f"{case.size:7,} {case.name:21} {' '.join(command):23} {small.cpu_s:6.3f} s {large.cpu_s:6.3f} s "
               f"{ratio:5.1f}x {large.memory_mb:5.0f} MB  {'met' if met[-1] else 'MISSED'}", flush=True)
     return met
 

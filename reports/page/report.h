@@ -9,6 +9,6 @@
 /* There must be a run. `command_line` made the report. A failure to read is kept by the run's
  * store.
  */
-void report_add(struct doc *doc, struct profiles runs, const char *command_line);
+void report_add(struct doc *doc, struct profiles all, const char *command_line);
 
 #endif

@@ -66,7 +66,7 @@ static void add_sites(struct doc *doc, const struct finding *finding)
 void finding_add_remedy(struct doc *doc, const struct finding *finding)
 {
     add_sites(doc, finding);
-    bool asks = lacks_evidence(finding) && finding->gain_kind != GAIN_MEASURED;
+    bool asks = lacks_evidence(finding) && !(finding->swept && finding->gain_kind == GAIN_MEASURED);
     if (finding->code) {
         doc_paragraph(doc, "Fix: %s", finding->advice);
         doc_code(doc, finding->language, finding->code);

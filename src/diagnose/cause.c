@@ -80,7 +80,8 @@ void set_kernel_gain(const struct subject *on, struct finding *found, enum gain_
     double least = fmin(own, USUAL_LAUNCH_NS * or_else(kernel->calls, 1));
     double saved = own - fmax(own * remaining, least);
     found->stake_ns = integer_of(saved * kernel->in_span);
-    found->kernel_gain = gain_of(now, now - saved);
+    double part = kernel->in_span > 0 ? kernel->in_span : 1;
+    found->kernel_gain = gain_of(now * part, (now - saved) * part);
     set_total_gain(on, found, kind, saved * kernel->in_span / or_else(on->run->depth, 1));
     /* The counters' clock gives ratios, but not the program's own times. */
     if (kernel->timed_by_counters)

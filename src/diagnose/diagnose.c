@@ -19,11 +19,11 @@ struct group {
 };
 
 struct sorter {
-    LIST(struct group) groups;
-    struct index jobs;     /* groups, by job */
-    struct index ranks;    /* the same, by job and by each of their ranks */
-    struct index series;   /* the latest group with each series_hash() */
-    const char *why_apart; /* a reason why a run joined no series */
+    LIST(struct group) groups; /* with room for one a run */
+    struct index jobs;         /* groups, by job */
+    struct index ranks;        /* the same, by job and by each of their ranks */
+    struct index series;       /* the latest group with each series_hash() */
+    const char *why_apart;     /* a reason why a run joined no series */
     struct arena *arena;
 };
 
@@ -42,6 +42,11 @@ void add_note(struct diagnosis *diagnosis, struct arena *arena, const char *form
     else
         diagnosis->notes_left_out += is_new;
     arena_free(&scratch);
+}
+
+static struct group *add_group(struct sorter *sorter)
+{
+    return &sorter->groups.items[sorter->groups.count++];
 }
 
 static void file_under(struct index *index, uint64_t hash, size_t item)
@@ -85,7 +90,7 @@ static void place_rank(struct sorter *sorter, struct observation *run)
     }
     if (place < 0) {
         place = (int64_t)sorter->groups.count;
-        LIST_PUSH(sorter->arena, sorter->groups)->is_job = true;
+        add_group(sorter)->is_job = true;
         file_under(&sorter->jobs, job, (size_t)place);
     }
     file_under(&sorter->ranks, rank, (size_t)place);
@@ -124,7 +129,7 @@ static void place_run(struct sorter *sorter, struct observation *run)
     }
     if (tried < MOST_CONTRASTED)
         file_under(&sorter->series, hash, count);
-    struct group *group = LIST_PUSH(sorter->arena, sorter->groups);
+    struct group *group = add_group(sorter);
     *LIST_PUSH(sorter->arena, group->runs) = run;
 }
 
@@ -169,7 +174,7 @@ static void sort_runs(struct sorter *sorter, const struct profiles *runs,
             continue;
         struct observation *run = observe_experiment(together[i], diagnosis, arena);
         if (!run && profile->run.origin == ORIGIN_STUDY) {
-            LIST_PUSH(arena, sorter->groups)->study = profile;
+            add_group(sorter)->study = profile;
             continue;
         }
         if (!run)
@@ -187,7 +192,7 @@ static void sort_runs(struct sorter *sorter, const struct profiles *runs,
         struct profile *empty = arena_alloc(arena, 1, sizeof *empty);
         *empty = *runs->items[0];
         empty->points.count = 0;
-        LIST_PUSH(arena, sorter->groups)->study = empty;
+        add_group(sorter)->study = empty;
     }
     index_free(&jobs);
     index_free(&sorter->jobs);
@@ -209,7 +214,8 @@ static struct findings judge_group(const struct group *group, struct diagnosis *
 struct diagnosis diagnose(const struct profiles *runs, struct arena *arena)
 {
     struct diagnosis diagnosis = {0};
-    struct sorter sorter = {.arena = arena};
+    struct sorter sorter = {.groups.items = arena_alloc(arena, runs->count, sizeof(struct group)),
+                            .arena = arena};
     sort_runs(&sorter, runs, &diagnosis);
     size_t count = 0, alone = 0;
     struct findings *found = arena_alloc(arena, sorter.groups.count, sizeof *found);

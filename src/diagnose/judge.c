@@ -190,6 +190,11 @@ static void add_kernel_findings(const struct run_facts *run, struct findings *al
     FOR_EACH (kernel, run->kernels) {
         struct findings own = run_tests(&(struct subject){run, kernel, arena}, &of_run);
         FOR_EACH (found, own) {
+            if (isnan(kernel->total_ns) && run->kernel_ns > 0) {
+                found->confidence = CONFIDENCE_LOW;
+                add_sentence(arena, &found->evidence,
+                             "Its time was not measured, so it may not matter.");
+            }
             uint64_t hash = hash_text(hash_text(0, found->cause->name), found->kernel);
             struct finding *same = NULL;
             FOR_CANDIDATES (i, &index, hash) {

@@ -159,11 +159,14 @@ static void add_stride(struct restated *to)
     int64_t stride = to->point->stride;
     if (stride <= 1)
         return;
-    if (to->point->shared_bytes > 0)
+    if (to->point->shared_bytes > 0) {
         add_counter(to, "shared_load_transactions_per_request",
                     fmin(BANKS, (double)(stride & -stride)));
-    else
-        add_counter(to, "gld_efficiency", 100 / fmin(SECTOR_WORDS, (double)stride));
+    } else {
+        double spread = fmin(SECTOR_WORDS, (double)stride);
+        add_counter(to, "gld_efficiency", 100 / spread);
+        add_counter(to, "gld_transactions_per_request", WARP_SIZE / SECTOR_WORDS * spread);
+    }
 }
 
 /* A user's kernel is taken to read its arrays once, and to write what it changes. */
@@ -304,6 +307,9 @@ struct finding observe_point(const struct point_reader *reader, const struct poi
     if (with_transfers || (!infer_paging(&on, point, context->prefetched, &found) &&
                            !infer_pipeline(&on, point, &found)))
         found = judge_run(&facts, &scratch).items[0];
+    if (point->stride > 1 && !on.kernel->counters.any && found.cause->fixed_by & VARY_PATTERN)
+        add_sentence(&scratch, &found.evidence,
+                     "That follows from the stride; no counters were read.");
     found.runs.items[0] = reader->study;
     found.kernel = NULL;
     found = finding_copy(&found, reader->arena);

@@ -40,7 +40,9 @@ static void word_gain(struct finding *found, struct arena *arena)
 {
     static const char *const openings[] = {
         [GAIN_ESTIMATE] = "By estimate", [GAIN_BOUND] = "At most", [GAIN_MEASURED] = "Measured"};
-    const char *kernel = change_words("kernel time", &found->kernel_gain, arena);
+    bool says_kernel = found->kernel_gain.ratio != 1 || found->gain_kind == GAIN_MEASURED;
+    const char *kernel =
+        says_kernel ? change_words("kernel time", &found->kernel_gain, arena) : NULL;
     const char *total = change_words("the time end to end", &found->total_gain, arena);
     found->outlook = NULL;
     if (found->gain_kind && (kernel || total))
@@ -112,6 +114,10 @@ static void word_check(struct finding *found, struct arena *arena)
     } else if (found->check == CHECK_COUNTERS && !was_counted(run) &&
                found->gain_kind != GAIN_MEASURED) {
         found->confirm = arena_printf(arena, "umprof trace --metrics diagnose %s", program);
+        if (asks && !in_experiment)
+            add_sentence(arena, &found->expect,
+                         "Or use `umprof why`: it also tries other launch shapes, which needs no "
+                         "permission for counters.");
     } else if (!in_experiment && asks && found->kernel && run->counters.count) {
         found->confirm = arena_printf(arena, "umprof why %s", program);
         found->expect = "It counts the kernels that take the time, and tries other launch shapes.";

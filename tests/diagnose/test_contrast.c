@@ -228,6 +228,18 @@ static void the_command_that_made_a_run_is_not_suggested_again(void **state)
     }
 }
 
+static void a_kernel_without_a_time_does_not_lead_those_with_one(void **state)
+{
+    (void)state;
+    begin();
+    add_totals(shaped("set_up()", 1, 256), 1, UNKNOWN, UNKNOWN);
+    add_launch(100 * WAVE, 256);
+    struct diagnosis diagnosis = diagnose_one();
+    assert_first(diagnosis, "cannot-tell");
+    FOR_EACH (found, diagnosis.findings)
+        assert_int_equal(found->confidence, CONFIDENCE_LOW);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -237,6 +249,7 @@ int main(void)
         BENCH_TEST(a_tried_fix_claims_only_what_was_measured_and_checked),
         BENCH_TEST(shapes_inside_a_trace_are_a_sweep_unless_they_follow_the_data),
         BENCH_TEST(ranks_get_one_finding_that_names_the_slow_one),
+        BENCH_TEST(a_kernel_without_a_time_does_not_lead_those_with_one),
         BENCH_TEST(small_kernels_with_one_cause_are_ranked_together),
         BENCH_TEST(the_command_that_made_a_run_is_not_suggested_again),
     };

@@ -227,7 +227,11 @@ static void the_name_of_a_variant_is_no_evidence(void **state)
     begin_on(ORIGIN_STUDY, made_gpu("One"));
     add_variant("atomic", 5000);
     add_variant("plain", 240);
-    assert_lacks(diagnose_one(), &cause_atomic_contention);
+    struct diagnosis study = diagnose_one();
+    assert_lacks(study, &cause_atomic_contention);
+    assert_first(study, "cannot-tell");
+    assert_int_equal(study.findings.items[0].kernel_gain.best_ns, 240 * US);
+    assert_contains(study.findings.items[0].confirm, "--metrics diagnose");
 }
 
 static void a_point_and_a_trace_share_one_limit_of_bandwidth(void **state)

@@ -7,10 +7,10 @@
 #include "diagnose/observation.h"
 
 /* Each of these gives findings with the most important first; at least one. */
-struct findings contrast_study(const struct profile *study, struct diagnosis *diagnosis,
+struct findings contrast_study(const struct profile *profile, struct diagnosis *diagnosis,
                                struct arena *arena);
 /* Two or more related runs, in the order given. */
-struct findings contrast_series(struct observations series, struct diagnosis *diagnosis,
+struct findings contrast_series(struct observations all, struct diagnosis *diagnosis,
                                 struct arena *arena);
 struct findings contrast_ranks(struct observations ranks, struct arena *arena);
 

@@ -204,8 +204,9 @@ struct findings contrast_ranks(struct observations ranks, struct arena *arena)
     if (!problems.count)
         return all;
     qsort(problems.items, problems.count, sizeof *problems.items, by_leads);
+    all.items = arena_alloc(arena, problems.count, sizeof *all.items);
     FOR_EACH (problem, problems)
-        *LIST_PUSH(arena, all) = finding_of(problem, ranks.count, arena);
+        all.items[all.count++] = finding_of(problem, ranks.count, arena);
     if (line) {
         *LIST_PUSH(arena, all.items[0].details) = line;
         add_figure(arena, all.items, "slow_ranks", (double)slow.count);

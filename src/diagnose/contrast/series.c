@@ -338,9 +338,10 @@ struct findings contrast_series(struct observations all, struct diagnosis *diagn
                                 struct arena *arena)
 {
     struct series series = {.all = all, .last = all.items[all.count - 1], .arena = arena};
+    series.near.items = arena_alloc(arena, MOST_CONTRASTED, sizeof(struct observation *));
     for (size_t i = 0; i < all.count; i++) {
         if (i == 0 || i + MOST_CONTRASTED > all.count)
-            *LIST_PUSH(arena, series.near) = all.items[i];
+            series.near.items[series.near.count++] = all.items[i];
     }
     if (add_grid_finding(&series))
         return series.found;

@@ -12,6 +12,9 @@
 #define ON_PATTERN (ON_VARIANT | ON_PER_THREAD | ON_STRIDE | ON_SHIFT)
 #define ON_POINT (ON_PROBLEM | ON_MODE | ON_REPLICA | ON_SHAPE)
 
+/* A variant that is this much slower than another is worth a finding, whatever limits it. */
+#define OUTCLASSED_RATIO 2.0
+
 /* The points of one study on one model of GPU. */
 struct study {
     struct point_reader reader;
@@ -50,22 +53,31 @@ static const struct point *best_beside(const struct study *study, const struct p
     return best;
 }
 
-/* The fastest launch of the same problem in another mode, or NULL. */
+/* The fastest launch of the same problem in another mode, or NULL. Of equals, the same launch. */
 static const struct point *best_in_mode(const struct study *study, const struct point *point,
                                         const char *mode)
 {
+    const struct point *twin = NULL;
     FOR_EACH (other, study->points) {
         if (mode && text_equal(other->point->mode, mode) &&
-            comparable(point, other->point, VARY_MODE | VARY_LAUNCH))
-            return best_beside(study, other->point, VARY_LAUNCH, timed_kernel);
+            comparable(point, other->point, twin ? VARY_MODE : VARY_MODE | VARY_LAUNCH))
+            twin = other->point;
     }
-    return NULL;
+    return twin ? best_beside(study, twin, VARY_LAUNCH, timed_kernel) : NULL;
 }
 
 static bool gains(const struct point *point, const struct point *twin)
 {
     return real_of(point->kernel_ns) >= real_of(twin->kernel_ns) * KNEE_RATIO &&
            is_faster(timed_kernel(twin), timed_kernel(point));
+}
+
+/* The fastest point with other code, if another launch of the same code is not as fast. */
+static const struct point *other_variant(const struct study *study, const struct point *point)
+{
+    const struct point *own = best_beside(study, point, VARY_LAUNCH, timed_kernel);
+    const struct point *other = best_beside(study, own, VARY_PATTERN | VARY_LAUNCH, timed_kernel);
+    return gains(point, own) || !gains(own, other) ? point : other;
 }
 
 /* The point that has the fix; `point` itself if there is none. */
@@ -75,7 +87,9 @@ static const struct point *twin_of(const struct study *study, const struct point
     const struct cause *cause = found->cause;
     const struct point *twin =
         found->experiment ? best_in_mode(study, point, cause->fix_mode) : NULL;
-    if (twin || cause->kind != KIND_PROBLEM || found->kernel_gain.ratio == 1)
+    if (cause->kind != KIND_PROBLEM)
+        return other_variant(study, point);
+    if (twin || found->kernel_gain.ratio == 1)
         return twin ? twin : point;
     twin = best_beside(study, point, cause->fixed_by, timed_kernel);
     /* A variant may dictate its launch, and then only another variant can fix it. */
@@ -114,7 +128,7 @@ static struct finding finding_at(const struct study *study, const struct point *
                           arena_printf(arena, "with %s", word_point(twin, point, arena)));
         if (gains(point, twin))
             found.stake_ns = point->kernel_ns - twin->kernel_ns;
-        if (point->kernel_ns / 2 >= twin->kernel_ns)
+        if (point->kernel_ns / 2 >= twin->kernel_ns && found.cause->kind != KIND_VERDICT)
             found.confidence = CONFIDENCE_HIGH; /* the twin bears it out */
     } else {
         untried.mode =
@@ -317,15 +331,19 @@ static void add_causes(struct study *study, bool movement)
     if (movement)
         add_transfer_finding(study);
     for (const struct cause *const *cause = causes; *cause; cause++) {
-        if ((*cause)->kind != KIND_PROBLEM || is_movement(*cause) != movement ||
+        if ((*cause)->kind == KIND_FAILURE || is_movement(*cause) != movement ||
             has_cause(study, *cause))
             continue;
         const struct shape *slowest = slowest_with(study, *cause);
         if (!slowest)
             continue;
         struct finding found = finding_at(study, slowest->point, slowest->limit);
-        if (movement || study->points.count == 1 || found.confidence == CONFIDENCE_HIGH ||
-            found.gain_kind == GAIN_MEASURED)
+        bool is_certain =
+            movement || study->points.count == 1 || found.confidence == CONFIDENCE_HIGH;
+        bool is_beaten = found.gain_kind == GAIN_MEASURED;
+        if ((*cause)->kind == KIND_PROBLEM
+                ? is_certain || is_beaten
+                : is_beaten && found.kernel_gain.ratio >= OUTCLASSED_RATIO)
             *LIST_PUSH(study->arena, study->found) = found;
     }
     if (study->found.count > first)
