@@ -99,7 +99,8 @@ static bool is_answer(const struct run_facts *run, const struct finding *found)
     enum standing standing = standing_of(run, found);
     return standing == STANDING_FAILURE ||
            ((standing == STANDING_FOUND || standing == STANDING_LOST) &&
-            (found->gain_kind == GAIN_MEASURED || !(weight_of(run, found) < MAJOR_SHARE)));
+            !(weight_of(run, found) <
+              (found->gain_kind == GAIN_MEASURED ? NOTABLE_SHARE : MAJOR_SHARE)));
 }
 
 /* What a finding could gain. A limit comes after a large problem of the same kernel. Without

@@ -18,6 +18,11 @@ const char *word_launch(const struct point *point, struct arena *arena)
                         PLURAL(blocks), point_value(arena, point, ON_BLOCK));
 }
 
+static double height_of(const struct cliff *cliff)
+{
+    return real_of(cliff->after->kernel_ns) / real_of(cliff->before->kernel_ns);
+}
+
 const char *word_scaling(const struct scaling *scaling, struct arena *arena)
 {
     double fewest = real_of(point_blocks(scaling->first)),
@@ -38,13 +43,14 @@ const char *word_scaling(const struct scaling *scaling, struct arena *arena)
     if (!(scaling->limit->fixed_by & VARY_MODE) &&
         real_of(plateau->total_ns) > 2 * real_of(plateau->kernel_ns))
         text = arena_printf(arena, "%s. The transfers take longer than the kernel", text);
-    FOR_EACH (cliff, scaling->cliffs)
-        text = arena_printf(
-            arena, "%s. There is a cliff: %s blocks take %s as long as %s", text,
-            format_count(point_blocks(cliff->after)).text,
-            RATIO(real_of(cliff->after->kernel_ns) / real_of(cliff->before->kernel_ns)),
-            format_count(point_blocks(cliff->before)).text);
-    return text;
+    const struct cliff *cliff = scaling->cliffs.items;
+    FOR_EACH (other, scaling->cliffs)
+        cliff = height_of(other) > height_of(cliff) ? other : cliff;
+    if (!cliff)
+        return text;
+    return arena_printf(arena, "%s. There is a cliff: %s blocks take %s as long as %s", text,
+                        format_count(point_blocks(cliff->after)).text, RATIO(height_of(cliff)),
+                        format_count(point_blocks(cliff->before)).text);
 }
 
 const char *word_outcome(const struct scaling *scaling, struct arena *arena)

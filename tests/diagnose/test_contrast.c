@@ -59,6 +59,7 @@ static void sweep_grid_stride(void)
     begin_role(ORIGIN_STUDY, ROLE_SWEEP);
     set_measure(add_shape(4, 256, 8 * MS, POINT_OK, true), MEASURE_ARGUMENTS, 80e6);
     add_shape(SMS, 256, 400 * US, POINT_OK, false);
+    add_shape(WAVE - 1, 256, 101 * US, POINT_OK, false);
     add_shape(WAVE, 256, 100 * US, POINT_OK, false);
     add_shape(WAVE + 1, 256, 150 * US, POINT_OK, false);
     add_shape(8 * WAVE, 256, 101 * US, POINT_OK, false);
@@ -139,8 +140,11 @@ static void a_tried_fix_claims_only_what_was_measured_and_checked(void **state)
     assert_int_equal(helps->total_gain.best_ns, 100);
     assert_true(helps->total_gain.low > 9 && helps->total_gain.high < 11);
     assert_contains(helps->outlook, "95% interval");
-    const struct finding *loses = try_launch(OUTCOME_CHECKED, "1001,1100,900,1005,990");
+    const struct finding *loses = try_launch(OUTCOME_CHECKED, "1001,1020,980,1005,990");
     assert_true(loses->fix_lost && !loses->code && loses->gain_kind == GAIN_UNKNOWN);
+    const struct finding *noisy = try_launch(OUTCOME_CHECKED, "500,2000,700,1500,990");
+    assert_true(!noisy->fix_lost && noisy->gain_kind != GAIN_MEASURED);
+    assert_contains(noisy->details.items[noisy->details.count - 1], "does not clearly help");
     const struct finding *differs = try_launch(OUTCOME_DIFFERS, "100,101,99,102,98");
     assert_true(differs->fix_lost && differs->gain_kind == GAIN_UNKNOWN);
 }

@@ -124,7 +124,8 @@ static void claim_gain(struct finding *found, const struct profile *tried, const
     found->kernel_gain = tried_gain(tried, TIMES_KERNEL, arena);
     found->total_gain = tried_gain(tried, TIMES_SPAN, arena);
     found->gain_remark = NULL;
-    found->confidence = CONFIDENCE_HIGH;
+    if (found->cause->kind == KIND_PROBLEM)
+        found->confidence = CONFIDENCE_HIGH;
     if (!is_clear_gain(found->total_gain))
         add_sentence(arena, &found->gain_remark, "The gain end to end is within the noise.");
     if (is_clear_gain(copies) && text_equal(fix, FIX_NAME_PIN))
@@ -133,8 +134,9 @@ static void claim_gain(struct finding *found, const struct profile *tried, const
                      interval_text(copies, arena));
     if (wall.ratio > 0)
         add_sentence(arena, &found->gain_remark,
-                     "The whole process, with start-up, goes from %s to %s.",
-                     format_time(wall.now_ns).text, format_time(wall.best_ns).text);
+                     "The whole process, with start-up, goes from %s to %s (%s).",
+                     format_time(wall.now_ns).text, format_time(wall.best_ns).text,
+                     interval_text(wall, arena));
     add_figure(arena, found, "wall_now_ns", real_of(wall.now_ns));
     add_figure(arena, found, "wall_best_ns", real_of(wall.best_ns));
 }
@@ -157,6 +159,8 @@ static const struct cause *contrast_tried(const struct profile *tried,
     bool helps =
         checked && (is_clear_gain(span) || (text_equal(fix, FIX_NAME_LAUNCH) && !(span.high < 1) &&
                                             is_clear_gain(tried_gain(tried, TIMES_KERNEL, arena))));
+    /* Noisy rounds show no gain, but they do not refute the fix either. */
+    bool refuted = checked && !helps && span.high < KNEE_RATIO;
     struct finding *found = target_of(findings, fix, kernel);
     if (!found && helps)
         found = add_target(findings, facts, fix, kernel, arena);
@@ -165,9 +169,9 @@ static const struct cause *contrast_tried(const struct profile *tried,
     else if (checked)
         add_sentence(
             arena, &said,
-            "The %s fix does not help: with it the time end to end goes from %s to %s (%s).", fix,
-            format_time(span.now_ns).text, format_time(span.best_ns).text,
-            interval_text(span, arena));
+            "The %s fix does not %shelp: with it the time end to end goes from %s to %s (%s).", fix,
+            refuted ? "" : "clearly ", format_time(span.now_ns).text,
+            format_time(span.best_ns).text, interval_text(span, arena));
     else
         add_sentence(arena, &said, "The %s fix was tried, but no gain is claimed for it.", fix);
     if (check && (helps || !checked))
@@ -184,12 +188,12 @@ static const struct cause *contrast_tried(const struct profile *tried,
         return found->cause;
     }
     bool differs = text_equal(profile_property(tried, PROPERTY_FIX_OUTCOME), OUTCOME_DIFFERS);
-    if (checked || differs || found->gain_kind == GAIN_MEASURED) {
+    if (refuted || differs || found->gain_kind == GAIN_MEASURED) {
         found->gain_kind = GAIN_UNKNOWN;
         found->gain_remark = NULL;
         found->kernel_gain = found->total_gain = gain_of(NAN, NAN);
     }
-    if (checked || differs)
+    if (refuted || differs)
         withdraw_fix(found, arena_printf(arena, "Do not apply the %s fix: %s.", fix,
                                          differs ? "it changes the program's results"
                                                  : "it was measured not to help"));

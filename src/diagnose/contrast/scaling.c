@@ -3,6 +3,7 @@
 
 #include "diagnose/contrast/contrast.h"
 #include "diagnose/wording.h"
+#include "gpu/data_sheets.h"
 
 /* A grid that is at most this much larger does the same work in the same way, but for a cliff. */
 #define CLIFF_GROWTH 1.05
@@ -45,17 +46,34 @@ static bool comes_close(const struct point *point, const struct point *best)
            (known(point->kernel_low_ns) && same_time(timed_kernel(point), timed_kernel(best)));
 }
 
-static bool is_cliff(const struct point *before, const struct point *after)
+/* A cliff needs a reason: the larger grid gives some SM one more block. */
+static bool is_cliff(const struct point *before, const struct point *after, double sms)
 {
-    return point_threads(before) == point_threads(after) &&
-           real_of(point_blocks(after)) <= real_of(point_blocks(before)) * CLIFF_GROWTH &&
-           !comes_close(after, before) && is_faster(timed_kernel(before), timed_kernel(after));
+    double few = real_of(point_blocks(before)), many = real_of(point_blocks(after));
+    return point_threads(before) == point_threads(after) && many <= few * CLIFF_GROWTH &&
+           ceil(many / sms) != ceil(few / sms) && !comes_close(after, before) &&
+           is_faster(timed_kernel(before), timed_kernel(after));
+}
+
+/* What is known of a limit that no test found. */
+static const char *plateau_clause(const struct shape *plateau, const struct point *knee, double sms)
+{
+    double per_sm = real_of(point_blocks(knee)) / sms;
+    if (plateau->limit->cause->kind != KIND_VERDICT ||
+        plateau->limit->confidence > CONFIDENCE_LOW || !(per_sm >= 1))
+        return plateau->limit->clause;
+    return per_sm >= real_of(knee->blocks_per_sm)
+               ? "every SM is full, and only hardware counters can show which unit limits it"
+               : "every SM has work, and only hardware counters can show which unit limits it";
 }
 
 struct scaling scaling_of(const struct profile *run, struct shapes shapes, struct arena *arena)
 {
     qsort(shapes.items, shapes.count, sizeof *shapes.items, by_blocks_then_time);
     const struct shape *best = shapes.items, *last = best, *knee = best;
+    const struct device *device = profile_point_device(run, best->point);
+    double sms =
+        real_of(device_with_limits(device ? device : profile_device(run, UNKNOWN)).sm_count);
     struct scaling scaling = {.run = run, .threads = point_threads(best->point)};
     for (const struct shape *shape = best + 1; shape < shapes.items + shapes.count; shape++) {
         if (shape->point->kernel_ns < best->point->kernel_ns)
@@ -64,11 +82,16 @@ struct scaling scaling_of(const struct profile *run, struct shapes shapes, struc
             scaling.threads = UNKNOWN;
         if (point_blocks(shape->point) == point_blocks(last->point))
             continue;
-        if (is_cliff(last->point, shape->point))
+        if (is_cliff(last->point, shape->point, sms))
             *LIST_PUSH(arena, scaling.cliffs) = (struct cliff){last->point, shape->point};
         last = shape;
     }
     while (knee < best && !comes_close(knee->point, best->point))
+        knee++;
+    /* A sweep also tries one block less than a multiple of the SMs. The multiple is the knee. */
+    if (knee < last && point_blocks(knee[1].point) - 1 == point_blocks(knee->point) &&
+        fmod(real_of(point_blocks(knee[1].point)), sms) == 0 &&
+        comes_close(knee[1].point, best->point))
         knee++;
     /* If a small grid is as fast as any, its lack of blocks is not what holds it up. */
     const struct shape *plateau = comes_close(last->point, best->point) ? last : best;
@@ -80,7 +103,7 @@ struct scaling scaling_of(const struct profile *run, struct shapes shapes, struc
     scaling.best = best->point;
     scaling.plateau = plateau->point;
     scaling.limit = plateau->limit->cause;
-    scaling.clause = arena_strdup(arena, plateau->limit->clause);
+    scaling.clause = arena_strdup(arena, plateau_clause(plateau, knee->point, sms));
     scaling.sentence = word_scaling(&scaling, arena);
     return scaling;
 }

@@ -80,6 +80,10 @@ static const struct finding *repeated_work(const struct swept *kernel)
     *found = finding_from_effect(&cause_redundant_work, &on);
     found->runs.items[0] = kernel->reader->study;
     found->confidence = CONFIDENCE_HIGH;
+    found->headline = arena_printf(
+        arena,
+        "Each block of %s does all of the work instead of its share, so more blocks cannot help.",
+        on.kernel->short_name);
     add_sentence(arena, &found->evidence,
                  "One block gives the same result as the whole grid. A launch takes %s with %s, "
                  "and %s with %s.",
@@ -134,9 +138,7 @@ static void judge_shapes(struct swept *kernel, const struct finding *repeated)
 static const struct scaling *own_scaling(const struct swept *kernel)
 {
     FOR_EACH (scaling, kernel->scalings) {
-        if (scaling->first->block_x == kernel->own->block_x &&
-            scaling->threads == point_threads(kernel->own) &&
-            text_equal(scaling->first->mode, kernel->own->mode))
+        if (!points_differing(scaling->first, kernel->own, ON_BLOCK | ON_MODE))
             return scaling;
     }
     return NULL;
@@ -220,6 +222,8 @@ static void measure(const struct swept *kernel, const struct point *twin, const 
     found->extent_ns = UNKNOWN;
     if (traced && !paged)
         found->gain_remark = "The time end to end is worked out from the kernel's.";
+    if (found->cause->kind != KIND_PROBLEM)
+        return;
     if (times.before.ns >= times.after.ns * 2)
         found->confidence = CONFIDENCE_HIGH;
     else if (found->confidence == CONFIDENCE_LOW)
@@ -300,8 +304,8 @@ static void describe_sweep(const struct swept *kernel, bool faster, struct findi
                               word_launch(best, arena), format_time(best->kernel_ns).text);
     /* The other block sizes are in the scalings; one screen has room for these. */
     FOR_EACH (scaling, kernel->scalings) {
-        if (scaling->threads == point_threads(kernel->own) ||
-            scaling->threads == point_threads(best))
+        if (!points_differing(scaling->first, kernel->own, ON_BLOCK) ||
+            !points_differing(scaling->first, best, ON_BLOCK))
             *LIST_PUSH(arena, found->details) = arena_printf(
                 arena, "Blocks of %s%s%s: %s.", point_value(arena, scaling->first, ON_BLOCK),
                 scaling->first->mode ? ", " : "", scaling->first->mode ? scaling->first->mode : "",
@@ -337,7 +341,7 @@ static void judge_swept(struct swept *kernel, struct findings *findings)
     struct finding *found = limit == repeated || waits ? adopt(kernel, findings, limit)
                             : faster                   ? launch_problem(kernel, findings, limit)
                                                        : NULL;
-    bool explains_gain = found && limit != repeated;
+    bool has_cause = found != NULL;
     found = found ? found : first_on(findings, name, false);
     if (!found && limit->cause->kind == KIND_VERDICT)
         found = first_on(findings, name, true);
@@ -347,8 +351,8 @@ static void judge_swept(struct swept *kernel, struct findings *findings)
                         found, GAIN_ESTIMATE, 1 / real_of(point_blocks(kernel->own)));
     if (waits) {
         measure(kernel, kernel->own_prefetched, "for one launch with its data prefetched", found);
-    } else if (faster &&
-               (explains_gain || found->cause->kind != KIND_PROBLEM || limit == repeated)) {
+    } else if (faster && (has_cause || found->cause->kind != KIND_PROBLEM ||
+                          found->confidence < CONFIDENCE_HIGH)) {
         measure(kernel, kernel->best,
                 arena_printf(arena, "with %s", word_launch(kernel->best, arena)), found);
         if (limit == repeated)
@@ -383,9 +387,10 @@ const char *contrast_sweep(const struct profile *sweep, const struct run_facts *
         }
         if (!kernel.own) {
             const struct point *point = points->items[0].point;
-            add_note(diagnosis, arena, "%s was not swept: %s",
-                     kernel_short_name(arena, point->workload),
-                     point->reason ? point->reason : "its own launch was not measured.");
+            if (!trace || !profile_property(trace->profile, PROPERTY_MISSING ROLE_SWEEP))
+                add_note(diagnosis, arena, "%s was not swept: %s.",
+                         kernel_short_name(arena, point->workload),
+                         point->reason ? point->reason : "its own launch was not measured");
             continue;
         }
         kernel.best = kernel.own;
