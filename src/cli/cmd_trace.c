@@ -22,6 +22,16 @@ static void write_nvprof_layout(struct invocation *call, const struct trace_requ
             request->layout.process, profile->run.id, profile->run.id, invocation_db_flag(call));
 }
 
+/* `why` runs the program several times, so it does not suit one that failed or one rank of many. */
+static void suggest_why(struct doc *doc, struct invocation *call, const struct profile *profile)
+{
+    const char *program = profile_property(profile, "program");
+    if (!program || profile->run.exit_status != 0 || known(profile->run.rank))
+        return;
+    doc_paragraph(doc, "To find the source line, try a fix and measure its gain:");
+    doc_code(doc, "sh", arena_printf(&call->arena, "umprof why%s -- %s", invocation_db_flag(call), program));
+}
+
 static void write_result(struct invocation *call, const struct trace_request *request,
                          const struct profile *profile, const struct log_file *log)
 {
@@ -36,6 +46,7 @@ static void write_result(struct invocation *call, const struct trace_request *re
     }
     if (!layout->csv) {
         findings_add_top(doc, &call->runs, invocation_db_flag(call));
+        suggest_why(doc, call, profile);
         if (call->format == FORMAT_TEXT && (!log->path || layout->gpu_trace || layout->api_trace))
             putc('\n', log->stream);
         doc_write(doc, call->format, log->stream);
