@@ -12,6 +12,8 @@ struct event_cursor events_open(const struct profile *profile, unsigned kinds,
         present |= KIND(activity->kind);
     if (!(present & kinds) || profile->event_count == 0)
         return cursor;
+    if (profile->log.events)
+        return (struct event_cursor){profile, .kinds = kinds, .order = order};
 
     struct buffer sql = {0};
     buffer_add(&sql, "SELECT activity_id, " EVENT_COLUMNS " FROM event WHERE " EVENTS_OF_RUN);
@@ -31,8 +33,26 @@ struct event_cursor events_open(const struct profile *profile, unsigned kinds,
     return cursor;
 }
 
+static bool next_in_log(struct event_cursor *cursor)
+{
+    const struct event_log *log = &cursor->profile->log;
+    while (cursor->position < log->count) {
+        size_t at = cursor->position++;
+        const struct logged_event *logged =
+            &log->events[cursor->order == EVENTS_BY_START ? log->by_start[at] : at];
+        cursor->activity = profile_activity(cursor->profile, logged->activity_id);
+        if (cursor->activity && cursor->kinds & KIND(cursor->activity->kind)) {
+            cursor->event = logged->event;
+            return true;
+        }
+    }
+    return false;
+}
+
 bool events_next(struct event_cursor *cursor)
 {
+    if (cursor->kinds)
+        return next_in_log(cursor);
     sqlite3_stmt *row = cursor->statement;
     while (store_step(cursor->profile->store, row)) {
         /* An event that was added after the profile was loaded has no activity in it. */
@@ -53,4 +73,5 @@ void events_close(struct event_cursor *cursor)
 {
     sqlite3_finalize(cursor->statement);
     cursor->statement = NULL;
+    cursor->kinds = 0;
 }

@@ -24,6 +24,7 @@ struct ingest {
     LIST(struct counter) counters;
 
     struct event_writer events;
+    struct event_log *log; /* or NULL */
 };
 
 struct ingest *ingest_begin(struct store *store, int64_t run_id)
@@ -37,6 +38,11 @@ struct ingest *ingest_begin(struct store *store, int64_t run_id)
     return ingest;
 }
 
+void ingest_log_events(struct ingest *ingest, struct event_log *log)
+{
+    ingest->log = log;
+}
+
 void ingest_event(struct ingest *ingest, int64_t handle, const struct event *event)
 {
     struct activity *activity = &ingest->activities.items[handle];
@@ -45,6 +51,8 @@ void ingest_event(struct ingest *ingest, int64_t handle, const struct event *eve
     if (activity->replayed == 1)
         stored.end_ns = UNKNOWN;
     event_writer_add(&ingest->events, ingest->first_activity_id + handle, &stored);
+    if (ingest->log)
+        event_log_add(ingest->log, ingest->first_activity_id + handle, &stored);
 }
 
 static int64_t find(struct activity_set *set, const struct activity *what)

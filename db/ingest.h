@@ -3,6 +3,7 @@
 #ifndef UMPROF_DB_INGEST_H
 #define UMPROF_DB_INGEST_H
 
+#include "db/event_log.h"
 #include "db/store.h"
 #include "model/spool.h"
 
@@ -22,6 +23,8 @@ struct ingest;
 
 /* The run may already have records. */
 struct ingest *ingest_begin(struct store *store, int64_t run_id);
+/* From now on, copies each event to `log` too. */
+void ingest_log_events(struct ingest *ingest, struct event_log *log);
 /* Writes the totals and frees the handle. Call it before store_commit or store_rollback. */
 void ingest_end(struct ingest *ingest);
 

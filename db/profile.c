@@ -88,9 +88,18 @@ struct profile *profile_load(struct store *store, int64_t run_id, struct error *
 
 void profile_free(struct profile *profile)
 {
-    if (profile)
-        arena_free(&profile->arena);
+    if (!profile)
+        return;
+    arena_free(&profile->arena);
+    event_log_free(&profile->log);
     free(profile);
+}
+
+void profile_take_log(struct profile *profile, struct event_log *log)
+{
+    profile->log = *log;
+    *log = (struct event_log){0};
+    event_log_sort(&profile->log);
 }
 
 const char *profile_name(const struct profile *profile, struct arena *arena)

@@ -2,6 +2,7 @@
 #ifndef UMPROF_DB_PROFILE_H
 #define UMPROF_DB_PROFILE_H
 
+#include "db/event_log.h"
 #include "db/store.h"
 
 struct profile {
@@ -18,6 +19,7 @@ struct profile {
     LIST(struct counter) counters;
     LIST(struct site) sites; /* by id */
     int64_t event_count;
+    struct event_log log;            /* where it has events, cursors read these */
     const char *reference;           /* the file that was named as its RUN, if one was */
     const struct time_account *time; /* kept here by time_account_of(), which reads all events */
 };
@@ -29,6 +31,8 @@ struct profiles {
 /* NULL on failure. */
 struct profile *profile_load(struct store *store, int64_t run_id, struct error *err);
 void profile_free(struct profile *profile);
+/* Takes over the log of all the run's events, and leaves it empty. */
+void profile_take_log(struct profile *profile, struct event_log *log);
 
 /* What to call the run in prose: its label, else its file's name, else "run 3". */
 const char *profile_name(const struct profile *profile, struct arena *arena);
@@ -105,6 +109,9 @@ enum event_order {
 struct event_cursor {
     const struct profile *profile;
     sqlite3_stmt *statement;
+    unsigned kinds; /* these three are for the profile's log */
+    enum event_order order;
+    size_t position;
     const struct activity *activity; /* of the current event */
     struct event event;
 };

@@ -26,10 +26,14 @@ static void write_nvprof_layout(struct invocation *call, const struct trace_requ
 static void suggest_why(struct doc *doc, struct invocation *call, const struct profile *profile)
 {
     const char *program = profile_property(profile, "program");
-    if (!program || profile->run.exit_status != 0 || known(profile->run.rank))
+    const char *top = json_string_value(
+        json_object_get(json_array_get(json_object_get(doc_json(doc), "findings"), 0), "confirm"));
+    if (!program || (top && text_starts(top, "umprof why")) || profile->run.exit_status != 0 ||
+        known(profile->run.rank))
         return;
     doc_paragraph(doc, "To find the source line, try a fix and measure its gain:");
-    doc_code(doc, "sh", arena_printf(&call->arena, "umprof why%s -- %s", invocation_db_flag(call), program));
+    doc_code(doc, "sh",
+             arena_printf(&call->arena, "umprof why%s -- %s", invocation_db_flag(call), program));
 }
 
 static void write_result(struct invocation *call, const struct trace_request *request,
@@ -111,7 +115,12 @@ static bool run_and_store(struct invocation *call, struct trace_request *request
     if (ran) {
         struct recording recording =
             recording_of(request, &child, call->command_line, started_at, arena);
-        store_run_of(call, &recording);
+        struct event_log events = {0};
+        recording.log = &events;
+        struct profile *profile = store_run_of(call, &recording);
+        if (profile)
+            profile_take_log(profile, &events);
+        event_log_free(&events);
         call->exit_status = child.exit_status;
     }
     child_close(&child);

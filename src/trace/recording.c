@@ -118,6 +118,7 @@ bool recording_store(struct recording *recording, struct store *store, struct ar
     store_begin(store);
     run_create(store, run);
     struct ingest *ingest = ingest_begin(store, run->id);
+    ingest_log_events(ingest, recording->log);
     ingest_property(ingest, "program", program_line(recording->request->program, arena));
     bool complete = false;
     bool read = spools_ingest(ingest, spools, &complete, err);

@@ -12,6 +12,7 @@ struct recording {
     const struct child *child;
     struct survey survey;
     struct run run;
+    struct event_log *log; /* if it is set, recording_store copies the events to it */
 };
 
 /* Describes the run and surveys its spools. `command` is umprof's own command line. */

@@ -1,6 +1,8 @@
 """What differs between machines and toolkits, and which API calls are kept."""
 
 import contextlib
+import json
+import pathlib
 import resource
 import shutil
 import subprocess
@@ -57,6 +59,26 @@ class Calls(scripted.Case):
     def test_more_calls_than_the_queue_holds(self):
         self.trace("init; threads repeat 30000 call cudaEventRecord 0")
         self.assertEqual(self.totals("api"), {"cudaEventRecord": 120000})
+
+
+class Answer(scripted.Case):
+    def test_a_trace_says_what_a_later_diagnosis_says(self):
+        script = "init;" + "".join(f"kernel k {i * 9000} 1000; copy htod pageable device 64 {i * 9000 + 2000} 500;"
+                                   for i in reversed(range(300)))
+        at_once = json.loads(self.trace(script, "--format", "json").stderr)
+        self.assertEqual(at_once["runs"], self.json("show", "last")["runs"])
+        self.assertEqual(at_once["findings"][0], self.json("diagnose", "last")["findings"][0])
+
+    def test_why_is_suggested_where_it_can_run(self):
+        self.assertEqual(self.trace("init; kernel k 0 10").stderr.count("umprof why"), 1)
+        self.assertNotIn("umprof why", self.trace("init; kernel k 0 10; exit 3", status=3).stderr)
+        self.assertNotIn("umprof why", self.trace("init; kernel k 0 10", env={"PMI_RANK": "1"}).stderr)
+
+    def test_trace_never_loads_the_code_that_changes_programs(self):
+        listing = 'echo "$CUDA_INJECTION64_PATH"'
+        loader = pathlib.Path(self.umprof("trace", "--lines", "sh", "-c", listing).stdout.strip()).read_bytes()
+        self.assertIn(b"libumprof-collect.so", loader)
+        self.assertNotIn(b"libumprof-alter.so", loader)
 
 
 class RemoteMaps(scripted.Case):
