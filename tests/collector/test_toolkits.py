@@ -16,7 +16,9 @@ LIBRARIES = sorted((harness.BUILD / "lib" / "umprof").glob("*.so"))
 CUPTI = harness.BUILD / "tests" / "standin" / "libstandin_cupti.so"
 SANITIZED = "UMPROF_SANITIZE:BOOL=ON" in (harness.BUILD / "CMakeCache.txt").read_text()
 ENDS_THE_PROCESS = {"exit", "_exit", "_Exit", "quick_exit", "abort", "__assert_fail", "err", "errx", "verr", "verrx",
-                    "error", "error_at_line", "pthread_exit", "thrd_exit", "raise", "kill"}
+                    "error", "error_at_line", "pthread_exit", "thrd_exit"}
+# A sweep kills a program whose memory it could not restore. No other library may.
+SENDS_A_SIGNAL = {"raise", "kill"}
 
 CALLS = ("init; call cudaGetDevice 0; call cudaGetLastError 0; call cudaSetDevice 0; driver cuCtxGetCurrent 0;"
          "call cudaSetDevice 101; call cudaGetLastError 9; call cudaFuncSetAttribute 1; call cudaLaunchKernel 9;"
@@ -32,13 +34,15 @@ ONLY_IF_SLOW = {("cudaGetLastError", None), ("cudaSetDevice", None)}
 
 @unittest.skipUnless(LIBRARIES, "this build has no CUDA")
 class Imports(unittest.TestCase):
-    def test_no_injected_library_can_end_the_program(self):
+    def test_no_injected_library_imports_an_exit(self):
         for library in LIBRARIES:
             listing = subprocess.run(["nm", "--dynamic", "--undefined-only", library], check=True,
                                      capture_output=True, text=True).stdout
             imported = {line.split()[-1].split("@")[0] for line in listing.splitlines()}
             self.assertIn("dlsym", imported)
             self.assertEqual(imported & ENDS_THE_PROCESS, set(), library.name)
+            if library.name != "libumprof-alter.so":
+                self.assertEqual(imported & SENDS_A_SIGNAL, set(), library.name)
 
 
 class Calls(scripted.Case):
