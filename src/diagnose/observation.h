@@ -6,6 +6,9 @@
 #include "compare/point_groups.h"
 #include "diagnose/diagnose.h"
 
+/* The floats in a sector of device memory. */
+#define SECTOR_WORDS 8.0
+
 /* One kernel with one launch shape. */
 struct launch_summary {
     const char *name;

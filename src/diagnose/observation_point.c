@@ -10,7 +10,6 @@
 #include "model/modes.h"
 
 #define DRAM_PERCENT "dram__throughput.avg.pct_of_peak_sustained_elapsed"
-#define SECTOR_WORDS 8.0
 #define BANKS 32
 
 struct restated {

@@ -159,8 +159,13 @@ static const char *dimensions(int64_t x, int64_t y, int64_t z, struct arena *are
                  : arena_printf(arena, "%lld", (long long)x);
 }
 
-void word_launch_fix(struct finding *found, const struct point *best, struct arena *arena)
+void word_launch_fix(struct finding *found, const struct point *best, const char *kernel,
+                     struct arena *arena)
 {
+    if (found->cause->kind == KIND_VERDICT)
+        found->headline = arena_printf(
+            arena, "%s is %s faster with another launch shape. Hardware counters would show why.",
+            kernel, RATIO(found->kernel_gain.ratio));
     const char *library = kernel_kind_of(best->workload).library;
     if (library) {
         add_sentence(arena, &found->advice,
@@ -173,7 +178,7 @@ void word_launch_fix(struct finding *found, const struct point *best, struct are
     found->language = "cuda";
     found->code =
         in_python ? NULL
-                  : arena_printf(arena, "kernel<<<%s, %s>>>(n, x, y);",
+                  : arena_printf(arena, "%s<<<%s, %s>>>(...);", kernel,
                                  dimensions(best->grid_x, best->grid_y, best->grid_z, arena),
                                  dimensions(best->block_x, best->block_y, best->block_z, arena));
 }

@@ -36,10 +36,15 @@ const char *word_scaling(const struct scaling *scaling, struct arena *arena)
                      COUNT(fewest), PLURAL(fewest), TIME(real_of(scaling->last->kernel_ns)),
                      COUNT(most), scaling->clause);
     else
-        add_sentence(arena, &text, "%s faster from %s to %s blocks (%s)%s; at that point %s",
+        add_sentence(arena, &text, "%s faster from %s to %s blocks (%s)%s; at its best %s",
                      RATIO(first_ns / knee_ns), COUNT(fewest),
                      format_count(point_blocks(scaling->knee)).text, TIME(knee_ns),
-                     scaling->knee == scaling->last ? "" : ", then no faster", scaling->clause);
+                     scaling->knee == scaling->last ? ""
+                     : real_of(scaling->last->kernel_ns) > knee_ns * SAME_TIME_RATIO * KNEE_RATIO
+                         ? arena_printf(arena, ", and slower again with %s (%s)", COUNT(most),
+                                        format_time(scaling->last->kernel_ns).text)
+                         : ", then no faster",
+                     scaling->clause);
     if (!(scaling->limit->fixed_by & VARY_MODE) &&
         real_of(plateau->total_ns) > 2 * real_of(plateau->kernel_ns))
         text = arena_printf(arena, "%s. The transfers take longer than the kernel", text);

@@ -7,6 +7,9 @@
 #include "model/experiment.h"
 #include "model/kernel_name.h"
 
+/* Blocks that are no larger may end faster than an SM can start new ones. */
+#define SMALL_BLOCK_THREADS 64
+
 /* One kernel of a sweep, as the program has its data. */
 struct swept {
     const struct point_reader *reader;
@@ -164,7 +167,13 @@ static const struct cause *cause_of_gain(const struct swept *kernel)
     if (real_of(best->blocks_per_sm) * real_of(point_threads(best)) >
         real_of(own->blocks_per_sm) * real_of(point_threads(own)))
         return &cause_low_occupancy;
-    return waves > 1 && waves / ceil(waves) <= 1 - IDLE_SHARE ? &cause_tail_wave : NULL;
+    if (own->block_y > 1 && own->block_x < SECTOR_WORDS && best->block_x > own->block_x)
+        return &cause_uncoalesced;
+    if (waves > 1 && waves / ceil(waves) <= 1 - IDLE_SHARE)
+        return &cause_tail_wave;
+    return point_threads(own) <= SMALL_BLOCK_THREADS && point_threads(best) > point_threads(own)
+               ? &cause_low_occupancy
+               : NULL;
 }
 
 /* The finding of that cause on the kernel; `own` is added if there is none. */
@@ -359,7 +368,10 @@ static void judge_swept(struct swept *kernel, struct findings *findings)
             add_sentence(arena, &found->gain_remark,
                          "That only repeats less work; sharing the work gains more.");
         else
-            word_launch_fix(found, kernel->best, arena);
+            word_launch_fix(found, kernel->best,
+                            kernel->context.traced ? kernel->context.traced->short_name
+                                                   : kernel_short_name(arena, name),
+                            arena);
     } else if (!faster && found->cause->fixed_by == VARY_LAUNCH) {
         add_sentence(arena, &found->gain_remark,
                      "Another launch shape alone gains nothing: the kernel or its problem size "
