@@ -237,7 +237,7 @@ static bool read_range(const struct list_reader *reader, char *text, char *dots,
 /* What a comma or a dot between two digits may stand for. */
 enum mark {
     MARK_PLAIN,
-    MARK_DECIMAL,    /* 1,5M */
+    MARK_DECIMAL,    /* 1,5M and 1.500K */
     MARK_GROUP,      /* 65,535 */
     MARK_SURE_GROUP, /* 10,000: no list has such a number */
 };
@@ -265,9 +265,11 @@ static enum mark mark_at(const char *text, const char *mark)
     int64_t before = strtol(start, NULL, 10), after = strtol(mark + 1, NULL, 10);
     if (digits == GROUP_DIGITS && mark[1] == '0' && (*mark == ',' || !scaled))
         return MARK_SURE_GROUP;
+    if (scaled && *mark == '.')
+        return digits == GROUP_DIGITS && before && mark[GROUP_DIGITS] == '0' ? MARK_DECIMAL
+                                                                             : MARK_PLAIN;
     if (scaled)
-        return *mark == '.' || (before >= WARP_THREADS && is_round(before)) ? MARK_PLAIN
-                                                                            : MARK_DECIMAL;
+        return before >= WARP_THREADS && is_round(before) ? MARK_PLAIN : MARK_DECIMAL;
     /* 64,128 is a list, but 32,768 may not be. */
     bool listed = *mark == ',' && is_round(before) && is_round(after) && digits == GROUP_DIGITS &&
                   !is_power_of_two(before * GROUP_SCALE + after);
@@ -286,6 +288,11 @@ static enum mark worst_mark(const char *text, char character)
 const char *terms_notice(const char *list, const struct term_rules *rules, struct arena *arena)
 {
     enum mark mark = worst_mark(list, ',');
+    if (mark == MARK_PLAIN && worst_mark(list, '.') == MARK_DECIMAL)
+        return arena_printf(arena,
+                            "the dot in \"%.200s\" was read as the start of a fraction. Write "
+                            "thousands without dots, as in 1500K",
+                            list);
     if (mark == MARK_PLAIN || rules->commas == COMMAS_SEPARATE)
         return NULL;
     struct buffer items = {0};

@@ -57,7 +57,7 @@ struct words words_of(const char *list, struct arena *arena);
 /* Reads a list and expands its ranges, to `limit` terms at most. */
 bool terms_parse(const char *list, const struct term_rules *rules, size_t limit,
                  struct arena *arena, struct terms *terms, struct error *err);
-/* Says how terms_parse reads a list whose commas could also be part of a number; else NULL. */
+/* Says how terms_parse reads a list whose commas or dots could mean something else; else NULL. */
 const char *terms_notice(const char *list, const struct term_rules *rules, struct arena *arena);
 /* The one way in which a term is written; terms_parse reads it back, and so does
  * grid_rule_parse if it is a grid and no pair. */

@@ -152,6 +152,10 @@ setup = if [ "$SLURM_ARRAY_TASK_ID" = 2 ]; then export STANDIN_DELAY=3s; fi
         sent = self.json("submit", "app.ini", "--shards", "2", "--setup", "[ $SLURM_ARRAY_TASK_ID = 1 ]")
         self.cluster.drain()
         self.assertEqual([task["state"] for task in self.status()["tasks"]], ["done", "stopped"])
+        (self.dir / "app.ini").write_text("program = ./app\nargs = four\n")
+        said = " ".join(self.umprof("submit", "--resume", "app.ini", status=2).stderr.split())
+        self.assertIn("has changed since its batch was sent", said)
+        self.assertIn(pathlib.Path(sent["folder"]).name, said)
         first, self.dir = self.dir, self.dir / "elsewhere"
         self.dir.mkdir()
         self.umprof("submit", "--resume", sent["folder"], "--setup", "true")

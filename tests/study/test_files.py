@@ -45,6 +45,8 @@ class Files(harness.Case):
                             ("--grid", "1.000"), ("--block", "1.024"), ("--launch", "2.000/256")):
             with self.subTest(value):
                 self.assertIn("without dots", self.refusal("run", flag, value, "--dry-run"))
+        for value, doubtful in ("100.000K", True), ("1.500MiB", True), ("1.5M", False), ("0.250M", False):
+            self.assertEqual("start of a fraction" in self.umprof("run", "--n", value, "--dry-run").stderr, doubtful)
         for value, n in ("1.5M", 3 << 19), ("0.125M", 1 << 17), ("1.000e3", 1000), ("100..100", 100):
             self.assertIn(f" n={n} ", self.keys("run", "--n", value)[0])
 
