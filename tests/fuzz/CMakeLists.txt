@@ -32,10 +32,13 @@ endfunction()
 
 file(GLOB nvprof_logs CONFIGURE_DEPENDS ${samples}/nvprof-* ${samples}/umprof-*)
 file(GLOB nsys_logs CONFIGURE_DEPENDS ${samples}/nsys-*)
+file(GLOB ncu_logs CONFIGURE_DEPENDS ${samples}/ncu-*)
 file(GLOB studies CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/studies/*.ini)
 
 umprof_fuzz(nvprof_log fuzz_file.c 100 ${nvprof_logs})
 umprof_fuzz(nsys_log fuzz_file.c 100 ${nsys_logs})
+umprof_fuzz(ncu_log fuzz_file.c 100 ${ncu_logs})
+umprof_fuzz(device_query fuzz_file.c 300 ${samples}/device-query.txt)
 umprof_fuzz(spool fuzz_file.c 1000 ${made}/spool)
 umprof_fuzz(study fuzz_study.c 50 ${studies})
 foreach(tool nvprof nsys)

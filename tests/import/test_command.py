@@ -89,6 +89,17 @@ class Refusals(logs.Case):
             with self.subTest(cause):
                 self.assertIn(cause, self.refusal(content))
 
+    def test_other_tools_are_named_at_the_first_attempt(self):
+        trace = b'{"schemaVersion": 1, "traceEvents": [{"ph": "X", "cat": "cpu_op", "name": "aten::mm"}]}'
+        for content, pattern in (
+                (trace, "PyTorch.*\n.*umprof trace"), (gzip.compress(trace), "PyTorch.*\n.*umprof trace"),
+                ("Name  Self CPU %  Self CPU  CPU total %\naten::mm  1.0%  2us  1.0%\n", "table from PyTorch"),
+                (" ** CUDA Synchronous Memcpy (cuda_memcpy_sync):\n", "nsys analyze.*\n.*nsys export"),
+                ("======== Error: unified memory profiling failed.\n", "permissions"),
+                (b"NVR\0\1\2\3", "Nsight Compute report.*\n.*--import")):
+            with self.subTest(pattern):
+                self.assertRegex(self.refusal(content), pattern)
+
     def test_a_report_of_nsys_gets_its_export_command(self):
         message = self.refusal(self.write(bytes(range(256)), "my report.nsys-rep"))
         self.assertRegex(message, r"nsys export --type sqlite .* '/.*my report.nsys-rep'")

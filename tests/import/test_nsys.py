@@ -101,6 +101,50 @@ class Summaries(logs.Case):
                                  [(3, 9000, 2000, 5000)])
 
 
+OLD_TRACE = """\
+ Start(sec)  Duration(nsec)  CorrId  GrdX  GrdY  GrdZ  BlkX  BlkY  BlkZ  Reg/Trd  StcSMem  DymSMem  Bytes  Thru(MB/s)  SrcMemKd  DstMemKd  Device  Ctx  Strm  Name
+   0,000000           3.000      19                                                                 4.096   1.365,000  Pinned    Device    Some GPU 1080 Ti (1)    1    13  [CUDA memcpy HtoD]
+   0,000000         200.000      36  1.024    1     1    64     1     1       28        0        0                                         Some GPU 1080 Ti (1)    1    13  step
+   0,000000         100.000      37  1.024    1     1    64     1     1       28        0        0                                         Some GPU 1080 T\u2026    1    13  step
+"""  # noqa: E501
+
+
+class Edited(logs.Case):
+    def test_deleted_columns_units_in_cells_and_shortened_names(self):
+        self.assertEqual(self.load(sample("nsys-copied.txt"))["notes"], [])
+        name = "void <unnamed>::relax<float, (int)4, Stenc\u2026"
+        self.assertEqual(self.totals(), {("kernel", name): (3, 1_500_000, None),
+                                         ("kernel", name + " #2"): (1000, 500_000, None),
+                                         ("copy", "htod"): (None, 2_500_000, None)})
+
+    def test_a_total_from_the_mean(self):
+        self.load("Instances  Avg (us)  Name\n4  2.5  step(int)\n")
+        self.assertEqual(self.totals(), {("kernel", "step(int)"): (4, 10_000, None)})
+
+    def test_an_old_trace(self):
+        self.assertIn("lost its start times", self.load(OLD_TRACE)["notes"][0])
+        self.assertEqual(self.totals(), {("kernel", "step"): (2, 300_000, None), ("copy", "htod"): (1, 3000, 4096)})
+        self.assertEqual(self.sql("SELECT ordinal, name FROM devices"), [(1, "Some GPU 1080 Ti")])
+        self.assertEqual(self.sql("SELECT count(*) FROM events"), [(0,)])
+
+    def test_only_the_first_start_is_zero(self):
+        self.load(OLD_TRACE.replace("0,000000         ", "0,000100         ").replace("0,000100           3", "0,000000 3"))
+        self.assertEqual(self.sql("SELECT start_ns FROM events ORDER BY 1"), [(0,), (100_000,), (100_000,)])
+
+    def test_a_table_that_is_not_read_makes_the_run_partial(self):
+        text = sample("nsys-stats.txt")
+        line = len(text.splitlines()) + 1
+        for table in ("Time (%)  Instances  Min (ns)  Max (ns)\n100.0  3  1  2\n",
+                      "Time (%)  Total Time (ns)  Mine  Instances  Name\n100.0  5  x  3  step\n"):
+            with self.subTest(table):
+                run = self.load(text + table, "partial")
+                self.assertIn(f"table at line {line} was not read", " ".join(run["notes"]))
+
+    def test_export_warns_of_a_damaged_row(self):
+        path = self.write(sample("nsys-stats.csv").replace("6000.000", "#VALUE!"))
+        self.assertIn("damaged at line 7", self.umprof("export", path).stderr)
+
+
 class Ambiguity(logs.Case):
     def test_a_missing_unit_of_size(self):
         for row, unit, size in (("96.000,3,32.000,4.000,60.000", "KiB", 96 << 10),

@@ -1,0 +1,120 @@
+"""A log that was wrapped or prefixed gives the clean result or a warning, and never another result."""
+
+import json
+import pathlib
+import random
+import textwrap
+from typing import Any, Callable, Dict, List, Tuple
+
+import harness
+import logs
+
+SAMPLES = sorted(path for path in logs.SAMPLES.iterdir() if path.suffix in (".txt", ".csv"))
+LONGEST_SAMPLE = 150  # lines
+
+
+def fold(line: str, width: int) -> List[str]:
+    return [line[start:start + width] for start in range(0, len(line), width)]
+
+
+def fold_at_spaces(line: str, width: int) -> List[str]:
+    pieces = []
+    while len(line) > width:
+        end = line.rfind(" ", 0, width) + 1 or width
+        pieces.append(line[:end])
+        line = line[end:]
+    return pieces + [line]
+
+
+WRAPS: Dict[str, Callable[[str, int], List[str]]] = {
+    "fold": fold,
+    "fold -s": fold_at_spaces,
+    "editor": textwrap.wrap,
+    "terminal": lambda line, width: [piece.rstrip() for piece in fold(line, width)],
+}
+PREFIXES: Dict[str, Callable[[int], str]] = {
+    "host": lambda number: f"node{1 + number % 2:02}: ",
+    "compose": lambda number: "gpu-1  | ",
+    "TeX": lambda number: "% ",
+    "SQL": lambda number: "-- ",
+    "diff": lambda number: "+",
+    "cat -n": lambda number: f"{number:6}\t",
+    "grep -n": lambda number: f"{number}:",
+    "editor": lambda number: f"{number:3} ",
+    "logger": lambda number: f"[2024-05-06 07:08:{number % 60:02},{number:03}] INFO ",
+    "torchrun": lambda number: "[rank0]:",
+}
+
+
+def wrap(text: str, how: str, width: int) -> str:
+    return "".join(piece + "\n" for line in text.splitlines() for piece in WRAPS[how](line, width) or [""])
+
+
+def prefix(text: str, how: str) -> str:
+    return "".join(f"{PREFIXES[how](number)}{line}\n" for number, line in enumerate(text.splitlines(), 1))
+
+
+def random_form(chance: random.Random, text: str) -> Tuple[str, str]:
+    how, width, start = chance.choice(list(WRAPS)), chance.randint(1, 170), chance.choice(list(PREFIXES))
+    return chance.choice([
+        (f"{how} {width}", wrap(text, how, width)),
+        (f"{how} {width}, then {start}", prefix(wrap(text, how, width), start)),
+        (f"{start}, then {how} {width}", wrap(prefix(text, start), how, width))])
+
+
+class Case(logs.Case):
+    def read(self, text: str) -> Tuple[List[str], int]:
+        """What identifies the content of each run, and the number of warnings. A refusal is one."""
+        done = self.umprof("show", "--format", "json", self.write(text), status=None)
+        self.assertIn(done.returncode, (0, 2), done.stderr)
+        if done.returncode:
+            return [], 1000
+        runs: List[Dict[str, Any]] = json.loads(done.stdout)["runs"]
+        return [run["uuid"] for run in runs], sum(note["level"] != "info" for run in runs for note in run["notes"])
+
+    def check_never_silent(self, paths: List[pathlib.Path], forms: int) -> None:
+        chance = random.Random(14)
+        for path in paths:
+            text = "".join(path.read_text(errors="replace").splitlines(True)[:LONGEST_SAMPLE])
+            content, warnings = self.read(text)
+            for _ in range(forms if content else 0):
+                title, changed = random_form(chance, text)
+                with self.subTest(f"{path.name}: {title}"):
+                    found = self.read(changed)
+                    self.assertTrue(found[0] == content or found[1] > warnings)
+
+
+class Samples(Case):
+    def test_never_silently_different(self) -> None:
+        self.check_never_silent(SAMPLES, 20)
+
+    def test_each_prefix_reads_right(self) -> None:
+        for path in SAMPLES:
+            clean = self.read(path.read_text())
+            for how in PREFIXES:
+                with self.subTest(f"{path.name}: {how}"):
+                    self.assertEqual(self.read("My log:\n" + prefix(path.read_text(), how) + "Why?\n"), clean)
+
+    def test_usual_widths_read_right(self) -> None:
+        for path in SAMPLES:
+            content = self.read(path.read_text())[0]
+            for how, width in (("fold", 80), ("fold", 120), ("fold -s", 72)):
+                with self.subTest(f"{path.name}: {how} {width}"):
+                    self.assertEqual(self.read(wrap(path.read_text(), how, width))[0], content)
+
+    def test_a_word_that_may_be_a_line_of_its_own(self) -> None:
+        text = "Time(%) Time Calls Avg Min Max Name\n100.00% 1.0ms 1 1.0ms 1.0ms 1.0ms ampere_sgemm_12\n8x64\n"
+        self.assertIn("Line 3", self.load(text, "partial")["notes"][0])
+
+
+@harness.needs_profiles
+class RealLogs(Case):
+    PATHS = sorted(path for folder in (harness.PROFILES, harness.PROFILES.parent / "reported")
+                   for pattern in ("*.txt", "*.csv") for path in folder.glob(pattern))
+
+    def test_never_silently_different(self) -> None:
+        self.check_never_silent(self.PATHS, 6)
+
+
+if __name__ == "__main__":
+    harness.main()
