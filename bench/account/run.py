@@ -12,8 +12,8 @@ SOURCE = pathlib.Path(__file__).resolve().parents[2]
 sys.dont_write_bytecode = True
 sys.path[:0] = [str(SOURCE / "tests" / "reports"), str(SOURCE / "bench")]
 
-import synthetic  # noqa: E402
-from report.run import best, cost_of  # noqa: E402
+import synthetic
+from report.run import best, cost_of
 
 SIZES, ROUNDS = (400_000, 4_000_000), 3
 TIME_TARGET, MEMORY_GROWTH_TARGET = 3.0, 1.5

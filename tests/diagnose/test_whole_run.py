@@ -10,6 +10,8 @@ import examples
 PYTORCH = harness.SOURCE / "tests" / "fixtures" / "pytorch"
 RECORDINGS = harness.SOURCE.parent / "shared" / "recordings" / "slow-programs.db"
 REPORTED = harness.SOURCE.parent / "shared" / "reported"
+SLOW_PROGRAMS = {"cpugap-slow": "host-bound", "mallocloop-slow": "allocation-overhead",
+                 "streams-slow": "copy-dominated", "streams-null": "synchronization"}
 
 
 def ratio(finding):
@@ -71,15 +73,12 @@ class PyTorch(Case):
 
 @unittest.skipUnless(RECORDINGS.exists(), f"{RECORDINGS} is absent")
 class SlowPrograms(Case):
-    CAUSES = {"cpugap-slow": "host-bound", "mallocloop-slow": "allocation-overhead",
-              "streams-slow": "copy-dominated", "streams-null": "synchronization"}
-
     def setUp(self):
         super().setUp()
         shutil.copyfile(RECORDINGS, self.db)
 
     def test_each_cause_comes_first_with_the_gain_of_its_twin(self):
-        for name, cause in self.CAUSES.items():
+        for name, cause in SLOW_PROGRAMS.items():
             for kind in "pm":
                 with self.subTest(name=name, kind=kind):
                     slow, twin = f"{name}-{kind}", f"{name.split('-')[0]}-fix-{kind}"
