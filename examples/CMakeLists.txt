@@ -13,3 +13,8 @@ if(CUDAToolkit_VERSION VERSION_LESS 13)
 else()
   set_target_properties(example-ptx-only PROPERTIES CUDA_ARCHITECTURES 75-virtual)
 endif()
+
+target_sources(example-debug-build PRIVATE debug-build/with_debug.cu)
+set_source_files_properties(debug-build/with_debug.cu PROPERTIES COMPILE_OPTIONS -G)
+
+add_subdirectory(second)

@@ -1,6 +1,8 @@
 #!/usr/bin/env python3
 """What `trace --metrics diagnose` costs on a PyTorch transformer, beside the same job untraced."""
 
+from __future__ import annotations
+
 import argparse
 import contextlib
 import pathlib
@@ -10,7 +12,6 @@ import subprocess
 import sys
 import tempfile
 import time
-from typing import List, Tuple
 
 TARGET = 1.5
 COVERAGE = """
@@ -24,7 +25,7 @@ COVERAGE = """
     SELECT sum(counted), count(*), total(ns * counted) / total(ns) FROM shapes"""
 
 
-def timed(command: List[str]) -> Tuple[float, str]:
+def timed(command: list[str]) -> tuple[float, str]:
     start = time.monotonic()
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     if done.returncode:

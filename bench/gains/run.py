@@ -4,13 +4,15 @@
 It reads recordings, so it needs no GPU. tests/gpu/test_examples.py makes new ones.
 """
 
+from __future__ import annotations
+
 import argparse
 import json
 import pathlib
 import statistics
 import subprocess
 import sys
-from typing import Any, Dict, List, NamedTuple, Optional
+from typing import Any, Dict, NamedTuple
 
 TARGET = 0.25
 FIXTURES = pathlib.Path(__file__).resolve().parents[2] / "tests" / "fixtures"
@@ -20,21 +22,21 @@ Finding = Dict[str, Any]
 class Row(NamedTuple):
     name: str
     cause: str
-    estimated: Optional[float]
-    measured: Optional[float]
+    estimated: float | None
+    measured: float | None
 
-    def error(self) -> Optional[float]:
+    def error(self) -> float | None:
         return abs(self.estimated / self.measured - 1) if self.estimated and self.measured else None
 
 
-def findings(umprof: pathlib.Path, recordings: List[pathlib.Path]) -> List[Finding]:
+def findings(umprof: pathlib.Path, recordings: list[pathlib.Path]) -> list[Finding]:
     done = subprocess.run([str(umprof), "diagnose", "--format", "json", *map(str, recordings)],
                           stdout=subprocess.PIPE, check=True)
-    found: List[Finding] = json.loads(done.stdout)["findings"]
+    found: list[Finding] = json.loads(done.stdout)["findings"]
     return found
 
 
-def ratio(finding: Finding, of: str) -> Optional[float]:
+def ratio(finding: Finding, of: str) -> float | None:
     now, best = finding["gain"][f"{of}_now_ns"], finding["gain"][f"{of}_best_ns"]
     return now / best if now and best else None
 
@@ -53,7 +55,7 @@ def compare(umprof: pathlib.Path, twin: pathlib.Path, root: pathlib.Path) -> Row
                ratio(fixed[0], of) if fixed else None)
 
 
-def times(value: Optional[float]) -> str:
+def times(value: float | None) -> str:
     return f"{value:.3g}x" if value else "none"
 
 

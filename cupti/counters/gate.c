@@ -8,7 +8,7 @@
 #include "cupti/driver.h"
 
 #define LONG_PATIENCE_NS 10000000000 /* longer than all but the slowest kernels */
-#define SHORT_PATIENCE_NS 10000000   /* after a wait in vain, until one succeeds again */
+#define SHORT_PATIENCE_NS 10000000   /* after a wait has timed out, until one succeeds again */
 #define POLL_NS 100000
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;

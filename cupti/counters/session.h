@@ -8,7 +8,7 @@
 #include "gpu/metrics.h"
 #include "model/model.h"
 
-/* Whether the device has refused counters for good. Any thread may ask. */
+/* Whether the device has permanently refused counters. Any thread may ask. */
 bool session_refused(CUdevice device);
 
 /* Counts the next kernel launched in the context. `list` must be the same every time, and last.

@@ -18,8 +18,8 @@
 #define EARLY_SHARE 0.6
 #define LEAST_SHARE 0.02
 /* ...and counting must not have cost more than this, plus this share of the program's own time. */
-#define BUDGET_NS 2e9
-#define BUDGET_SHARE 0.25
+#define BUDGET_NS 1e9
+#define BUDGET_SHARE 0.2
 /* Once it has, they need this share. */
 #define MAIN_SHARE 0.15
 

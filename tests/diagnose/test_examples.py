@@ -31,8 +31,7 @@ class Examples(harness.Case):
                 paths = recordings(f"{name}-mended")
                 found = [finding["cause"] for finding in self.findings(paths)]
                 self.assertNotIn(examples.cause_of(name), found)
-                if b"l1tex__throughput" in paths[0].read_bytes():
-                    self.assertNotIn("cannot-tell", found)
+                self.assertNotIn("cannot-tell", found)
 
     def test_an_example_and_its_twin_read_as_fixed(self):
         for name in examples.NAMES:

@@ -16,7 +16,7 @@ ROWS = """
     WHERE kernel NOT LIKE 'fill(%' ORDER BY c.run_id"""
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("databases", nargs="+")
     launches, counters = {}, {}

@@ -5,6 +5,7 @@ With UMPROF_RECORDINGS=FOLDER the spools are kept there, named as in tests/fixtu
 
 import os
 import pathlib
+import re
 import unittest
 
 import counting
@@ -28,6 +29,7 @@ class Examples(counting.Case):
             program = [EXAMPLES / cause] + ["mended"] * mended + grid
             if KEEP:
                 spool = pathlib.Path(KEEP).resolve() / f"{label}.umspool"
+                spool.parent.mkdir(parents=True, exist_ok=True)
                 program = ["sh", "-c", RUN_AND_KEEP, spool] + program
             done = self.counting("trace", "--metrics", "diagnose", "--label", label, "--", *program,
                                  status=0 if right else 1)
@@ -46,7 +48,8 @@ class Examples(counting.Case):
 
 
 for name in examples.NAMES:
-    setattr(Examples, "test_" + name.replace("-", "_"), lambda self, cause=name: self.check(cause))
+    setattr(Examples, "test_" + re.sub("[-/]", "_", name),
+            lambda self, cause=name: self.check(cause))
 
 
 if __name__ == "__main__":

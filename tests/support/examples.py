@@ -4,7 +4,8 @@ import re
 
 import harness
 
-NAMES = sorted(path.stem for path in (harness.SOURCE / "examples").glob("*.cu"))
+NAMES = sorted(folder + path.stem for folder in ("", "second/")
+               for path in (harness.SOURCE / "examples" / folder).glob("*.cu"))
 CAUSES = [name for path in (harness.SOURCE / "src" / "diagnose" / "causes").glob("*.c")
           for name in re.findall(r'^    \.name = "(.+)"', path.read_text(), re.MULTILINE)]
 PYTORCH = harness.SOURCE / "examples" / "pytorch"
@@ -12,4 +13,5 @@ PYTORCH_CAUSES = {"slow_loader": "host-bound", "item_each_step": "synchronizatio
 
 
 def cause_of(name):
-    return max((cause for cause in CAUSES if name.startswith(cause)), key=len)
+    return max((cause for cause in CAUSES if name.split("/")[-1].startswith(cause)),
+               key=len)

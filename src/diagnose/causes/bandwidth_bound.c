@@ -104,6 +104,7 @@ static bool test_kernel(const struct subject *on, struct finding *found)
     add_figure(on->arena, found, "share_of_peak", share);
     set_fix(on, found, fix_for(kernel));
     weigh_limit(on, found, (struct limit){UNIT_DRAM, share}, measured);
+    set_kernel_gain(on, found, GAIN_ESTIMATE, fmin(1, share / REACHABLE_MEMORY_SHARE));
     found->gain_remark =
         "That is for tuning alone. Beyond it, the time falls in step with the bytes.";
     found->clause =

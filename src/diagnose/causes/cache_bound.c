@@ -72,8 +72,10 @@ static bool test_kernel(const struct subject *on, struct finding *found)
             in_l1                   ? &reuse_in_registers
             : limit.unit == UNIT_L2 ? &reuse_in_block
                                     : &uniform_constants);
-    if (is_library_kernel(kernel))
+    if (is_library_kernel(kernel)) {
+        found->gain_remark = "The time falls in step with the data.";
         return true;
+    }
     set_kernel_gain(on, found, GAIN_ESTIMATE,
                     fmax(USUAL_REMAINING, time_for_work(kernel, (struct work_left){.dram = 1})));
     found->gain_remark = "That is a typical gain. It grows with the uses of each loaded value.";

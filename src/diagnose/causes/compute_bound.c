@@ -2,9 +2,11 @@
 #include "diagnose/causes/shared/family.h"
 #include "diagnose/causes/shared/limits.h"
 
-/* Major compute capabilities: the first with tensor cores, and the first with TF32. */
+/* Major compute capabilities: the first with tensor cores, the first with TF32, and the newest
+ * whose x.0 is for data centres. */
 #define VOLTA 7
 #define AMPERE 8
+#define BLACKWELL 10
 /* How many times as fast 16-bit tensor cores multiply matrices as the FP32 pipe does: three
  * quarters of what the data sheets give for an A100 or H100, and for the others. TF32 has half. */
 #define DATA_CENTRE_TENSOR_GAIN 12.0
@@ -77,12 +79,12 @@ static void find_unused_tensor_cores(const struct family *family, struct finding
     bool cupy = uses_library(on->run, "CuPy") && !uses_library(on->run, "PyTorch");
     set_fix(on, found, !has_them ? &less_arithmetic : cupy ? &cupy_tf32 : &use_tensor_cores);
     double gain =
-        device->cc_minor == 0 && (device->cc_major == AMPERE || device->cc_major == AMPERE + 1)
+        device->cc_minor == 0 && device->cc_major >= AMPERE && device->cc_major <= BLACKWELL
             ? DATA_CENTRE_TENSOR_GAIN
             : OTHER_TENSOR_GAIN;
     bool in_tf32 = (cupy || !on->run->is_python) && device->cc_major >= AMPERE;
     weigh_family(family, found, has_them ? (in_tf32 ? 2 : 1) / gain : NAN);
-    if (has_them)
+    if (device->cc_major >= AMPERE)
         found->gain_remark = in_tf32 ? "That is for TF32. 16-bit types gain about twice as much."
                                      : "That is for 16-bit types. TF32 gains about half as much.";
     if (busiest_pipe(on->kernel).share >= SATURATED_SHARE)
@@ -134,9 +136,8 @@ static bool test_kernel(const struct subject *on, struct finding *found)
                      "them.");
     add_figure(on->arena, found, "share_of_peak", limit.share);
     set_fix(on, found, &fewer_instructions);
-    add_sentence(on->arena, &found->gain_remark,
-                 "That is for tuning alone. Beyond it, the time falls in step with the "
-                 "instructions.");
+    found->gain_remark = "The time falls in step with the instructions, and counters cannot show "
+                         "how many of them are needed.";
     if (busy[UNIT_DRAM] >= SOME_TRAFFIC)
         add_sentence(on->arena, &found->gain_remark, "Device memory allows at most %s.",
                      RATIO(1 / busy[UNIT_DRAM]));

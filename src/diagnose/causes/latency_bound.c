@@ -76,7 +76,8 @@ static bool test_kernel(const struct subject *on, struct finding *found)
         return false;
     bool clear = !follows_pointers(kernel) &&
                  (tiny_blocks || (stall != STALL_COUNT && counters->stalls[stall] >= CLEAR_STALL));
-    found->confidence = measured && top <= CLEARLY_IDLE && clear && !is_library_kernel(kernel)
+    found->confidence = measured && counters->busy[UNIT_L1] >= 0 && top <= CLEARLY_IDLE && clear &&
+                                !is_library_kernel(kernel)
                             ? CONFIDENCE_HIGH
                             : CONFIDENCE_MEDIUM;
     add_sentence(on->arena, &found->headline,

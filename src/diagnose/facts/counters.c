@@ -4,11 +4,15 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "diagnose/thresholds.h"
 #include "gpu/occupancy.h"
 
 #define PERCENT 0.01
 #define LEVEL 0.1    /* nvprof's utilization levels run to 10 */
 #define SCHEDULERS 4 /* of an SM */
+/* L1 spends up to about this many cycles on a coalesced request, which has this many sectors. */
+#define REQUEST_CYCLES 3
+#define REQUEST_SECTORS 4
 
 #define AT(field) offsetof(struct counter_facts, field)
 
@@ -178,7 +182,7 @@ static const char *const stall_words[STALL_COUNT] = {
 
 struct counter_facts counter_facts_blank(void)
 {
-    struct counter_facts facts = {0};
+    struct counter_facts facts = {.l1_load = NAN};
     for (size_t i = 0; i < COUNT_OF(fields); i++)
         *FIELD_AT(double, &facts, &fields[i]) = NAN;
     for (enum gpu_unit unit = 0; unit < GPU_UNIT_COUNT; unit++)
@@ -242,9 +246,22 @@ static void finish_units(struct counter_facts *facts, const struct device *devic
     busy[UNIT_ISSUE] =
         or_else(busy[UNIT_ISSUE], share_of(facts->instructions,
                                            facts->cycles * SCHEDULERS * real_of(device->sm_count)));
+    /* Shared memory serves one wavefront in a cycle, and is a part of L1. */
+    double shared = share_of(facts->shared_wavefronts, facts->cycles * real_of(device->sm_count));
+    if (isnan(busy[UNIT_L1]) && shared >= NEAR_LIMIT_SHARE)
+        busy[UNIT_L1] = shared;
     /* Passes of a replay differ a little, so a share can come out above the peak. */
     for (enum gpu_unit unit = 0; unit < GPU_UNIT_COUNT; unit++)
         busy[unit] = busy[unit] > 1 ? 1 : busy[unit];
+}
+
+static double l1_load_of(const struct counter_facts *facts, const struct device *device)
+{
+    double requests = facts->load_requests + facts->store_requests;
+    double scattered =
+        fmax(0, facts->load_sectors + facts->store_sectors - requests * REQUEST_SECTORS);
+    return share_of(requests * REQUEST_CYCLES + scattered + facts->shared_wavefronts,
+                    facts->cycles * real_of(device->sm_count));
 }
 
 void counter_facts_finish(struct counter_facts *facts, const struct device *device, double mean_ns)
@@ -252,6 +269,7 @@ void counter_facts_finish(struct counter_facts *facts, const struct device *devi
     double ns = or_else(facts->duration_ns, mean_ns);
     facts->sm_active = or_else(share_of(facts->active_cycles, facts->cycles), facts->sm_active);
     finish_units(facts, device, ns);
+    facts->l1_load = l1_load_of(facts, device);
     for (enum stall stall = 0; stall < STALL_COUNT; stall++)
         facts->stalls[stall] =
             or_else(facts->stalls[stall],

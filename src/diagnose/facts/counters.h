@@ -67,6 +67,7 @@ struct counter_facts {
     double load_efficiency, load_requests, load_sectors, sectors_per_load;
     double store_efficiency, store_requests, store_sectors, sectors_per_store;
     double local_load_sectors, local_store_sectors, local_loads, local_stores, spills;
+    double l1_load; /* no less than L1's share of its peak, from the numbers of accesses */
     double l1_hits; /* the share of the sectors */
     double dram_rate, dram_read_rate, dram_write_rate, dram_read_bytes, dram_write_bytes;
     double host_read_bytes, host_write_bytes, host_read_rate, host_write_rate;

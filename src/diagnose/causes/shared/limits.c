@@ -1,8 +1,8 @@
 #include "diagnose/causes/shared/limits.h"
 
 /* What ordinary kernels reach of a unit's peak once their problem is fixed. */
-#define USUAL_MEMORY_SHARE 0.70
-#define USUAL_CHIP_SHARE 0.90
+#define USUAL_MEMORY_SHARE 0.65
+#define USUAL_CHIP_SHARE 0.85
 /* A counter for a group of units names no limit unless it exceeds each known one by this. */
 #define GROUP_MARGIN 0.05
 /* FP32 work keeps the multiplier of integers as busy as the FP32 pipe; integer work, twice. */
@@ -77,7 +77,9 @@ struct limit limit_of(const struct kernel_facts *kernel)
 bool shows_all_units(const struct kernel_facts *kernel)
 {
     const double *busy = kernel->counters.busy;
-    return busy[UNIT_DRAM] >= 0 && busy[UNIT_L1] >= 0 && busiest_pipe(kernel).share >= 0;
+    return busy[UNIT_DRAM] >= 0 &&
+           (busy[UNIT_L1] >= 0 || kernel->counters.l1_load < NEAR_LIMIT_SHARE) &&
+           busiest_pipe(kernel).share >= 0;
 }
 
 enum stall main_stall(const struct kernel_facts *kernel)
@@ -150,7 +152,9 @@ void add_utilization(const struct subject *on, struct finding *found)
     double dram = on->kernel->counters.dram_share;
     if (top.share >= 0) {
         add_sentence(on->arena, &found->evidence, "%s nearest its peak is %s, at %s%s.",
-                     shows_all_units(on->kernel) ? "The unit" : "Of the units counted, the one",
+                     shows_all_units(on->kernel) && on->kernel->counters.busy[UNIT_L1] >= 0
+                         ? "The unit"
+                         : "Of the units counted, the one",
                      unit_name(top.unit), SHARE(top.share),
                      top.unit != UNIT_DRAM && dram >= 0
                          ? arena_printf(on->arena, "; device memory is at %s", SHARE(dram))
@@ -199,5 +203,4 @@ void weigh_limit(const struct subject *on, struct finding *found, struct limit l
                      "may help too.",
                      SHARE(lanes));
     }
-    set_kernel_gain(on, found, GAIN_ESTIMATE, fmin(1, limit.share / REACHABLE_MEMORY_SHARE));
 }

@@ -43,7 +43,7 @@ void add_utilization(const struct subject *on, struct finding *found);
  * utilization and the estimated gain. A problem that costs little becomes a mere suspicion, so that
  * it hides no other cause. */
 void weigh_problem(const struct subject *on, struct finding *found, double remaining);
-/* Ends the test of a hardware limit: sets the confidence, and the gain that tuning leaves. */
+/* Ends the test of a hardware limit: adds the utilization and sets the confidence. */
 void weigh_limit(const struct subject *on, struct finding *found, struct limit limit,
                  bool measured);
 

@@ -1,0 +1,3 @@
+/* Compiled with -G. */
+#define KERNEL smooth_debug
+#include "smooth.cuh"
