@@ -8,6 +8,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <numeric>
 #include <thread>
 #include <vector>
 
@@ -265,6 +266,24 @@ static bool rows()
     return holds(sums, 64, [](int row) { return sum_of_inputs(row * (N / 64), N / 64); });
 }
 
+__global__ void partial_sums(const float *x, float *sums)
+{
+    float mine = 0;
+    for (int i = thread_index(); i < N; i += thread_count())
+        mine += x[i];
+    mine = block_sum(mine);
+    if (threadIdx.x == 0)
+        sums[blockIdx.x] = mine;
+}
+
+static bool partials()
+{
+    float *x = filled(N), *sums = zeros(16), found[16];
+    partial_sums<<<16, 256, 256 * sizeof(float)>>>(x, sums);
+    CHECK(cudaMemcpy(found, sums, sizeof found, cudaMemcpyDefault));
+    return std::fabs(std::accumulate(found, found + 16, 0.0) / sum_of_inputs(0, N) - 1) < 1e-3;
+}
+
 __global__ void every_block(int n, const float *x, float *y, bool in_place)
 {
     for (int i = threadIdx.x; i < n; i += blockDim.x)
@@ -441,6 +460,7 @@ static const struct {
     {"atomic", atomic},
     {"atomic-element", atomic_element},
     {"rows", rows},
+    {"partials", partials},
     {"state", state},
     {"queue", queue},
     {"threads", threads},

@@ -1,6 +1,12 @@
-"""sweep, try and why on a real GPU. No program here uses managed memory or can hang."""
+"""sweep, try and why on a real GPU. No program here uses managed memory or can hang.
+
+With UMPROF_RECORDINGS=FOLDER each test's database is kept there. The classes can run side by side.
+"""
 
 import importlib.util
+import os
+import pathlib
+import shutil
 import sys
 import unittest
 
@@ -8,6 +14,7 @@ import counting
 import experiments
 import harness
 
+KEEP = os.environ.get("UMPROF_RECORDINGS")
 TORCH = """import torch
 x, y = torch.rand(2, 1 << 25, device="cuda")
 for _ in range(10):
@@ -26,11 +33,15 @@ print("result:", "right" if numpy.allclose(y.get(), 11 * host) else "WRONG")
 class Case(experiments.Case, counting.Case):
     subject = harness.BUILD / "tests" / "experiment" / "subjects"
 
+    def tearDown(self):
+        if KEEP and self.db.exists():
+            shutil.copy(self.db, pathlib.Path(KEEP) / f"{self.id().rpartition('.test_')[2]}.db")
+
     def statuses(self, kind, *flags):
         return {shape.status for shape in self.clean_sweep(kind, *flags)}
 
 
-class Sweeps(Case):
+class Shapes(Case):
     def test_a_grid_stride_loop(self):
         shapes = self.clean_sweep("stride")
         self.assertEqual({s.status for s in shapes}, {"ok"})
@@ -58,6 +69,12 @@ class Sweeps(Case):
         shapes = self.clean_sweep("tiled")
         self.assertEqual(self.right(shapes), [self.own(shapes)])
 
+    def test_a_slot_for_each_block(self):
+        shapes = self.clean_sweep("partials")
+        self.assertEqual(max(s.blocks for s in shapes if s.status != "skipped"), 16)
+
+
+class Results(Case):
     def test_float_atomics(self):
         self.assertEqual(self.statuses("atomic", "--grid", "4,1sm,1wave", "--block", "128,256"), {"ok"})
         self.assertTrue(0 < self.measure("tolerance_ratio") <= 0.01)
@@ -85,6 +102,8 @@ class Sweeps(Case):
         for kind in ("cooperative", "graph"):
             self.assertIn(kind, self.refusal(kind))
 
+
+class Frameworks(Case):
     def python(self, source, *flags):
         self.subject = sys.executable
         (self.dir / "script.py").write_text(source)
@@ -103,7 +122,7 @@ class Sweeps(Case):
 
 class Fixes(Case):
     def outcome(self, kind, *flags):
-        self.experiment("try", kind, *flags)
+        self.experiment("try", kind, "--max-time", "20s", *flags)
         self.assertNotIn("WRONG", self.output)
         return self.properties("tried")["fix.outcome"]
 
