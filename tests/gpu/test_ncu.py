@@ -1,15 +1,15 @@
 """On a real GPU, what Nsight Compute prints of an example gives the cause that umprof's counters give.
 
-With UMPROF_RECORDINGS=FOLDER the reports are kept there. tests/import/recorded has pages of them.
+With UMPROF_RECORDINGS=FOLDER, ncu's reports and umprof's diagnoses are kept there.
 """
 
+import concurrent.futures
 import os
 import pathlib
 import re
 import shutil
 import subprocess
 import unittest
-from typing import List
 
 import counting
 import harness
@@ -21,10 +21,9 @@ SECTIONS = ["SpeedOfLight", "ComputeWorkloadAnalysis", "MemoryWorkloadAnalysis",
 # The details page has no counter of sectors, bank conflicts, atomics or single pipes.
 IN_DETAILS = ["bandwidth-bound", "compute-bound", "divergence", "latency-bound", "low-occupancy",
               "partial-warps", "tail-wave", "too-few-threads"]
-ONLY_IN_METRICS = ["atomic-contention", "bank-conflicts", "double-precision", "load-imbalance",
-                   "uncoalesced"]
-DETAILS_PAGES = [[], ["--csv"], ["--print-summary", "per-kernel"]]
-RAW_PAGES = [["--page", "raw"], ["--page", "raw", "--csv"]]
+ONLY_IN_METRICS = ["atomic-contention", "bank-conflicts", "cache-bound", "double-precision",
+                   "load-imbalance", "local-memory", "uncoalesced"]
+PAGES = ["--page details", "--csv", "--print-summary per-kernel", "--page raw", "--page raw --csv"]
 METRICS = (harness.SOURCE / "tests" / "gpu" / "ncu-metrics.txt").read_text().split()
 
 
@@ -32,29 +31,31 @@ METRICS = (harness.SOURCE / "tests" / "gpu" / "ncu-metrics.txt").read_text().spl
 @unittest.skipUnless(shutil.which("ncu"), "ncu is not installed")
 class SameCause(counting.Case):
     def ncu(self, *args: object) -> str:
-        done = subprocess.run(["ncu", *map(str, args)], capture_output=True, text=True, timeout=300)
+        done = subprocess.run(["ncu", *map(str, args)], capture_output=True, text=True, timeout=300,
+                              check=False)
         self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
         return done.stdout
 
-    def first_cause(self, run: object) -> str:
-        return str(self.json("diagnose", run)["findings"][0]["cause"])
-
     def check(self, example: str) -> None:
-        self.counting("trace", "--metrics", "diagnose", "--", EXAMPLES / example)
-        cause = self.first_cause("last")
         report = pathlib.Path(KEEP or self.dir) / f"{example}.ncu-rep"
+        self.counting("trace", "--metrics", "diagnose", "--", EXAMPLES / example)
+        report.with_suffix(".json").write_text(self.umprof("diagnose", "--format", "json", "last").stdout)
+        cause = self.first_cause("last")
         self.ncu("--clock-control", "none", "--filter-mode", "per-launch-config", "--launch-count", 1,
-                 "--kernel-name", "regex:^(?!count_up)", *(f"--section={name}" for name in SECTIONS),
+                 "--kernel-name", "regex:^(?!count_up).*", *(f"--section={name}" for name in SECTIONS),
                  "--metrics", ",".join(METRICS), "--force-overwrite", "--export", report,
                  EXAMPLES / example)
-        pages: List[List[str]] = RAW_PAGES + DETAILS_PAGES
-        for page in pages:
-            with self.subTest(" ".join(page)):
-                self.assertEqual(self.cause_of_page(self.ncu("--import", report, *page)), cause)
+        with concurrent.futures.ThreadPoolExecutor() as pool:
+            pages = list(pool.map(lambda page: self.ncu("--import", report, *page.split()), PAGES))
+        for page, text in zip(PAGES, pages):
+            with self.subTest(page):
+                self.assertEqual(self.cause_of_page(text), cause)
         if example in IN_DETAILS:
-            labelled = re.sub(r"(?m)^ +\w+__.*\n|^.*Command line profiler metrics\n", "",
-                              self.ncu("--import", report))
+            labelled = re.sub(r"(?m)^ +\w+__.*\n|^.*Command line profiler metrics\n", "", pages[0])
             self.assertEqual(self.cause_of_page(labelled), cause)
+
+    def first_cause(self, run: object) -> str:
+        return str(self.json("diagnose", run)["findings"][0]["cause"])
 
     def cause_of_page(self, text: str) -> str:
         path = self.dir / "page.txt"
