@@ -117,6 +117,10 @@ const char *shape_impossible(const struct launch_limits *limits, const struct sh
     if (shape->dynamic_shared > limits->own.dynamic_shared &&
         shape->dynamic_shared > limits->max_dynamic_shared)
         return "the larger block might need more dynamic shared memory than the kernel may have";
+    if (limits->in_library && (limits->static_shared > 0 || limits->own.dynamic_shared) &&
+        memcmp(shape->block, limits->own.block, sizeof shape->block) != 0)
+        return "a library's kernel fills its shared memory for one block size, and could take "
+               "what another leaves there for an index";
     for (int axis = 0; axis < AXES; axis++) {
         if (!is_used(limits, axis) && threads_along(shape, axis) > 1)
             return "the program launches this kernel in one dimension";

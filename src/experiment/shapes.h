@@ -20,6 +20,7 @@ struct launch_limits {
     struct shape own;
     int64_t registers, static_shared;
     int64_t max_threads, max_dynamic_shared;
+    bool in_library; /* whose kernels are compiled for one block size */
     struct freedom axes[AXES];
 };
 

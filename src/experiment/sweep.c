@@ -140,9 +140,11 @@ static void add_sweeper(struct sweep *sweep, const struct candidate *candidate,
         .limits = {profile_device(experiment->trace, UNKNOWN), candidate->target.own,
                    candidate->row.registers, candidate->row.static_shared},
     };
+    struct kernel_kind kind = kernel_kind_of(candidate->row.name);
+    sweeper->limits.in_library = kind.library != NULL;
     alteration->targets[alteration->target_count++] = candidate->target;
     arrays_fetched_by(experiment->trace, candidate, alteration);
-    if (kernel_kind_of(candidate->row.name).family == FAMILY_COMMUNICATION)
+    if (kind.family == FAMILY_COMMUNICATION)
         sweeper_refuse(sweeper, "it is an NCCL kernel, which waits for the other ranks");
 }
 

@@ -372,6 +372,79 @@ static bool queue()
     return found == (N + 1020) / 1021;
 }
 
+/* Kernels as textbooks write them. */
+
+constexpr int ORDER = 1000, EDGE = 200, BINS = 256;
+
+__global__ void naive_product(const float *a, const float *b, float *c)
+{
+    int column = thread_index(), row = blockIdx.y * blockDim.y + threadIdx.y;
+    if (row >= ORDER || column >= ORDER)
+        return;
+    float sum = 0;
+    for (int k = 0; k < ORDER; k++)
+        sum += a[row * ORDER + k] * b[k * ORDER + column];
+    c[row * ORDER + column] = sum;
+}
+
+__global__ void stencil(const float *from, float *to)
+{
+    int x = thread_index() + 1, y = blockIdx.y * blockDim.y + threadIdx.y + 1,
+        z = blockIdx.z * blockDim.z + threadIdx.z + 1, i = (z * EDGE + y) * EDGE + x;
+    if (x < EDGE - 1 && y < EDGE - 1 && z < EDGE - 1)
+        to[i] = from[i - 1] + from[i + EDGE] + from[i - EDGE * EDGE];
+}
+
+__global__ void histogram(const float *x, unsigned *bins)
+{
+    __shared__ unsigned mine[BINS];
+    for (int i = threadIdx.x; i < BINS; i += blockDim.x)
+        mine[i] = 0;
+    __syncthreads();
+    for (int i = thread_index(); i < N; i += thread_count())
+        atomicAdd(&mine[int(x[i] * BINS)], 1);
+    __syncthreads();
+    for (int i = threadIdx.x; i < BINS; i += blockDim.x)
+        atomicAdd(&bins[i], mine[i]);
+}
+
+__global__ void shuffled_sum(const float *x, float *sum)
+{
+    float mine = 0;
+    for (int i = thread_index(); i < N; i += thread_count())
+        mine += x[i] - 0.5f;
+    for (int offset = 16; offset; offset /= 2)
+        mine += __shfl_down_sync(~0u, mine, offset);
+    if (threadIdx.x % 32 == 0)
+        atomicAdd(sum, mine);
+}
+
+__global__ void chunked(const float *x, float *y)
+{
+    int each = (N + thread_count() - 1) / thread_count();
+    for (int i = thread_index() * each; i < min(N, (thread_index() + 1) * each); i++)
+        y[i] = x[i] + 1;
+}
+
+__global__ void with_heap(float *y)
+{
+    float *mine = static_cast<float *>(malloc(sizeof(float)));
+    y[thread_index()] = mine != nullptr;
+    free(mine);
+}
+
+static bool textbook()
+{
+    float *x = filled(N), *y = zeros(N);
+    naive_product<<<dim3(63, 63), dim3(16, 16)>>>(x, x, zeros(ORDER * ORDER));
+    stencil<<<dim3(25, 25, 25), dim3(8, 8, 8)>>>(x, zeros(EDGE * EDGE * EDGE));
+    histogram<<<64, 256>>>(x, reinterpret_cast<unsigned *>(zeros(BINS)));
+    shuffled_sum<<<64, 128>>>(x, zeros(1));
+    chunked<<<64, 128>>>(x, y);
+    with_heap<<<2, 32>>>(zeros(64));
+    return holds(y, N, [](int i) { return input(i) + 1; });
+}
+
 static bool threads()
 {
     bool right[2];
@@ -463,6 +536,7 @@ static const struct {
     {"partials", partials},
     {"state", state},
     {"queue", queue},
+    {"textbook", textbook},
     {"threads", threads},
     {"cooperative", cooperative},
     {"graph", graph},

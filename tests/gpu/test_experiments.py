@@ -21,6 +21,12 @@ for _ in range(10):
     z = x + y
 print("result:", "right" if torch.equal(z.cpu(), x.cpu() + y.cpu()) else "WRONG")
 """
+TORCH_LAYERS = """import torch
+x = torch.rand(4096, 2048, device="cuda")
+rows = torch.randint(4096, (4096,), device="cuda")
+y = torch.nn.functional.layer_norm(torch.nn.functional.gelu(x[rows]), (2048,)).softmax(1)
+print("result:", "right" if abs(y.sum().item() - 4096) < 1 else "WRONG")
+"""
 CUPY = """import cupy, numpy
 host = numpy.arange(1 << 24, dtype=numpy.float32)
 x, y = cupy.asarray(host), cupy.asarray(host)
@@ -36,6 +42,11 @@ class Case(experiments.Case, counting.Case):
     def tearDown(self):
         if KEEP and self.db.exists():
             shutil.copy(self.db, pathlib.Path(KEEP) / f"{self.id().rpartition('.test_')[2]}.db")
+
+    def python(self, source, *flags):
+        self.subject = sys.executable
+        (self.dir / "script.py").write_text(source)
+        return self.clean_sweep("script.py", *flags)
 
     def statuses(self, kind, *flags):
         return {shape.status for shape in self.clean_sweep(kind, *flags)}
@@ -104,11 +115,6 @@ class Results(Case):
 
 
 class Frameworks(Case):
-    def python(self, source, *flags):
-        self.subject = sys.executable
-        (self.dir / "script.py").write_text(source)
-        return self.clean_sweep("script.py", *flags)
-
     @unittest.skipUnless(importlib.util.find_spec("torch"), "PyTorch is not installed")
     def test_pytorch(self):
         shapes = self.python(TORCH)
@@ -118,6 +124,18 @@ class Frameworks(Case):
     @unittest.skipUnless(importlib.util.find_spec("cupy"), "CuPy is not installed")
     def test_cupy(self):
         self.assertEqual({s.status for s in self.python(CUPY, "--grid", "1sm,1wave", "--block", "128,512")}, {"ok"})
+
+
+class Mixtures(Case):
+    def test_textbook_kernels(self):
+        shapes = self.clean_sweep("textbook", "--kernels", ".")
+        self.assertTrue(any("malloc" in (s.reason or "") for s in shapes))
+        self.assertEqual(len(self.sql("SELECT 1 FROM points WHERE status = 'ok' GROUP BY workload"
+                                      " HAVING count(*) > 3")), 5)
+
+    @unittest.skipUnless(importlib.util.find_spec("torch"), "PyTorch is not installed")
+    def test_pytorch_layers(self):
+        self.python(TORCH_LAYERS, "--kernels", ".")
 
 
 class Fixes(Case):
