@@ -73,11 +73,17 @@ void comparison_add_verdict(struct doc *doc, const struct comparison *comparison
                                          : "B",
                         reason);
     }
+    FOR_EACH (difference, comparison->differences) {
+        const char *const *models = difference->values;
+        if (text_equal(difference->name, "GPU") && models[SIDE_A] && models[SIDE_B])
+            doc_warning(doc, "The GPU models differ. A was measured on %s, and B on %s.",
+                        models[SIDE_A], models[SIDE_B]);
+    }
     if (count == 0) {
         bool mixed = (a->run->run.origin == ORIGIN_STUDY) != (b->run->run.origin == ORIGIN_STUDY);
         doc_paragraph(doc, "%s",
                       mixed ? "Nothing matches: a study's points compare only with another study's."
-                            : "No point or kernel was measured on both sides.");
+                            : "No point or kernel can be compared.");
         return;
     }
     struct buffer text = {0};

@@ -73,11 +73,12 @@ static bool any_match(struct comparisons comparisons)
 static bool conclude(struct doc *doc, struct gate gate, bool matched, struct error *err)
 {
     json_object_set_new(doc_json(doc), "gate",
-                        json_pack("{sf sI sI sI sI so so}", "limit", gate.limit, "judged",
+                        json_pack("{sf sI sI sI sI sI so so}", "limit", gate.limit, "judged",
                                   (json_int_t)gate.judged, "slower", (json_int_t)gate.slower,
                                   "doubtful", (json_int_t)gate.doubtful, "broken",
-                                  (json_int_t)gate.broken, "failure", json_of_text(gate.failure),
-                                  "unfinished", json_of_text(gate.unfinished)));
+                                  (json_int_t)gate.broken, "unjudged", (json_int_t)gate.unjudged,
+                                  "failure", json_of_text(gate.failure), "unfinished",
+                                  json_of_text(gate.unfinished)));
     double percent = 100 * gate.limit;
     if (gate.broken)
         return FAIL(err, ERROR_REGRESSION,
@@ -97,6 +98,9 @@ static bool conclude(struct doc *doc, struct gate gate, bool matched, struct err
         return FAIL(err, ERROR_INPUT,
                     "--fail-if-slower has nothing to judge: no point or kernel was measured on "
                     "both sides");
+    if (gate.unjudged)
+        say("warning: %zu of A's points %s not judged. \"Not compared\" gives the reasons.",
+            gate.unjudged, gate.unjudged == 1 ? "was" : "were");
     if (gate.doubtful)
         say("warning: %zu of the times %s more than %g%% slower, but noise could explain that. "
             "More trials or launches would decide it.",

@@ -38,7 +38,8 @@ struct leftover {
     const struct point *point;
     const struct activity *kernel;
     const char *reason;
-    bool broke; /* it worked in A, and failed, hung or gave a wrong result in B */
+    bool worked_in_a; /* a point */
+    bool broke;       /* it worked in A, and failed, hung or gave a wrong result in B */
 };
 
 enum quantity {
@@ -125,6 +126,7 @@ struct gate {
     size_t slower;   /* times marked as regressions */
     size_t doubtful; /* others over the limit, which noise could explain or which have one sample */
     size_t broken;   /* points that no longer work */
+    size_t unjudged; /* points that worked in A, and have no time to compare in B */
     bool start_up_slower;   /* a whole program is over the limit, but within its noise */
     const char *failure;    /* how B's program failed where A's did not, or NULL */
     const char *unfinished; /* why B is not a whole run, or NULL */

@@ -11,7 +11,7 @@ const char *run_unfinished(struct arena *arena, const struct profile *run)
         [RUN_RUNNING] = "it is still running, or was killed",
         [RUN_INTERRUPTED] = "it was interrupted",
         [RUN_TRUNCATED] = "the end of its trace was lost",
-        [RUN_PARTIAL] = "part of it is missing",
+        [RUN_PARTIAL] = "it lacks some of its parts",
     };
     enum run_status status = run->run.status;
     const char *reason = status < COUNT_OF(reasons) ? reasons[status] : NULL;
@@ -73,8 +73,10 @@ struct gate comparisons_gate(struct arena *arena, struct comparisons comparisons
             *LIST_PUSH(arena, changes) = &match->kernel;
             *LIST_PUSH(arena, changes) = &match->total;
         }
-        FOR_EACH (leftover, comparison->leftovers)
+        FOR_EACH (leftover, comparison->leftovers) {
             gate.broken += leftover->broke;
+            gate.unjudged += leftover->worked_in_a;
+        }
         FOR_EACH (time, comparison->whole_times)
             judge_whole(&gate, time);
     }

@@ -2,6 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/text.h"
 #include "compare/compare.h"
 
 /* Each round pairs the points that are still single and alike on its axes. */
@@ -102,10 +103,30 @@ static const char *outcome_of(struct arena *arena, const struct point *point, co
                         point->reason ? ": " : "", point->reason ? point->reason : "");
 }
 
+/* Two runs or two replicas may be meant to compare GPU models. Elsewhere a change of model is an
+ * accident of scheduling, and its ratio would be taken for that of the change under study. */
+static const char *accidental_models(struct arena *arena, const struct comparison *comparison,
+                                     const struct point *a, const struct point *b)
+{
+    const struct party *parties = comparison->parties;
+    const struct device *on_a = profile_point_device(parties[SIDE_A].run, a);
+    const struct device *on_b = profile_point_device(parties[SIDE_B].run, b);
+    if (!(a->gpu || b->gpu) || !on_a || !on_b || !on_a->name || !on_b->name ||
+        text_equal(on_a->name, on_b->name))
+        return NULL;
+    return arena_printf(arena, "measured on %s in A, and on %s in B", on_a->name, on_b->name);
+}
+
 static void add_pair(struct arena *arena, struct comparison *comparison, const struct point *a,
                      const struct point *b)
 {
     if (a->status == POINT_OK && b->status == POINT_OK) {
+        const char *models = accidental_models(arena, comparison, a, b);
+        if (models) {
+            *LIST_PUSH(arena, comparison->leftovers) =
+                (struct leftover){SIDE_B, b, .reason = models, .worked_in_a = true};
+            return;
+        }
         struct point_timings of_a = timings_of(arena, comparison->parties[SIDE_A].run, a);
         struct point_timings of_b = timings_of(arena, comparison->parties[SIDE_B].run, b);
         *LIST_PUSH(arena, comparison->matches) = (struct match){
@@ -120,6 +141,7 @@ static void add_pair(struct arena *arena, struct comparison *comparison, const s
         (struct leftover){.side = in_b ? SIDE_B : SIDE_A,
                           .point = in_b ? b : a,
                           .reason = outcome_of(arena, in_b ? b : a, where),
+                          .worked_in_a = a->status == POINT_OK,
                           .broke = a->status == POINT_OK && b->status != POINT_SKIPPED};
 }
 
@@ -154,7 +176,8 @@ void match_points(struct arena *arena, struct comparison *comparison)
             const struct point *partner = *partner_of(&pairing, side, member->point);
             if (!partner)
                 *LIST_PUSH(arena, comparison->leftovers) = (struct leftover){
-                    side, member->point, .reason = side == SIDE_A ? "only in A" : "only in B"};
+                    side, member->point, .reason = side == SIDE_A ? "only in A" : "only in B",
+                    .worked_in_a = side == SIDE_A && member->point->status == POINT_OK};
             else if (side == SIDE_A)
                 add_pair(arena, comparison, member->point, partner);
         }

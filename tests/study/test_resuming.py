@@ -75,6 +75,22 @@ class Resuming(StandinCase):
         chart = (self.dir / "r.html").read_text().split("Kernel time against blocks", 1)[1].split("</figure>")[0]
         for model in set(models.values()):
             self.assertIn(f"on {model}", chart)
+        self.assert_comparisons_stay_within_a_model()
+
+    def assert_comparisons_stay_within_a_model(self) -> None:
+        mixed = self.values("SELECT max(id) FROM run")[0]
+        self.study("grid = 1..128:x2", "--label", "fast", env=FAST)
+        models = dict(self.sql("SELECT point_id, gpu FROM points"))
+        for runs in [mixed, "--by", "grid"], ["fast", mixed], [mixed, "fast"]:
+            comparisons = self.json("compare", *runs)["comparisons"]
+            pairs = [match["point_id"] for each in comparisons for match in each["matches"]]
+            self.assertEqual({models[pair["a"]] == models[pair["b"]] for pair in pairs}, {True})
+            reasons = [left["reason"] for each in comparisons for left in each["unmatched"]]
+            self.assertEqual({"Stand-in slow" in why and "Stand-in fast" in why for why in reasons}, {True})
+        done = self.umprof("compare", "fast", mixed, "--fail-if-slower", "5%")
+        self.assertIn("4 of A's points were not judged", done.stderr)
+        self.assertIn("The GPU models differ", done.stdout)
+        self.umprof("delete", "fast")
 
     def test_shards_on_different_models_are_a_series_each(self) -> None:
         for shard, env in (1, FAST), (2, SLOW):
