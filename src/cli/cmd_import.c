@@ -139,7 +139,8 @@ const struct command cmd_import = {
     .operands = "FILE...",
     .description =
         "Reads nvprof's summaries, traces, metric tables and databases, the stats and SQLite "
-        "exports of Nsight Systems, and umprof's own logs and spools. The format is told from the "
+        "exports of Nsight Systems, and umprof's own logs and spools. The format is detected from "
+        "the "
         "content, so a log can be imported as it was pasted. FILE may be - for standard input.\n\n"
         "Each file is stored whole or not at all, and content that is already stored is not "
         "stored again. Other commands also take such a file as a RUN, without storing it.",
