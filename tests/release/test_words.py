@@ -1,7 +1,9 @@
 """Findings, messages, help and docs use the field's plain words."""
 
+from __future__ import annotations
+
 import re
-from typing import Iterator, List, Tuple
+from typing import Iterator
 
 import harness
 
@@ -14,25 +16,25 @@ UNCLEAR = {
     r"\bfaulty\b|\bat fault\b|\b(its|their|your|own|umprof's|program's|file's) fault\b": "error",
     r"little longer than|\bbare launch|outweigh|nothing is said|To confirm, run this": "a plainer sentence",
 }
-FAULT = re.compile(r"\bfault(s|ed|ing)?\b", re.I)
-PAGING = re.compile(r"\bpag(e|es|ing)\b|migrat|managed|unified|prefetch|traced|mapping|fault groups", re.I)
+FAULT = re.compile(r"\bfault(s|ed|ing)?\b", re.IGNORECASE)
+PAGING = re.compile(r"\bpag(e|es|ing)\b|migrat|managed|unified|prefetch|traced|mapping|fault groups", re.IGNORECASE)
 # A comment, a character, or string literals that the compiler joins.
-C_TOKEN = re.compile(r"""/\*.*?\*/|//[^\n]*|'(?:\\.|[^'\\])+'|((?:"(?:\\.|[^"\\])*"\s*)+)""", re.S)
+C_TOKEN = re.compile(r"""/\*.*?\*/|//[^\n]*|'(?:\\.|[^'\\])+'|((?:"(?:\\.|[^"\\])*"\s*)+)""", re.DOTALL)
 
 
-def strings_of(source: str) -> List[str]:
+def strings_of(source: str) -> list[str]:
     """The strings of C source that are prose. The rest are names, as in JSON and SQL."""
     joined = ("".join(re.findall(r'"((?:\\.|[^"\\])*)"', literals)) for literals in C_TOKEN.findall(source))
     return [text.replace("\\n", " ") for text in joined if re.search(r"\w \w", text)]
 
 
-def prose_of(page: str) -> List[str]:
+def prose_of(page: str) -> list[str]:
     """A page's paragraphs, without the name `mended` and the commands that use it."""
-    page = re.sub(r"`[^`\n]*mended[^`\n]*`|^\$ .*", "", page, flags=re.M)
+    page = re.sub(r"`[^`\n]*mended[^`\n]*`|^\$ .*", "", page, flags=re.MULTILINE)
     return [" ".join(paragraph.split()) for paragraph in page.split("\n\n")]
 
 
-def texts() -> Iterator[Tuple[str, str, List[str]]]:
+def texts() -> Iterator[tuple[str, str, list[str]]]:
     """Each file's name, its contents, and the parts of it that users read."""
     for pattern in ("README.md", "docs/*.md", "recordings/*.md", "studies/*.ini", "scripts/*"):
         for path in filter(lambda path: path.is_file(), harness.SOURCE.glob(pattern)):
@@ -45,9 +47,9 @@ def texts() -> Iterator[Tuple[str, str, List[str]]]:
                 yield str(path.relative_to(harness.SOURCE)), contents, strings_of(contents)
 
 
-def objections(contents: str, parts: List[str]) -> List[str]:
+def objections(contents: str, parts: list[str]) -> list[str]:
     found = [f'"{match[0]}": write {better}' for part in parts for words, better in UNCLEAR.items()
-             for match in re.finditer(words, part, re.I)]
+             for match in re.finditer(words, part, re.IGNORECASE)]
     if not PAGING.search(contents):
         found += [f'"{part}": a fault is a page fault' for part in parts if FAULT.search(part)]
     return found
