@@ -7,6 +7,7 @@
 #include "gpu/occupancy.h"
 #include "model/axes.h"
 #include "model/kernel_name.h"
+#include "model/point_times.h"
 
 static int compare_sizes(int64_t a, int64_t b)
 {
@@ -48,12 +49,7 @@ static void set_times(struct point *point, const struct attempt *attempt, struct
     struct estimate total = median_of(attempt, offsetof(struct sample, total_ns), arena);
     point->trials = attempt->samples.count > 1 ? (int64_t)attempt->samples.count - 1 : 1;
     point->first_kernel_ns = attempt->samples.items[0].kernel_ns;
-    point->kernel_ns = integer_of(kernel.median);
-    point->kernel_low_ns = integer_of(kernel.low);
-    point->kernel_high_ns = integer_of(kernel.high);
-    point->total_ns = integer_of(total.median);
-    point->total_low_ns = integer_of(total.low);
-    point->total_high_ns = integer_of(total.high);
+    point_set_times(point, kernel, total);
     point->to_device_ns =
         integer_of(median_of(attempt, offsetof(struct sample, to_device_ns), arena).median);
 }

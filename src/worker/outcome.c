@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/system.h"
+#include "model/point_times.h"
 
 void outcome_measure(struct outcome *outcome, const char *name, double value)
 {
@@ -92,12 +93,7 @@ static void summarise(struct outcome *outcome)
         return;
     }
     point->trials = trials;
-    point->kernel_ns = integer_of(kernel.median);
-    point->kernel_low_ns = integer_of(kernel.low);
-    point->kernel_high_ns = integer_of(kernel.high);
-    point->total_ns = integer_of(total.median);
-    point->total_low_ns = integer_of(total.low);
-    point->total_high_ns = integer_of(total.high);
+    point_set_times(point, kernel, total);
     point->to_device_ns =
         integer_of(estimate(outcome, offsetof(struct sample, to_device_ns)).median);
     point->to_host_ns = integer_of(estimate(outcome, offsetof(struct sample, to_host_ns)).median);
