@@ -92,7 +92,7 @@ static void add_tiles(struct page *page, const struct finding *finding)
         add_trace_tiles(page, finding);
 }
 
-static void add_unmeasured(struct page *page, const struct profile *run)
+static void add_unmeasured(struct page *page, const struct profile *run, const char *name)
 {
     struct members missing = {0};
     FOR_EACH (point, run->points) {
@@ -103,24 +103,17 @@ static void add_unmeasured(struct page *page, const struct profile *run)
     if (missing.count)
         doc_paragraph(
             page->doc,
-            "Missing: %s has no time for %zu of %zu points%s; the reasons are at the end.",
-            profile_name(run, page->arena), missing.count, run->points.count,
+            "Missing: %s has no time for %zu of %zu points%s; the reasons are at the end.", name,
+            missing.count, run->points.count,
             *modes ? arena_printf(page->arena, " (%s)", modes) : "");
 }
 
 static void add_doubts(struct page *page, struct profiles runs)
 {
-    static const char *const doubts[] = {
-        [RUN_RUNNING] = "is still being measured, or its writer was killed",
-        [RUN_INTERRUPTED] = "was interrupted",
-        [RUN_TRUNCATED] = "lost its last records",
-        [RUN_PARTIAL] = "is only a part of what was measured",
-    };
     FOR_EACH (run, runs) {
-        size_t status = (*run)->run.status;
-        if (status < COUNT_OF(doubts) && doubts[status])
-            doc_warning(page->doc, "Incomplete: %s %s.", profile_name(*run, page->arena),
-                        doubts[status]);
+        const char *reason = run_unfinished(page->arena, *run);
+        if (reason)
+            doc_warning(page->doc, "Incomplete (%s): %s.", page_run_name(page, *run, runs), reason);
     }
 }
 
@@ -153,7 +146,7 @@ void page_add_answer(struct page *page, struct profiles runs, const struct diagn
         finding_add_remedy(doc, top);
     }
     FOR_EACH (run, runs)
-        add_unmeasured(page, *run);
+        add_unmeasured(page, *run, page_run_name(page, *run, runs));
     doc_end_answer(doc);
 }
 

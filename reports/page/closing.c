@@ -38,7 +38,7 @@ static void add_environment(struct page *page, struct profiles runs)
     for (size_t i = 0; i < (alike ? 1 : runs.count); i++) {
         const struct run *run = &runs.items[i]->run;
         if (!alike)
-            doc_heading(page->doc, 3, "%s", profile_name(runs.items[i], page->arena));
+            doc_heading(page->doc, 3, "%s", page_run_name(page, runs.items[i], runs));
         if (!all[i].items[SETTING_GPU].value)
             doc_fact(page->doc, "GPU", "not recorded");
         add_settings(page, all[i]);
@@ -132,7 +132,7 @@ static void add_gaps(struct page *page, struct profiles runs)
     FOR_EACH (each, runs) {
         const struct profile *run = *each;
         if (runs.count > 1)
-            doc_heading(page->doc, 3, "%s", profile_name(run, page->arena));
+            doc_heading(page->doc, 3, "%s", page_run_name(page, run, runs));
         bool any = add_point_gaps(page, run) > 0;
         any = add_absent_signals(page, run) || any;
         if (run->run.origin == ORIGIN_IMPORT && run->event_count == 0) {

@@ -53,6 +53,8 @@ size_t page_add_point_bars(struct page *page, struct members points);
 void page_add_time_splits(struct page *page, struct profiles runs);
 void page_add_time_bars(struct page *page, struct profiles runs);
 void page_add_grid_sweeps(struct page *page, struct profiles runs);
+/* What a report of `runs` calls one of them. */
+const char *page_run_name(struct page *page, const struct profile *run, struct profiles runs);
 /* The timeline, the map of faults and the rates of transfers, from a run of any kind. */
 void page_add_events(struct page *page, const struct profile *run);
 

@@ -173,7 +173,7 @@ void page_add_slow_nodes(struct page *page, const struct fleet *fleet)
             node->throttled ? " Its clocks were throttled."
             : node->shared  ? " Another process was using its GPU."
             : !node->slow[FLEET_KERNEL]
-                ? " Its kernels keep pace, so check its PCIe link and NUMA placement."
+                ? " Its kernels are not slower, so check its PCIe link and NUMA placement."
                 : "";
         doc_warning(page->doc,
                     "%s is slower than its peers with the same GPU (%s): it takes %s their kernel "

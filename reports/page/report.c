@@ -21,6 +21,19 @@ static bool has_role(const struct profile *run, const char *role)
     return text_equal(profile_property(run, PROPERTY_ROLE), role);
 }
 
+static bool is_one_experiment(struct profiles runs)
+{
+    return runs.count == 2 && has_role(runs.items[0], ROLE_TRACE) &&
+           has_role(runs.items[1], ROLE_SWEEP);
+}
+
+const char *page_run_name(struct page *page, const struct profile *run, struct profiles runs)
+{
+    if (is_one_experiment(runs))
+        return has_role(run, ROLE_SWEEP) ? "the sweep" : "the trace";
+    return profile_name(run, page->arena);
+}
+
 static const char *gpu_names(struct arena *arena, const struct profile *run)
 {
     return environment_of(arena, run, (struct members){0}).items[SETTING_GPU].value;
@@ -69,8 +82,11 @@ static const char *joint_title(struct page *page, struct profiles runs)
 static void add_title(struct page *page, struct profiles runs)
 {
     const struct profile *first = runs.items[0];
+    /* A study of programs stands for its runs, and a sweep for the trace that it began with. */
+    if (profile_runs_programs(first) || is_one_experiment(runs))
+        runs = (struct profiles){&runs.items[is_one_experiment(runs)], 1};
     doc_heading(page->doc, 1, "%s",
-                runs.count == 1 ? single_title(page, first) : joint_title(page, runs));
+                runs.count == 1 ? single_title(page, runs.items[0]) : joint_title(page, runs));
     const char *gpus = gpu_names(page->arena, first);
     for (size_t i = 1; gpus && i < runs.count; i++) {
         struct arena scratch = {0};
@@ -88,7 +104,7 @@ static const char *heading_for(struct page *page, const char *heading, const str
 {
     if (runs.count == 1)
         return heading;
-    return arena_printf(page->arena, "%s: %s", heading, profile_name(run, page->arena));
+    return arena_printf(page->arena, "%s: %s", heading, page_run_name(page, run, runs));
 }
 
 /* Repeats on further nodes would repeat every chart, so each type of GPU keeps its first replica.
@@ -181,7 +197,8 @@ static void add_charts(struct page *page, struct profiles runs)
         page->pending[0] = heading_for(page, "Charts", *run, runs);
         add_study_charts(page, *run);
     }
-    page->pending[0] = "Charts";
+    page->pending[0] =
+        traces.count == 1 ? heading_for(page, "Charts", traces.items[0], runs) : "Charts";
     page_add_time_bars(page, traces);
     page_add_grid_sweeps(page, traces);
     size_t timelines = 0;
@@ -251,21 +268,13 @@ static struct profiles runs_to_describe(struct page *page, struct profiles runs)
     return some;
 }
 
-/* Whether the first run stands for all: a study of programs, or the trace of one experiment. */
-static bool is_one_subject(struct profiles runs)
-{
-    return profile_runs_programs(runs.items[0]) ||
-           (runs.count == 2 && has_role(runs.items[0], ROLE_TRACE) &&
-            has_role(runs.items[1], ROLE_SWEEP));
-}
-
 void report_add(struct doc *doc, struct profiles all, const char *command_line)
 {
     struct page page = {.doc = doc, .arena = doc_arena(doc)};
     struct diagnosis diagnosis = diagnose(&all, page.arena);
     struct profiles runs = runs_to_show(&page, all);
     struct fleet fleet = fleet_of(page.arena, runs);
-    add_title(&page, is_one_subject(runs) ? (struct profiles){runs.items, 1} : runs);
+    add_title(&page, runs);
     page_add_answer(&page, runs, &diagnosis, &fleet);
     page.pending[0] = "GPUs and nodes";
     page_add_fleet(&page, &fleet);

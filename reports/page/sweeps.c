@@ -379,7 +379,7 @@ static void draw_sweep(struct page *page, const struct sweep *sweep, struct grou
         plot.chart->caption =
             arena_printf(page->arena, "%s%s",
                          timed == TIMED_KERNEL
-                             ? "Medians, with their 95% intervals where those outgrow the symbol."
+                             ? "Medians, with their 95% intervals where those exceed the symbol."
                              : "From the host's last write to its read of the result.",
                          plot.dodged ? " Symbols side by side share one value." : "");
     }

@@ -5,18 +5,19 @@
 #include "reports/page/page.h"
 #include "reports/tables/time.h"
 
-/* There are more parts than colours, so related parts share one. The table has them all. */
+/* There are more parts than colours, so related parts share one. The table has them all.
+ * Kernels and copies have the colours that they have in the other charts. */
 static const struct {
     const char *name;
     int series;
     unsigned parts;
 } groups[] = {
     {"Kernels", 1, 1U << PART_KERNELS | 1U << PART_GRAPHS},
-    {"Copies", 2, 1U << PART_TRANSFERS | 1U << PART_DEVICE_COPIES},
+    {"Copies", 5, 1U << PART_TRANSFERS | 1U << PART_DEVICE_COPIES},
     {"Communication", 6, 1U << PART_COMMUNICATION},
     {"Idle: the host's own work", 0, 1U << PART_HOST_WORK},
     {"Idle: waiting", 3, 1U << PART_WAITING | 1U << PART_COPYING | 1U << PART_QUEUED},
-    {"Idle: launching", 5, 1U << PART_LAUNCHING},
+    {"Idle: launching", 2, 1U << PART_LAUNCHING},
     {"Idle: allocating", 4, 1U << PART_ALLOCATING},
     {"Idle: starting up", 8, 1U << PART_STARTUP},
     {"Profiler, or not recorded", SERIES_NEUTRAL,

@@ -3,7 +3,9 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "compare/compare.h"
+#include "model/experiment.h"
 
 const char *run_unfinished(struct arena *arena, const struct profile *run)
 {
@@ -11,10 +13,14 @@ const char *run_unfinished(struct arena *arena, const struct profile *run)
         [RUN_RUNNING] = "it is still running, or was killed",
         [RUN_INTERRUPTED] = "it was interrupted",
         [RUN_TRUNCATED] = "the end of its trace was lost",
-        [RUN_PARTIAL] = "it lacks some of its parts",
+        [RUN_PARTIAL] = "it lacks some shards",
     };
     enum run_status status = run->run.status;
     const char *reason = status < COUNT_OF(reasons) ? reasons[status] : NULL;
+    if (status == RUN_PARTIAL && run->run.origin == ORIGIN_IMPORT)
+        reason = "its log is cut short";
+    if (status == RUN_PARTIAL && text_equal(profile_property(run, PROPERTY_ROLE), ROLE_SWEEP))
+        reason = "it stopped before it had tried every shape";
     if (reason && run->run.planned_points > (int64_t)run->points.count)
         return arena_printf(arena, "%s, and has %zu of its %" PRId64 " points", reason,
                             run->points.count, run->run.planned_points);

@@ -57,6 +57,16 @@ class Sweep(harness.Case):
         self.assertIn("Kernel time by block shape", page)
         self.assertNotIn("End-to-end time", page)
 
+    def test_the_report_names_a_sweep_and_its_trace(self) -> None:
+        with synthetic.Database(self.db) as db:
+            trace = db.run("trace", title="app")
+            db.insert("property", run_id=trace, name="role", value="trace")
+        self.sql("UPDATE run SET status = 'partial' WHERE id = 1")
+        self.umprof("report", trace, 1, "-o", "r.md")
+        page = (self.dir / "r.md").read_text()
+        for part in "# Sweep of app", "## Charts: the sweep", "(the sweep): it stopped before it had tried every":
+            self.assertIn(part, page)
+
 
 if __name__ == "__main__":
     harness.main()
