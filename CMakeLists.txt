@@ -1,6 +1,6 @@
 cmake_minimum_required(VERSION 3.22)
 project(umprof VERSION 0.1.0 LANGUAGES C
-        DESCRIPTION "Explains why a CUDA program is no faster with more blocks")
+        DESCRIPTION "Explains why a CUDA program is slow")
 
 option(UMPROF_CUDA "Build the GPU parts if a CUDA toolkit is found" ON)
 option(UMPROF_NO_MANAGED "Leave out every use of managed memory" OFF)

@@ -64,4 +64,4 @@ tests:
 
 # The project has no licence yet. conda-forge accepts the recipe only with license and license_file.
 about:
-  summary: Explains why a CUDA program is no faster with more blocks
+  summary: Explains why a CUDA program is slow

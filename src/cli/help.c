@@ -10,13 +10,12 @@
 #define COMMAND_COLUMN 12
 
 const char help_about[] =
-    "umprof explains why a CUDA program is no faster with more blocks. It runs kernels under "
-    "Unified Memory and explicit copies, traces any program, reads the output of nvprof and Nsight "
-    "Systems, and names the cause.";
+    "umprof explains why a CUDA program is slow, or no faster with more blocks. It traces any "
+    "program, names the cause, tries the fix and measures the gain. It also reads the output of "
+    "nvprof, Nsight Systems and Nsight Compute, and compares Unified Memory with explicit copies.";
 const char help_runs[] =
     "A RUN is an id, a label, the start of a UUID, \"last\", \"job:ID\" for every rank of a job, "
-    "or "
-    "the path of a database or of a file that import reads, which is then not stored.";
+    "or the path of a database or of a file that import reads, which is then not stored.";
 const char help_statuses[] =
     "Exit status: 0 done, 1 failed, 2 bad usage or input, 3 no usable GPU, 4 regression found. "
     "trace passes on the program's.";
@@ -81,6 +80,7 @@ void help_overview(FILE *out)
     for (const struct command *const *command = commands; *command; command++)
         print_entry(out, (*command)->name, (*command)->summary, COMMAND_COLUMN);
     print_examples(out,
+                   "umprof why ./a.out                    the cause, the line and the fix\n"
                    "umprof study                          the add kernel in every memory mode\n"
                    "umprof trace ./a.out                  where the time goes, as in nvprof\n"
                    "umprof diagnose before.txt after.txt  why two logs show no speedup\n"

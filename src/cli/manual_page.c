@@ -49,7 +49,7 @@ void help_manual_page(FILE *out)
 {
     struct arena arena = {0};
     fprintf(out, ".TH UMPROF 1 \"\" \"umprof %s\" \"User Commands\"\n.ad l\n.nh\n", umprof_version);
-    fputs(".SH NAME\numprof \\- explain why a CUDA program is no faster with more blocks\n"
+    fputs(".SH NAME\numprof \\- explain why a CUDA program is slow\n"
           ".SH SYNOPSIS\n.B umprof\n.I COMMAND\n[OPTION...] [OPERAND...]\n.SH DESCRIPTION\n",
           out);
     put_lines(out, arena_printf(&arena, "%s\n%s\n%s", help_about, help_runs, help_statuses), false);
