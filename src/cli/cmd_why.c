@@ -26,8 +26,8 @@ const struct command cmd_why = {
         "lines, sweeps their launches and tries the fixes that apply. The answer says where the "
         "time goes, the cause, the line, the fix and its measured gain.\n\n"
         "If a step is refused, the answer comes from the others and says what is missing. Ctrl-C "
-        "keeps what is finished. Without --max-time it takes at most 18 s for a program that runs "
-        "for about a second or less, and otherwise as long as 16 runs, up to 30 minutes.",
+        "keeps what is finished. Without --max-time it takes at most 20 s for a program that runs "
+        "for less than 2 s, and otherwise as long as 16 runs, up to 30 minutes.",
     .examples = "umprof why ./a.out\n"
                 "umprof why --max-time 2min python3 train.py --steps 20\n"
                 "umprof why --format json ./solver < input.txt",

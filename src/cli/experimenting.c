@@ -152,6 +152,7 @@ static bool run_steps(struct invocation *call, const struct experiment_command *
         say("the program's exit status is %" PRId64, first->exit_status);
     struct error failure = {0};
     bool done = command->steps(experiment, plan, &failure);
+    experiment_end(experiment);
     if ((failure.kind != ERROR_INPUT || done) &&
         !answer(call, command, experiment_runs(experiment), err))
         return false;

@@ -61,5 +61,8 @@ bool experiment_try(struct experiment *experiment, unsigned fixes,
                     const struct sweep_request *request, struct error *err);
 /* Counters, source lines, a sweep and the suggested fixes, as far as they apply and time allows. */
 void experiment_explain(struct experiment *experiment);
+/* The last step. A run that was stopped or changed may have left wrong files, so the program then
+ * runs once more as it is. */
+void experiment_end(struct experiment *experiment);
 
 #endif

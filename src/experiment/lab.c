@@ -16,6 +16,9 @@
 /* A changed program that takes this much longer than its trace has hung. */
 #define HUNG_FACTOR 10
 #define HUNG_EXTRA_NS SECONDS(30)
+/* Of the time limit: for stopping the program, storing its run and diagnosing. */
+#define ANSWERING_PERCENT 5
+#define STEP_LAST_RUN "last-run"
 #define PRELOAD "LD_PRELOAD"
 
 static bool find_libraries(struct arena *arena, struct error *err)
@@ -38,8 +41,9 @@ struct experiment *experiment_open(const struct experiment_request *request, str
     experiment->input.saved = -1;
     experiment->uuid = uuid_random();
     experiment->start_ns = monotonic_ns();
-    experiment->deadline_ns =
-        request->max_time_ns ? add_known(experiment->start_ns, request->max_time_ns) : NO_DEADLINE;
+    experiment->deadline_ns = NO_DEADLINE;
+    if (request->max_time_ns)
+        lab_limit_time(experiment, request->max_time_ns);
     experiment->path = program_find(arena, request->program[0], err);
     if (experiment->path && find_libraries(arena, err))
         experiment->folder = scratch_create_disposable(arena, err);
@@ -98,6 +102,7 @@ bool execution_start(struct experiment *experiment, struct execution *execution,
     struct arena *arena = &experiment->arena;
     const struct experiment_request *request = &experiment->request;
     int output = experiment->executions++ ? request->later_output : request->first_output;
+    experiment->left_whole = false;
     capture.folder = arena_printf(arena, "%s/%d", experiment->folder, experiment->executions);
     *execution =
         (struct execution){.capture = capture,
@@ -120,6 +125,7 @@ bool execution_finish(struct experiment *experiment, struct execution *execution
                       int64_t deadline_ns, struct error *err)
 {
     if (process_wait(&execution->process, -1, deadline_ns) == WAITED_ENDED) {
+        experiment->left_whole = execution->unchanged;
         if (execution->unchanged && execution->process.wall_ns < experiment->run_ns)
             experiment->run_ns = execution->process.wall_ns;
         return true;
@@ -220,13 +226,31 @@ bool experiment_begin(struct experiment *experiment, struct store *store, struct
     return true;
 }
 
+void experiment_end(struct experiment *experiment)
+{
+    struct execution execution = {0};
+    struct error err;
+    if (experiment->left_whole)
+        return;
+    if (lab_has_time(experiment, 1, &err)) {
+        experiment->request.progress("running the program once more, to leave its files whole");
+        if (execution_start(experiment, &execution, (struct capture){.no_api = true}, NULL, &err))
+            execution_finish(experiment, &execution, lab_patience(experiment), &err);
+        execution_discard(&execution);
+    }
+    if (!experiment->left_whole)
+        lab_missing(experiment, STEP_LAST_RUN,
+                    "Run it again before you use the files that it writes.");
+}
+
 static const char *title_of_missing(const char *step, struct arena *arena)
 {
     static const char *const titles[][2] = {
         {ROLE_COUNTERS, "Hardware counters are missing."},
         {ROLE_LINES, "Source lines inside kernels are missing."},
         {ROLE_SWEEP, "The sweep is missing."},
-        {ROLE_TRIED, "No fix was tried."}};
+        {ROLE_TRIED, "No fix was tried."},
+        {STEP_LAST_RUN, "The program's last run was stopped or changed."}};
     for (size_t i = 0; i < COUNT_OF(titles); i++)
         if (text_equal(step, titles[i][0]))
             return titles[i][1];
@@ -250,20 +274,27 @@ void lab_missing(struct experiment *experiment, const char *step, const char *fo
         experiment->request.progress("%s\n%s", text, err.text);
 }
 
+void lab_limit_time(struct experiment *experiment, int64_t limit_ns)
+{
+    experiment->limit_ns = limit_ns;
+    experiment->deadline_ns =
+        add_known(experiment->start_ns, limit_ns - limit_ns / 100 * ANSWERING_PERCENT);
+}
+
 int64_t lab_patience(const struct experiment *experiment)
 {
     int64_t hung_ns = monotonic_ns() + HUNG_FACTOR * experiment->trace->run.wall_ns + HUNG_EXTRA_NS;
     return hung_ns < experiment->deadline_ns ? hung_ns : experiment->deadline_ns;
 }
 
-bool lab_has_time(const struct experiment *experiment, int runs, struct error *err)
+bool lab_has_time(const struct experiment *experiment, double runs, struct error *err)
 {
     if (interrupted())
         return FAIL(err, ERROR_FAILED, "umprof was interrupted.");
-    if (monotonic_ns() + runs * experiment->run_ns < experiment->deadline_ns)
+    if (monotonic_ns() + integer_of(runs * (double)experiment->run_ns) < experiment->deadline_ns)
         return true;
     return FAIL(err, ERROR_FAILED, "The time limit of %s was too short. Raise --max-time.",
-                format_time(experiment->deadline_ns - experiment->start_ns).text);
+                format_time(experiment->limit_ns).text);
 }
 
 int64_t lab_span_ns(const struct experiment *experiment)

@@ -21,9 +21,10 @@ struct experiment {
     struct label uuid;
     const char *path, *folder;
     struct input input;
-    int64_t start_ns, deadline_ns;
+    int64_t start_ns, limit_ns, deadline_ns;
     int64_t run_ns; /* the shortest run of the unchanged program so far */
     int executions;
+    bool left_whole; /* the last run was not changed or stopped, so its files are the usual ones */
     struct profiles runs;
     const struct profile *trace, *sweep;
 };
@@ -61,10 +62,12 @@ const struct profile *lab_adopt(struct experiment *experiment, int64_t run_id, s
 void lab_missing(struct experiment *experiment, const char *step, const char *format, ...)
     PRINTF_LIKE(3, 4);
 
+/* Sets the time, from the start, within which to answer. */
+void lab_limit_time(struct experiment *experiment, int64_t limit_ns);
 /* When a run that starts now must have hung, or the experiment's time is up. */
 int64_t lab_patience(const struct experiment *experiment);
 /* False, with the reason, after Ctrl-C or if there is no time for that many runs. */
-bool lab_has_time(const struct experiment *experiment, int runs, struct error *err);
+bool lab_has_time(const struct experiment *experiment, double runs, struct error *err);
 /* The time from the first GPU work of the first trace to the last. */
 int64_t lab_span_ns(const struct experiment *experiment);
 

@@ -96,8 +96,10 @@ static _Noreturn void become_program(const char *path, char *const *argv, char *
     setpgid(0, 0);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     signal(SIGPIPE, SIG_DFL);
-    /* It is not the terminal's foreground job, but may write there. */
+    /* It is not the terminal's foreground job, but may write there. Reading there must fail
+     * rather than stop it for ever. */
     signal(SIGTTOU, SIG_IGN);
+    signal(SIGTTIN, SIG_IGN);
     int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
     dup2(input < 0 ? nothing : input, STDIN_FILENO);
     dup2(output < 0 ? nothing : output, STDOUT_FILENO);

@@ -79,6 +79,7 @@ static const char *plan_launch(struct experiment *experiment, const struct copy_
         buffer_add(&change, ".");
     }
     plan->change = buffer_keep(&change, arena);
+    plan->saving_ns = remedy_launch_saving_ns(experiment);
     return alteration->target_count ? NULL
                                     : "The sweep found no launch that is right and faster than the "
                                       "program's own.";

@@ -11,6 +11,7 @@ struct plan_of_fix {
     const char *kernel; /* or NULL */
     const char *change; /* a sentence */
     const char *remark; /* what the user must mind, in sentences; or NULL */
+    double saving_ns;   /* that a run is likely to save; 0 if that is not known */
 };
 
 struct outside_fix {

@@ -20,7 +20,7 @@ bool session_open(struct session *session, struct experiment *experiment, struct
     snprintf(name, sizeof session->alteration.socket, "umprof-%s", experiment->uuid.text);
     memcpy(address.sun_path + 1, name, strlen(name));
     socklen_t length = (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + strlen(name));
-    session->listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+    session->listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     if (session->listener >= 0 &&
         bind(session->listener, (const struct sockaddr *)&address, length) == 0 &&
         listen(session->listener, BACKLOG) == 0)
@@ -81,6 +81,13 @@ static int greet(struct session *session)
     return -1;
 }
 
+/* Other processes of a run that was killed may have been waiting for their turn. */
+static void drop_callers(const struct session *session)
+{
+    for (int channel; (channel = accept4(session->listener, NULL, NULL, SOCK_CLOEXEC)) >= 0;)
+        close(channel);
+}
+
 int session_next(struct session *session)
 {
     struct experiment *experiment = session->experiment;
@@ -89,6 +96,7 @@ int session_next(struct session *session)
         return -1;
     if (!execution->process.running) {
         execution_discard(execution);
+        drop_callers(session);
         if (!lab_has_time(experiment, 1, &session->error) ||
             !execution_start(experiment, execution, (struct capture){0}, &session->alteration,
                              &session->error))
@@ -102,7 +110,9 @@ int session_next(struct session *session)
         if (target >= 0)
             return target;
     }
-    if (waited != WAITED_ENDED)
+    if (waited == WAITED_ENDED)
+        experiment->left_whole = true;
+    else
         cancel(session);
     return -1;
 }

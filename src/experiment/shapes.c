@@ -6,10 +6,11 @@
 #include "gpu/occupancy.h"
 #include "model/grid_rule.h"
 
-static const struct term lines[] = {{TERM_NUMBER, 32},  {TERM_NUMBER, 64},  {TERM_NUMBER, 128},
-                                    {TERM_NUMBER, 256}, {TERM_NUMBER, 512}, {TERM_NUMBER, 1024}};
-static const struct term tiles[] = {{TERM_PAIR, 8, 8},   {TERM_PAIR, 16, 8},  {TERM_PAIR, 16, 16},
-                                    {TERM_PAIR, 32, 2},  {TERM_PAIR, 32, 4},  {TERM_PAIR, 32, 8},
+/* The sizes that are most often the best come first, as time may run out. */
+static const struct term lines[] = {{TERM_NUMBER, 256},  {TERM_NUMBER, 128}, {TERM_NUMBER, 512},
+                                    {TERM_NUMBER, 1024}, {TERM_NUMBER, 64},  {TERM_NUMBER, 32}};
+static const struct term tiles[] = {{TERM_PAIR, 32, 8},  {TERM_PAIR, 32, 4},  {TERM_PAIR, 16, 16},
+                                    {TERM_PAIR, 32, 2},  {TERM_PAIR, 16, 8},  {TERM_PAIR, 8, 8},
                                     {TERM_PAIR, 32, 16}, {TERM_PAIR, 32, 32}, {TERM_PAIR, 64, 4},
                                     {TERM_PAIR, 128, 2}, {TERM_PAIR, 256, 1}, {TERM_PAIR, 8, 32},
                                     {TERM_PAIR, 4, 64}};

@@ -18,8 +18,8 @@
 #define MOST_COUNTED 8
 /* Without --max-time, `why` takes as long as this many runs, within these bounds. */
 #define WHY_RUNS 16
-#define WHY_SHORTEST_NS SECONDS(18)
-#define WHY_QUICK_RUN_NS MILLISECONDS(1600)
+#define WHY_SHORTEST_NS SECONDS(20)
+#define WHY_QUICK_RUN_NS SECONDS(2)
 #define WHY_LONGEST_NS SECONDS(1800)
 /* The share of the time left that a step may use. The fixes get the rest. */
 #define COUNTERS_TIME_SHARE 0.4
@@ -84,7 +84,7 @@ bool experiment_try(struct experiment *experiment, unsigned fixes,
     struct fix_choice choice = fixes ? (struct fix_choice){fixes} : suggested_fixes(experiment);
     if (!choice.fixes)
         lab_missing(experiment, ROLE_TRIED,
-                    "The diagnosis suggests none of the fixes that umprof can apply from outside.");
+                    "None of those that umprof can apply from outside fits this program.");
     return lab_try(experiment, choice, TRY_ROUNDS, err);
 }
 
@@ -118,7 +118,7 @@ static const char *examine(struct experiment *experiment, const char *role, cons
     }
     FOR_EACH (signal, experiment->runs.items[experiment->runs.count - 1]->signals)
         if (signal->kind == SIGNAL_COUNTERS && signal->state >= STATE_UNSUPPORTED)
-            return signal->detail ? signal->detail : "The driver refused them.";
+            return signal->detail ? signal->detail : "the driver refused them";
     return NULL;
 }
 
@@ -133,7 +133,7 @@ static void examine_kernels(struct experiment *experiment)
     const char *refusal = examine(experiment, ROLE_COUNTERS, "counting the main kernels", counters,
                                   COUNTERS_TIME_SHARE);
     if (refusal) {
-        lab_missing(experiment, ROLE_COUNTERS, "%s", refusal);
+        lab_missing(experiment, ROLE_COUNTERS, "The reason: %s.", refusal);
         lab_missing(experiment, ROLE_LINES, "They need the counters too.");
     } else {
         examine(experiment, ROLE_LINES, "finding their source lines", lines, LINES_TIME_SHARE);
@@ -146,8 +146,7 @@ void experiment_explain(struct experiment *experiment)
     if (!experiment->request.max_time_ns) {
         int64_t run_ns = experiment->run_ns, spent_ns = monotonic_ns() - experiment->start_ns;
         int64_t budget_ns = run_ns < WHY_QUICK_RUN_NS ? WHY_SHORTEST_NS : WHY_RUNS * spent_ns;
-        experiment->deadline_ns =
-            experiment->start_ns + (budget_ns < WHY_LONGEST_NS ? budget_ns : WHY_LONGEST_NS);
+        lab_limit_time(experiment, budget_ns < WHY_LONGEST_NS ? budget_ns : WHY_LONGEST_NS);
     }
     if (kernels_matter(experiment)) {
         examine_kernels(experiment);

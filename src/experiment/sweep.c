@@ -1,6 +1,4 @@
 /* A sweep of one kernel or more: which, and in which runs of the program. */
-#include <signal.h>
-
 #include "base/interrupt.h"
 #include "base/text.h"
 #include "experiment/sweeper.h"
@@ -157,15 +155,6 @@ static bool is_pending(const struct sweep *sweep)
     return false;
 }
 
-/* A run that was killed may have left the program's files half written. */
-static void leave_whole_files(struct session *session)
-{
-    if (session->execution.process.running || session->execution.process.signal != SIGKILL)
-        return;
-    session->alteration.target_count = 0;
-    session_next(session);
-}
-
 static bool verdict(const struct sweep *sweep, struct error *err)
 {
     struct buffer reasons = {0};
@@ -204,7 +193,6 @@ static bool run_sweep(struct sweep *sweep, const struct sweep_request *request, 
         add_sweeper(sweep, candidate, request, deadline_ns);
     while (is_pending(sweep))
         run_once(sweep);
-    leave_whole_files(&sweep->session);
     session_close(&sweep->session);
 
     FOR_EACH (sweeper, sweep->sweepers) {

@@ -453,10 +453,14 @@ static bool sweep(struct sweeper *sweeper, struct terms grids, struct terms bloc
     struct attempt *own = attempt_for(sweeper, sweeper->limits.own, false);
     struct reply saved, first;
     if (!prepare(sweeper, &saved, &first)) {
-        settle(sweeper, own,
-               first.kind == REPLY_REFUSED || sweeper->session->error.kind ? POINT_SKIPPED
-                                                                           : POINT_FAILED,
-               sweeper->session->error.kind ? "the sweep was stopped" : first.reason);
+        if (sweeper->session->error.kind)
+            settle(sweeper, own, POINT_SKIPPED, "the sweep was stopped");
+        else if (first.kind == REPLY_REFUSED)
+            settle(sweeper, own, POINT_SKIPPED, first.reason);
+        else
+            settle(
+                sweeper, own, POINT_FAILED,
+                arena_printf(sweeper->arena, "the program's own launch failed (%s)", first.reason));
         return true;
     }
     const struct device *device = profile_device(sweeper->session->experiment->trace, saved.device);
@@ -475,7 +479,7 @@ static bool sweep(struct sweeper *sweeper, struct terms grids, struct terms bloc
     sweeper->changed_nothing = !checkable;
     if (!checkable) {
         fixed = "the launch changes no memory, so a wrong result would not show. Give the program "
-                "real data";
+                "real data, or choose a launch with --kernels ::NAME:INVOCATION";
     } else if (!set_standard(sweeper, &changed_host) && !sweeper->cut_short) {
         fixed = "the program's own launch gives another result each time, so a wrong result would "
                 "not show. Look for a race";

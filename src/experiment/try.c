@@ -10,6 +10,7 @@
 /* Rounds end when each side's times lie this close, as a share of the gain or of the time. */
 #define SHARE_OF_GAIN 0.25
 #define SHARE_OF_TIME 0.02
+#define LEAST_COST 0.2
 
 enum quantity {
     QUANTITY_KERNEL,
@@ -39,7 +40,6 @@ struct trial {
     struct execution checked, repeated, last; /* runs without a fix */
     struct copy_logs logs, repeated_logs;
     struct error stop; /* why no more runs can be made; its kind is 0 while they can */
-    bool fix_ran_last;
 };
 
 /* False if it had to be stopped; that ends the trial too unless a fix made it hang. */
@@ -60,7 +60,6 @@ static bool execute(struct trial *trial, struct execution *execution, const stru
                execution_finish(experiment, &started, lab_patience(experiment), &hang);
     if (!ran && !trial->stop.kind && (!tried || !lab_has_time(experiment, 0, &hang)))
         trial->stop = hang;
-    trial->fix_ran_last = tried != NULL;
     if (trial->stop.kind) {
         execution_discard(&started);
         return false;
@@ -248,15 +247,21 @@ static bool needs_round(const struct tried *tried, int fewest)
                                               fmax(SHARE_OF_TIME, fmin(gain, 1) * SHARE_OF_GAIN);
 }
 
+/* The time of a run with the fix, in runs without it. */
+static double cost_of(const struct trial *trial, const struct tried *tried)
+{
+    return fmax(LEAST_COST, 1 - tried->plan.saving_ns / (double)trial->experiment->run_ns);
+}
+
 static void run_rounds(struct trial *trial, int fewest)
 {
     struct experiment *experiment = trial->experiment;
     int64_t round_ns = 0;
     for (int round = 1; !trial->stop.kind; round++) {
-        int runs = 1;
+        double runs = 1;
         bool needed = false;
         FOR_EACH (tried, trial->fixes) {
-            runs += is_checked(*tried);
+            runs += is_checked(*tried) ? cost_of(trial, *tried) : 0;
             needed |= needs_round(*tried, fewest);
         }
         int64_t start_ns = monotonic_ns();
@@ -345,10 +350,13 @@ static void plan_fixes(struct trial *trial, unsigned *fixes, const struct copy_l
     }
 }
 
-/* Each fix needs a check and the fewest rounds, and so does the program as it is. */
+/* Each of the first fixes needs a check and the fewest rounds, and so does the program as it is. */
 static bool has_time_for(struct trial *trial, size_t fixes, struct error *err)
 {
-    return lab_has_time(trial->experiment, (1 + (int)fixes) * (1 + FEWEST_ROUNDS), err);
+    double runs = 1;
+    for (size_t i = 0; i < fixes; i++)
+        runs += cost_of(trial, trial->fixes.items[i]);
+    return lab_has_time(trial->experiment, runs * (1 + FEWEST_ROUNDS), err);
 }
 
 bool lab_try(struct experiment *experiment, struct fix_choice choice, int rounds, struct error *err)
@@ -375,8 +383,6 @@ bool lab_try(struct experiment *experiment, struct fix_choice choice, int rounds
         if (!trial.stop.kind)
             check(&trial, *tried);
     run_rounds(&trial, rounds);
-    if (trial.fix_ran_last)
-        execute(&trial, &trial.last, NULL, false);
 
     bool stored = store_trial(&trial, err);
     FOR_EACH (tried, trial.fixes)

@@ -79,6 +79,11 @@ class Kinds(experiments.StandinCase):
                 other, own = self.clean_sweep(kind, "--grid", "8")
                 self.assertEqual((other.status, own.rule), ("skipped", "own"))
                 self.assertIn(words, other.reason)
+                self.assertIn(words, self.umprof("diagnose", "--format", "csv", "last").stdout)
+
+    def test_a_librarys_kernel_with_shared_memory_keeps_its_block(self):
+        shapes = self.clean_sweep("library", "--grid", "2,8", "--block", "64,128")
+        self.assertEqual([(s.threads, s.status) for s in shapes], [(64, "skipped")] * 2 + [(128, "ok")] * 2)
 
     def test_the_filter_chooses_kernels(self):
         for flags, names in (((), ["stride_add"]), (("--kernels", "unchecked"), ["unchecked_add"]),
@@ -108,6 +113,15 @@ class Trouble(experiments.StandinCase):
     def test_a_script_does_not_go_on_after_a_crash(self):
         self.umprof("sweep", "--grid", "5", "sh", "-c", '"$0" fragile; echo $? >> statuses', self.subject)
         self.assertEqual((self.dir / "statuses").read_text().split(), ["0", "0"])
+
+    def test_a_second_process_that_waited_is_not_taken_for_the_next_run(self):
+        self.umprof("sweep", "--grid", "5,16", "sh", "-c", '"$0" fragile & "$0" fragile; wait', self.subject)
+        self.assertEqual([s.status for s in self.shapes()], ["ok", "failed", "ok"])
+
+    def test_a_launch_that_fails_by_itself_is_reported(self):
+        (shape,) = self.sweep("fragile 5 128", status=1)
+        self.assertEqual(shape.status, "failed")
+        self.assertIn("own launch failed", shape.reason)
 
     def test_what_cannot_be_relaunched_is_refused(self):
         for kind, words in (("cooperative", "cooperative"), ("graph", "graph"), ("nccl", "NCCL"),

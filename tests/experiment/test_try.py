@@ -1,8 +1,10 @@
 """`umprof try` and `umprof why` on the stand-in."""
 
+import fcntl
 import os
 import signal
 import subprocess
+import termios
 import time
 import unittest
 
@@ -134,6 +136,18 @@ class Why(Case):
         self.assertIn("interrupted", errors)
         self.assertEqual([(s.blocks, s.status) for s in self.shapes()], [(3, "ok"), (4, "ok")])
         self.assertEqual(self.results(), ["right"])
+        answer = " ".join(self.umprof("diagnose", "last").stdout.split())
+        self.assertIn("cut short", answer)
+        self.assertIn("last run was stopped", answer)
+
+    def test_a_program_that_opens_the_terminal_is_not_left_stopped(self):
+        master, terminal = os.openpty()
+        self.addCleanup(os.close, master)
+        self.addCleanup(os.close, terminal)
+        subprocess.run([self.program, "sweep", "--grid", "4", "sh", "-c", 'read -r word < /dev/tty; "$0" stride',
+                        self.subject], stdin=terminal, cwd=self.dir, env=self.env, capture_output=True, check=True,
+                       timeout=120, start_new_session=True, preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0))
+        self.assertEqual(self.results(), ["right"] * 2)
 
 
 if __name__ == "__main__":

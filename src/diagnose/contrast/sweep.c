@@ -272,6 +272,25 @@ static struct finding *launch_problem(const struct swept *kernel, struct finding
     return adopt(kernel, findings, &own);
 }
 
+/* Why no other shape was launched, as a clause that may be empty; NULL if one was. */
+static const char *why_alone(const struct swept *kernel)
+{
+    const char *reason = NULL;
+    FOR_EACH (member, kernel->all) {
+        if (is_own(member->point))
+            continue;
+        if (member->point->status != POINT_SKIPPED)
+            return NULL;
+        reason = reason ? reason : member->point->reason;
+    }
+    return reason ? reason : "";
+}
+
+static bool is_cut_short(const struct swept *kernel)
+{
+    return kernel->reader->study->run.status != RUN_COMPLETE;
+}
+
 static void describe_checks(const struct swept *kernel, struct finding *found)
 {
     struct arena *arena = kernel->arena;
@@ -295,6 +314,8 @@ static void describe_checks(const struct swept *kernel, struct finding *found)
     if (counts[POINT_FAILED] + counts[POINT_TIMEOUT])
         add_sentence(arena, &line, "%zu failed or timed out.",
                      counts[POINT_FAILED] + counts[POINT_TIMEOUT]);
+    if (is_cut_short(kernel))
+        add_sentence(arena, &line, "The sweep was cut short, so a faster shape may exist.");
     *LIST_PUSH(arena, found->details) = line;
 }
 
@@ -303,14 +324,17 @@ static void describe_sweep(const struct swept *kernel, bool faster, struct findi
     struct arena *arena = kernel->arena;
     const struct scaling *own = own_scaling(kernel);
     const struct point *best = faster ? kernel->best : kernel->own;
+    const char *alone = why_alone(kernel);
     *LIST_PUSH(arena, found->details) =
-        faster ? arena_printf(arena, "Best launch: %s, %s against %s with the program's own %s.",
-                              word_launch(best, arena), format_time(best->kernel_ns).text,
-                              format_time(kernel->own->kernel_ns).text,
-                              word_launch(kernel->own, arena))
-               : arena_printf(arena,
-                              "No launch shape is clearly faster than the program's own: %s, %s.",
-                              word_launch(best, arena), format_time(best->kernel_ns).text);
+        alone
+            ? arena_printf(arena, "No other launch shape was tried%s%s.", *alone ? ": " : "", alone)
+        : faster ? arena_printf(arena, "Best launch: %s, %s against %s with the program's own %s.",
+                                word_launch(best, arena), format_time(best->kernel_ns).text,
+                                format_time(kernel->own->kernel_ns).text,
+                                word_launch(kernel->own, arena))
+                 : arena_printf(arena,
+                                "No launch shape is clearly faster than the program's own: %s, %s.",
+                                word_launch(best, arena), format_time(best->kernel_ns).text);
     /* The other block sizes are in the scalings; one screen has room for these. */
     FOR_EACH (scaling, kernel->scalings) {
         if (!points_differing(scaling->first, kernel->own, ON_BLOCK) ||
@@ -320,7 +344,8 @@ static void describe_sweep(const struct swept *kernel, bool faster, struct findi
                 scaling->first->mode ? ", " : "", scaling->first->mode ? scaling->first->mode : "",
                 scaling->sentence);
     }
-    describe_checks(kernel, found);
+    if (!alone || is_cut_short(kernel))
+        describe_checks(kernel, found);
     add_figure(arena, found, "best_blocks", real_of(point_blocks(best)));
     add_figure(arena, found, "best_threads", real_of(point_threads(best)));
     if (own && isnan(figure_of(found, "knee_blocks")))
@@ -372,7 +397,8 @@ static void judge_swept(struct swept *kernel, struct findings *findings)
                             kernel->context.traced ? kernel->context.traced->short_name
                                                    : kernel_short_name(arena, name),
                             arena);
-    } else if (!faster && found->cause->fixed_by == VARY_LAUNCH) {
+    } else if (!faster && found->cause->fixed_by == VARY_LAUNCH && !why_alone(kernel) &&
+               !is_cut_short(kernel)) {
         add_sentence(arena, &found->gain_remark,
                      "Another launch shape alone gains nothing: the kernel or its problem size "
                      "must change too.");

@@ -330,6 +330,10 @@ static bool run(void)
     if (is("two"))
         return adds(&stride_add, 2, 128, N, 1) &&
                (launch(&unchecked_add, N / 128, 128), holds(y, N, 3));
+    if (is("library")) {
+        stride_add = (struct CUfunc_st){"cub::DeviceSelectSweepKernel", stride_add_body, 3, 256};
+        return adds(&stride_add, 2, 128, N, 1);
+    }
     if (is("image") || is("tiled"))
         return is("image") ? adds_in_plane(&image_add, (SIDE - 3) * (SIDE - 3))
                            : adds_in_plane(&tiled_add, SIDE * SIDE);
