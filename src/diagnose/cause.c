@@ -27,14 +27,22 @@ const char *cause_counters(struct arena *arena)
     return buffer_keep(&text, arena);
 }
 
+static const struct remedy *remedy_for(const struct run_facts *run, bool library,
+                                       const struct fix *fix)
+{
+    if (library && run->is_python && fix->python_library.advice)
+        return &fix->python_library;
+    if (library && fix->library.advice)
+        return &fix->library;
+    if (run->is_python && fix->pytorch.advice && uses_pytorch(run))
+        return &fix->pytorch;
+    return run->is_python && fix->python.advice ? &fix->python : &fix->cuda;
+}
+
 void set_fix(const struct subject *on, struct finding *found, const struct fix *fix)
 {
     bool python = on->run->is_python, library = on->kernel && is_library_kernel(on->kernel);
-    const struct remedy *remedy = library && python && fix->python_library.advice
-                                      ? &fix->python_library
-                                  : library && fix->library.advice ? &fix->library
-                                  : python && fix->python.advice   ? &fix->python
-                                                                   : &fix->cuda;
+    const struct remedy *remedy = remedy_for(on->run, library, fix);
     found->advice = remedy->advice;
     found->code = python && remedy->place == IN_HOST_FUNCTION ? NULL : remedy->code;
     if (library && (remedy->place == IN_KERNEL || remedy->place == AT_FILE_SCOPE)) {

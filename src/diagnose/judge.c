@@ -232,15 +232,18 @@ static void join_small_kernels(const struct run_facts *run, struct findings *all
             all->items[kept++] = *found;
             continue;
         }
+        /* A kernel of the set-up has no part in the gain. */
+        if (time_of(found) == 0)
+            continue;
         add_finding(&all->items[lead], found);
         joined[lead]++;
     }
     all->count = kept;
     for (size_t i = first; i < kept; i++) {
         if (joined[i])
-            add_sentence(arena, &all->items[i].evidence,
-                         "The same holds for %zu more kernel%s, which the gain includes.",
-                         joined[i], PLURAL(joined[i]));
+            add_sentence(arena, &all->items[i].evidence, "The same holds for %zu more kernel%s%s.",
+                         joined[i], PLURAL(joined[i]),
+                         all->items[i].gain_kind ? ", which the gain includes" : "");
     }
 }
 

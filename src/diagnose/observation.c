@@ -19,9 +19,8 @@ static void add_run_notes(struct diagnosis *diagnosis, const struct run_facts *r
         unified->paging.wait_ns < run->kernel_ns * NOTABLE_SHARE)
         add_note(diagnosis, arena,
                  "The GPU page faults of %s add up to %s, but only %s of that overlaps a kernel, "
-                 "and it delays the kernels by about %s.",
-                 run->name, TIME(unified->all_fault_ns), TIME(unified->paging.fault_ns),
-                 TIME(unified->paging.wait_ns));
+                 "and it hardly delays the kernels.",
+                 run->name, TIME(unified->all_fault_ns), TIME(unified->paging.fault_ns));
     if (run->api.context_call && run->api.context_ns > run->busy_ns && !run->startup.what &&
         profile->run.origin == ORIGIN_IMPORT)
         add_note(diagnosis, arena,

@@ -99,6 +99,9 @@
 /* Kernels that overlap this many deep share the GPU on purpose. */
 #define CONCURRENT_DEPTH 1.5
 
+/* A thread can have no more registers, so a kernel with this many spills the rest. */
+#define MOST_REGISTERS 255
+
 /* Access patterns. */
 
 /* A stride of two uses half of each sector; a misaligned sweep still uses 80 %. */

@@ -41,8 +41,12 @@ static void word_gain(struct finding *found, struct arena *arena)
     static const char *const openings[] = {
         [GAIN_ESTIMATE] = "By estimate", [GAIN_BOUND] = "At most", [GAIN_MEASURED] = "Measured"};
     bool says_kernel = found->kernel_gain.ratio != 1 || found->gain_kind == GAIN_MEASURED;
-    const char *kernel =
-        says_kernel ? change_words("kernel time", &found->kernel_gain, arena) : NULL;
+    struct gain of_kernels = found->kernel_gain;
+    /* The sum of kernels that overlap, or that run outside the span too, can exceed the span. */
+    if (found->gain_kind != GAIN_MEASURED && known(found->total_gain.now_ns) &&
+        of_kernels.now_ns > found->total_gain.now_ns)
+        of_kernels.now_ns = of_kernels.best_ns = UNKNOWN;
+    const char *kernel = says_kernel ? change_words("kernel time", &of_kernels, arena) : NULL;
     const char *total = change_words("the time end to end", &found->total_gain, arena);
     found->outlook = NULL;
     if (found->gain_kind && (kernel || total))

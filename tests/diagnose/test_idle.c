@@ -47,7 +47,111 @@ static void python_programs_get_python_advice(void **state)
     const struct finding *found =
         first_of(prepare_steps(5 * MS, true, LANGUAGE_PYTHON), "host-bound");
     assert_string_equal(found->language, "python");
-    assert_contains(found->code, "num_workers");
+    assert_contains(found->code, "cupy");
+}
+
+static void only_pytorch_programs_get_pytorch_code(void **state)
+{
+    (void)state;
+    const char *const kernels[][2] = {{"at::native::elementwise_kernel<128>()", "torch.compile"},
+                                      {"ampere_sgemm_32x32_nn", "torch.compile"},
+                                      {"cupy_add__float32_float32_float32", "cupy.fuse"},
+                                      {"cudapy::__main__::step()", "Numba"}};
+    for (size_t i = 0; i < COUNT_OF(kernels); i++) {
+        start_program();
+        set_property(PROPERTY_LANGUAGE, LANGUAGE_PYTHON);
+        for (int step = 0; step < 200; step++) {
+            launch(kernels[i][0], 2 * US);
+            compute(20 * US);
+        }
+        assert_contains(first_of(diagnose_one(), "launch-overhead")->code, kernels[i][1]);
+    }
+}
+
+static void overlap_is_advised_only_to_a_host_that_waits(void **state)
+{
+    (void)state;
+    assert_contains(first_of(prepare_steps(MS, true, NULL), "host-bound")->advice, "launch first");
+    const struct finding *found = first_of(prepare_steps(1800 * US, false, NULL), "host-bound");
+    assert_contains(found->advice, "more threads");
+    assert_contains(found->outlook, "Overlap alone gains almost nothing");
+}
+
+static void loading_code_in_each_step_is_no_start_up(void **state)
+{
+    (void)state;
+    start_program();
+    for (int step = 0; step < 20; step++) {
+        call("cuModuleLoadData", 2 * MS);
+        launch("work()", MS);
+        synchronize();
+        call("cuModuleUnload", MS);
+    }
+    const struct finding *found = first_of(diagnose_one(), "host-bound");
+    assert_contains(found->advice, "once");
+    assert_near(found->total_gain.ratio, 4, 0.05);
+}
+
+static struct diagnosis compile_then_loop(int64_t blocks)
+{
+    start_program();
+    record(called(ACTIVITY_OVERHEAD, "JIT compilation"), program.now, 136 * MS, UNKNOWN, UNKNOWN);
+    compute(136 * MS);
+    for (int step = 0; step < 20; step++)
+        launch_blocks("work()", blocks, MS);
+    return diagnose_one();
+}
+
+static void compiling_once_follows_a_problem_of_the_loop(void **state)
+{
+    (void)state;
+    assert_first(compile_then_loop(8000), "startup");
+    assert_first(compile_then_loop(2), "too-few-threads");
+}
+
+static struct diagnosis set_up_then_loop(int64_t blocks)
+{
+    start_program();
+    launch_blocks("fill()", blocks, 30 * MS);
+    for (int step = 0; step < 20; step++)
+        launch_blocks("work()", blocks, MS);
+    return diagnose_one();
+}
+
+static void a_kernel_of_the_set_up_is_not_the_subject(void **state)
+{
+    (void)state;
+    assert_string_equal(first_of(set_up_then_loop(8000), "cannot-tell")->kernel, "work()");
+    const struct finding *found = first_of(set_up_then_loop(2), "too-few-threads");
+    assert_string_equal(found->kernel, "work()");
+    assert_near(found->kernel_gain.now_ns, 20 * MS, 0.01);
+}
+
+static void allocations_inside_thrust_get_their_own_advice(void **state)
+{
+    (void)state;
+    start_program();
+    for (int step = 0; step < 30; step++) {
+        call("cudaMalloc", 200 * US);
+        launch("cub::DeviceReduceKernel<float>()", 100 * US);
+        wait_in("cudaFree", 100 * US);
+    }
+    assert_contains(first_of(diagnose_one(), "allocation-overhead")->advice, "caching allocator");
+}
+
+static void a_flag_that_returns_makes_no_round_trip(void **state)
+{
+    (void)state;
+    for (int64_t back = 4; back <= 64 * MIB; back *= 16 * MIB) {
+        start_program();
+        for (int step = 0; step < 20; step++) {
+            copy(DIRECTION_HTOD, MEMORY_PINNED, 64 * MIB, 3 * MS);
+            launch("work()", 100 * US);
+            copy(DIRECTION_DTOH, MEMORY_PINNED, back, back > 4 ? 3 * MS : 2 * US);
+        }
+        assert_int_equal(first_of(diagnose_one(), "copy-dominated")->gain_kind,
+                         back > 4 ? GAIN_ESTIMATE : GAIN_BOUND);
+    }
 }
 
 static void a_slow_query_in_the_loop_is_named(void **state)
@@ -371,6 +475,13 @@ int main(void)
     const struct CMUnitTest tests[] = {
         BENCH_TEST(host_work_counts_only_while_the_gpu_is_idle),
         BENCH_TEST(python_programs_get_python_advice),
+        BENCH_TEST(only_pytorch_programs_get_pytorch_code),
+        BENCH_TEST(overlap_is_advised_only_to_a_host_that_waits),
+        BENCH_TEST(loading_code_in_each_step_is_no_start_up),
+        BENCH_TEST(compiling_once_follows_a_problem_of_the_loop),
+        BENCH_TEST(a_kernel_of_the_set_up_is_not_the_subject),
+        BENCH_TEST(allocations_inside_thrust_get_their_own_advice),
+        BENCH_TEST(a_flag_that_returns_makes_no_round_trip),
         BENCH_TEST(a_slow_query_in_the_loop_is_named),
         BENCH_TEST(one_pause_is_a_stage_only_between_a_download_and_an_upload),
         BENCH_TEST(set_up_does_not_outrank_an_idle_loop),

@@ -1,5 +1,7 @@
 /* The limits of kernels from a plain trace, from names and from partial sets of counters. Whole
  * sets are in test_textbook.c. */
+#include <string.h>
+
 #include "tests/diagnose/made_run.h"
 
 #define OF_PEAK(unit) unit ".avg.pct_of_peak_sustained_elapsed"
@@ -42,6 +44,8 @@ static struct diagnosis family(const char *name, int64_t percent, bool python)
         ingest_property(bench.ingest, PROPERTY_LANGUAGE, LANGUAGE_PYTHON);
     for (int64_t shape = 0; shape < 12; shape++)
         add_totals(shaped(name, 4000 + shape, 256), 1, percent * MS, UNKNOWN);
+    if (python && !strstr(name, "cupy"))
+        add_totals(shaped(ADD, 1, 256), 1, US, UNKNOWN);
     add_totals(shaped("own()", 100000, 256), 1, 12 * (100 - percent) * MS, UNKNOWN);
     return diagnose_one();
 }
@@ -173,6 +177,54 @@ static void doubles_are_a_suspicion_where_they_are_slow(void **state)
     assert_lacks(doubles_on(0), &cause_double_precision);
 }
 
+static struct diagnosis passes(int count, int64_t calls_of_last)
+{
+    static const char *const names[] = {"scale()", "shift()", "clamp()"};
+    begin();
+    for (int i = 0; i < count; i++) {
+        int64_t calls = i == count - 1 ? calls_of_last : 10;
+        add_totals(shaped(names[i], 100000, 256), calls, calls * MS, UNKNOWN);
+        add_counter(DRAM_PERCENT, 80);
+    }
+    return diagnose_one();
+}
+
+static void saturated_memory_has_an_estimate_only_where_kernels_can_be_fused(void **state)
+{
+    (void)state;
+    const struct finding *lone = first(passes(1, 10));
+    assert_int_equal(lone->gain_kind, GAIN_UNKNOWN);
+    assert_contains(lone->outlook, "at most 1.25x");
+    struct diagnosis chain = passes(3, 10);
+    assert_int_equal(chain.findings.count, 1);
+    assert_float_equal((float)first(chain)->kernel_gain.ratio, 3, 0.01);
+    assert_int_equal(first(passes(2, 7))->gain_kind, GAIN_UNKNOWN);
+}
+
+static const char *advice_for_registers(int64_t local_bytes)
+{
+    struct activity kernel = shaped("work()", 100000, 256);
+    kernel.registers = 255;
+    kernel.local_bytes = local_bytes;
+    begin();
+    add_totals(kernel, 1, MS, UNKNOWN);
+    return finding_with(diagnose_one(), &cause_low_occupancy)->advice;
+}
+
+static void a_kernel_that_spills_is_not_asked_to_cap_its_registers(void **state)
+{
+    (void)state;
+    assert_contains(advice_for_registers(0), "Cap the registers");
+    assert_contains(advice_for_registers(200), "split the kernel");
+}
+
+static void wider_loads_are_not_advised_where_memory_is_idle(void **state)
+{
+    (void)state;
+    assert_contains(first(use(1, 30, 55))->advice, "independent chains");
+    assert_contains(first(use(40, 30, 20))->advice, "more bytes in flight");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -185,6 +237,9 @@ int main(void)
         BENCH_TEST(lanes_without_a_thread_do_not_diverge),
         BENCH_TEST(instructions_weigh_kernels_that_have_no_time),
         BENCH_TEST(doubles_are_a_suspicion_where_they_are_slow),
+        BENCH_TEST(saturated_memory_has_an_estimate_only_where_kernels_can_be_fused),
+        BENCH_TEST(a_kernel_that_spills_is_not_asked_to_cap_its_registers),
+        BENCH_TEST(wider_loads_are_not_advised_where_memory_is_idle),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -42,6 +42,10 @@ class PyTorch(Case):
                 self.assertAlmostEqual(ratio(first) / (self.span(slow) / self.span(twin)), 1, delta=0.25)
                 self.assertNotEqual(self.first(twin)["fix"], first["fix"])
 
+    def test_a_gain_gives_no_kernel_time_above_the_time_end_to_end(self):
+        gain = self.first(PYTORCH / "fp32.umspool")["gain"]
+        self.assertLessEqual(gain["kernel_now_ns"], gain["total_now_ns"])
+
     def test_the_idle_time_of_a_slow_loader_is_under_its_range(self):
         run = PYTORCH / "slow_loader.umspool"
         self.assertIn('NVTX range "load"', self.first(run)["evidence"])

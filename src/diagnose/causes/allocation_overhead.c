@@ -1,6 +1,7 @@
 /* Memory is allocated, freed or pinned again and again. */
 #include <string.h>
 
+#include "base/text.h"
 #include "diagnose/causes/shared/idle.h"
 
 static const struct fix reuse = {
@@ -11,12 +12,19 @@ static const struct fix reuse = {
              "for (int step = 0; step < steps; step++)\n"
              "    kernel<<<blocks, threads>>>(n, d_x, d_y);\n"
              "cudaFree(d_y);"},
-    .python = {"Let the framework's memory pool keep its blocks: do not call empty_cache() or "
-               "free_all_blocks() in the loop. Create arrays before the loop, and reuse them.",
-               IN_PYTHON,
-               "out = torch.empty_like(x)  # once\n"
-               "for step in range(steps):\n"
-               "    torch.add(x, y, out=out)"},
+    .python =
+        {"Create arrays before the loop, and reuse them. Numba allocates for each NumPy array "
+         "that a kernel gets. With CuPy, do not call free_all_blocks() in the loop.",
+         IN_PYTHON,
+         "out = cupy.empty_like(x)  # once; Numba: cuda.device_array_like(x)\n"
+         "for step in range(steps):\n"
+         "    cupy.add(x, y, out=out)"},
+    .pytorch = {"Let the memory pool keep its blocks: do not call empty_cache() in the loop. "
+                "Create arrays before the loop, and reuse them.",
+                IN_PYTHON,
+                "out = torch.empty_like(x)  # once\n"
+                "for step in range(steps):\n"
+                "    torch.add(x, y, out=out)"},
 };
 
 static const struct fix pin_once = {
@@ -26,8 +34,10 @@ static const struct fix pin_once = {
              "for (int step = 0; step < steps; step++)\n"
              "    cudaMemcpyAsync(d_x, x, bytes, cudaMemcpyHostToDevice, stream);"},
     .python = {"Pinning memory is slow. Pin one buffer before the loop, and reuse it.", IN_PYTHON,
-               "staging = torch.empty(shape, pin_memory=True)  # once\n"
-               "x = staging.copy_(batch).to(\"cuda\", non_blocking=True)"},
+               "staging = cupyx.empty_pinned(shape)  # once; Numba: cuda.pinned_array(shape)"},
+    .pytorch = {"Pinning memory is slow. Pin one buffer before the loop, and reuse it.", IN_PYTHON,
+                "staging = torch.empty(shape, pin_memory=True)  # once\n"
+                "x = staging.copy_(batch).to(\"cuda\", non_blocking=True)"},
 };
 
 static const struct fix keep_pool = {
@@ -44,6 +54,24 @@ static const struct fix keep_streams = {
     .cuda = {"Create the streams once, before the loop, and reuse them.", IN_HOST_FUNCTION,
              "cudaStreamCreate(&stream);  // once"},
 };
+
+/* A library may allocate where the program's source shows no allocation. */
+static void advise_on_libraries(const struct subject *on, struct finding *found)
+{
+    const char *library = NULL;
+    FOR_EACH (kernel, on->run->kernels)
+        library = library || !(kernel->in_span > 0) ? library : kernel->kind.library;
+    if (!library || on->run->is_python)
+        return;
+    if (text_equal(library, "Thrust") || text_equal(library, "CUB"))
+        add_sentence(on->arena, &found->advice,
+                     "Thrust allocates for each device_vector, and inside sort, reduce and scan: "
+                     "pass thrust::cuda::par(allocator) with a caching allocator, or call CUB "
+                     "with one buffer.");
+    else
+        add_sentence(on->arena, &found->advice,
+                     "Create the handles, plans and work space of %s once too.", library);
+}
 
 static bool test_run(const struct subject *on, struct finding *found)
 {
@@ -70,6 +98,8 @@ static bool test_run(const struct subject *on, struct finding *found)
     add_figure(on->arena, found, "allocation_ns", idle->allocation_ns);
     add_figure(on->arena, found, "allocations", idle->allocations);
     set_fix(on, found, pins ? &pin_once : streams ? &keep_streams : pools ? &keep_pool : &reuse);
+    if (!pins && !streams && !pools)
+        advise_on_libraries(on, found);
     found->sites = sites_of_parts(on, PART(PART_ALLOCATING));
     return true;
 }

@@ -6,6 +6,8 @@
 /* Fusing a chain of elementwise kernels leaves about this share of their time. */
 #define FUSED_REMAINING 0.5
 
+#define PROPORTIONAL "No estimate: the time is proportional to the bytes that the fix leaves."
+
 static const struct fix fuse = {
     .cuda = {"Only moving fewer bytes helps much: fuse kernels that pass over the "
              "same data, or use a narrower type.",
@@ -55,6 +57,38 @@ static bool streams(const struct kernel_facts *kernel)
            (isnan(limit.share) || (limit.unit == UNIT_DRAM && limit.share >= NEAR_LIMIT_SHARE));
 }
 
+static bool is_at_limit(const struct kernel_facts *kernel)
+{
+    struct limit limit = limit_of(kernel);
+    return kernel->counters.dram_share >= SATURATED_SHARE ||
+           (limit.unit == UNIT_DRAM && limit.share >= NEAR_LIMIT_SHARE);
+}
+
+/* Own kernels at the limit that run equally often with as many threads likely pass over the same
+ * data in each step. */
+static bool is_in_chain(const struct kernel_facts *kernel, const struct kernel_facts *longest)
+{
+    return longest && is_at_limit(longest) && !is_library_kernel(longest) && is_at_limit(kernel) &&
+           is_judged(kernel) && !is_library_kernel(kernel) && kernel->in_span > 0 &&
+           kernel->calls >= LEAST_STEPS - 1 && kernel->calls == longest->calls &&
+           kernel->blocks * kernel->threads == longest->blocks * longest->threads;
+}
+
+/* How many kernels fusing would join with the main one, and their time in the span. */
+static double chain_of(const struct run_facts *run, double *ns)
+{
+    const struct kernel_facts *longest = main_kernel(run);
+    double count = 0;
+    *ns = 0;
+    FOR_EACH (kernel, run->kernels) {
+        if (is_in_chain(kernel, longest)) {
+            count++;
+            *ns += kernel->total_ns * kernel->in_span;
+        }
+    }
+    return count;
+}
+
 static bool test_run(const struct subject *on, struct finding *found)
 {
     struct family family = family_of(on, streams);
@@ -67,10 +101,29 @@ static bool test_run(const struct subject *on, struct finding *found)
     weigh_family(&family, found, chain ? FUSED_REMAINING : NAN);
     if (family.longest.kernel->counters.dram_share >= SATURATED_SHARE)
         found->confidence = CONFIDENCE_HIGH;
-    found->gain_remark =
-        chain ? "That is if fusing halves their bytes. The time falls in step with the bytes."
-              : "The time falls in step with the bytes.";
+    found->gain_remark = chain ? "That is if fusing halves their bytes." : PROPORTIONAL;
     return true;
+}
+
+static void estimate_gain(const struct subject *on, struct finding *found, double share)
+{
+    const struct kernel_facts *kernel = on->kernel;
+    double own_ns = kernel->total_ns * kernel->in_span, chain_ns;
+    double chain = kernel == main_kernel(on->run) ? chain_of(on->run, &chain_ns) : 0;
+    if (chain < 2) {
+        found->stake_ns = integer_of(own_ns * fmax(0, 1 - share / REACHABLE_MEMORY_SHARE));
+        add_sentence(on->arena, &found->gain_remark,
+                     PROPORTIONAL " With the same bytes, the kernel can gain at most %s.",
+                     RATIO(1 / share));
+        return;
+    }
+    add_sentence(on->arena, &found->evidence,
+                 "%s kernels at this limit run equally often, with as many threads.", COUNT(chain));
+    found->extent_ns = integer_of(chain_ns);
+    found->stake_ns = integer_of(chain_ns - own_ns);
+    found->kernel_gain = gain_of(chain_ns, own_ns);
+    set_total_gain(on, found, GAIN_ESTIMATE, (chain_ns - own_ns) / or_else(on->run->depth, 1));
+    found->gain_remark = "That is if they use the same data, and are fused into one.";
 }
 
 static bool test_kernel(const struct subject *on, struct finding *found)
@@ -78,14 +131,13 @@ static bool test_kernel(const struct subject *on, struct finding *found)
     const struct kernel_facts *kernel = on->kernel;
     double peak = kernel->device.peak_bandwidth, share = kernel->counters.dram_share;
     double bytes = implied_bytes(on->run);
-    struct limit limit = limit_of(kernel);
     bool measured = !isnan(share);
     if (!measured)
         share = share_of(rate_of(bytes, kernel->mean_ns), peak);
-    bool at_limit = measured ? limit.unit == UNIT_DRAM && limit.share >= NEAR_LIMIT_SHARE
-                             : share >= NEAR_LIMIT_SHARE && share <= 1;
-    if (!(at_limit || (measured && share >= SATURATED_SHARE)) || !is_judged(kernel) ||
-        is_in_major_family(on, streams))
+    bool at_limit = measured ? is_at_limit(kernel) : share >= NEAR_LIMIT_SHARE && share <= 1;
+    const struct kernel_facts *longest = main_kernel(on->run);
+    bool in_its_chain = kernel != longest && is_in_chain(kernel, longest);
+    if (!at_limit || !is_judged(kernel) || is_in_major_family(on, streams) || in_its_chain)
         return false;
     add_sentence(on->arena, &found->headline, "%s %s device memory, so more blocks cannot help.",
                  kernel->short_name,
@@ -99,14 +151,10 @@ static bool test_kernel(const struct subject *on, struct finding *found)
         add_sentence(on->arena, &found->evidence, "%s %s, %s of the memory's peak of %s.",
                      measured ? "It moves" : "That is", RATE(share * peak), SHARE(share),
                      RATE(peak));
-    else
-        add_sentence(on->arena, &found->evidence, "It uses %s of the memory's peak.", SHARE(share));
     add_figure(on->arena, found, "share_of_peak", share);
     set_fix(on, found, fix_for(kernel));
     weigh_limit(on, found, (struct limit){UNIT_DRAM, share}, measured);
-    set_kernel_gain(on, found, GAIN_ESTIMATE, fmin(1, share / REACHABLE_MEMORY_SHARE));
-    found->gain_remark =
-        "That is for tuning alone. Beyond it, the time falls in step with the bytes.";
+    estimate_gain(on, found, share);
     found->clause =
         arena_printf(on->arena, "it %s device memory, at %s of the peak",
                      share >= SATURATED_SHARE ? "saturates" : "is near the limit of", SHARE(share));

@@ -73,7 +73,7 @@ static bool test_kernel(const struct subject *on, struct finding *found)
             : limit.unit == UNIT_L2 ? &reuse_in_block
                                     : &uniform_constants);
     if (is_library_kernel(kernel)) {
-        found->gain_remark = "The time falls in step with the data.";
+        found->gain_remark = "The time is proportional to the data.";
         return true;
     }
     set_kernel_gain(on, found, GAIN_ESTIMATE,

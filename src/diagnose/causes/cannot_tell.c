@@ -150,7 +150,7 @@ static void ask_for_counters(const struct subject *on, struct finding *found)
 
 static bool test_run(const struct subject *on, struct finding *found)
 {
-    struct subject top = {on->run, on->run->kernels.items, on->arena};
+    struct subject top = {on->run, main_kernel(on->run), on->arena};
     if (on->run->unseen) {
         describe_unseen(on, found);
         return true;

@@ -7,7 +7,10 @@ static const struct fix fewer_collectives = {
          "Check which links NCCL uses. A collective also waits for the slowest rank, so compare "
          "the ranks.",
          IN_SHELL, "nvidia-smi topo -m\nNCCL_DEBUG=INFO ./your-program"},
-    .python =
+    .python = {"Send less often and in larger messages, and check which links NCCL uses "
+               "(NCCL_DEBUG=INFO). A collective also waits for the slowest rank, so compare the "
+               "ranks."},
+    .pytorch =
         {"Exchange gradients less often or in a smaller type, and check which links NCCL uses "
          "(NCCL_DEBUG=INFO). A collective also waits for the slowest rank, so compare the "
          "ranks.",
@@ -23,8 +26,7 @@ static const struct fix direct_copies = {
          IN_HOST_FUNCTION,
          "cudaDeviceEnablePeerAccess(1, 0);\n"
          "cudaMemcpyPeerAsync(d_y, 1, d_x, 0, bytes, stream);"},
-    .python = {"Keep each array on the GPU that uses it, and move only what changed, with "
-               "non_blocking=True."},
+    .python = {"Keep each array on the GPU that uses it, and move only what changed."},
 };
 
 struct traffic {
@@ -93,8 +95,9 @@ static bool test_run(const struct subject *on, struct finding *found)
     double hidden_ns = fmin(ns, run->time->main->judged.parts[PART_KERNELS] +
                                     run->time->main->judged.parts[PART_GRAPHS]);
     set_total_gain(on, found, GAIN_BOUND, ns);
-    add_sentence(on->arena, &found->gain_remark, "Overlap alone gains at most %s.",
-                 RATIO(share_of(run->span_ns, run->span_ns - hidden_ns)));
+    if (hidden_ns < ns)
+        add_sentence(on->arena, &found->gain_remark, "Overlap alone gains %s.",
+                     bound_words(on, hidden_ns));
     return true;
 }
 

@@ -41,12 +41,15 @@ static const struct fix use_tensor_cores = {
     .cuda = {"Let the library use the tensor cores, if 10 bits of mantissa are enough: call "
              "cublasSetMathMode(handle, CUBLAS_TF32_TENSOR_OP_MATH) on Ampere or later, or "
              "cublasGemmEx with 16-bit inputs."},
-    .python = {"Use the tensor cores, with mixed precision or TF32, and check that the results are "
-               "still good enough.",
-               IN_PYTHON,
-               "with torch.autocast(\"cuda\", dtype=torch.bfloat16):  # float16 before Ampere\n"
-               "    loss = model(batch)\n"
-               "# or keep FP32 tensors: torch.set_float32_matmul_precision(\"high\")"},
+    .python = {"Use the tensor cores, with 16-bit arrays or the framework's setting for TF32, and "
+               "check that the results are still good enough."},
+    .pytorch =
+        {"Use the tensor cores, with mixed precision or TF32, and check that the results are "
+         "still good enough.",
+         IN_PYTHON,
+         "with torch.autocast(\"cuda\", dtype=torch.bfloat16):  # float16 before Ampere\n"
+         "    loss = model(batch)\n"
+         "# or keep FP32 tensors: torch.set_float32_matmul_precision(\"high\")"},
 };
 
 static const struct fix cupy_tf32 = {
@@ -76,7 +79,7 @@ static void find_unused_tensor_cores(const struct family *family, struct finding
     add_sentence(on->arena, &found->headline, "FP32 %s%s %s.", family_words(family),
                  has_them ? " without tensor cores" : "", family_share(family));
     found->clause = "it multiplies matrices without tensor cores";
-    bool cupy = uses_library(on->run, "CuPy") && !uses_library(on->run, "PyTorch");
+    bool cupy = uses_library(on->run, "CuPy") && !uses_pytorch(on->run);
     set_fix(on, found, !has_them ? &less_arithmetic : cupy ? &cupy_tf32 : &use_tensor_cores);
     double gain =
         device->cc_minor == 0 && device->cc_major >= AMPERE && device->cc_major <= BLACKWELL
@@ -100,7 +103,7 @@ static void find_busy_tensor_cores(const struct family *family, struct finding *
     found->clause = "it multiplies matrices on the tensor cores";
     set_fix(on, found, &less_arithmetic);
     weigh_family(family, found, NAN);
-    found->gain_remark = "The time falls in step with the arithmetic.";
+    found->gain_remark = "The time is proportional to the arithmetic.";
     found->expect = "It shows how busy the tensor cores and device memory are.";
 }
 
@@ -130,14 +133,15 @@ static bool test_kernel(const struct subject *on, struct finding *found)
                  SHARE(limit.share));
     weigh_limit(on, found, limit, true);
     if (busy[UNIT_TENSOR] < IDLE_TENSOR_SHARE &&
-        fmax(busy[UNIT_FP32], busy[UNIT_FP16]) >= LATENCY_HIDDEN_ISSUE)
+        fmax(busy[UNIT_FP32], busy[UNIT_FP16]) >= LATENCY_HIDDEN_ISSUE &&
+        limit.unit != UNIT_MULTIPLY)
         add_sentence(on->arena, &found->evidence,
                      "The tensor cores are unused. If it multiplies matrices, a library can use "
                      "them.");
     add_figure(on->arena, found, "share_of_peak", limit.share);
     set_fix(on, found, &fewer_instructions);
-    found->gain_remark = "The time falls in step with the instructions, and counters cannot show "
-                         "how many of them are needed.";
+    found->gain_remark = "No estimate: the time is proportional to the instructions, and counters "
+                         "cannot show how many of them are needed.";
     if (busy[UNIT_DRAM] >= SOME_TRAFFIC)
         add_sentence(on->arena, &found->gain_remark, "Device memory allows at most %s.",
                      RATIO(1 / busy[UNIT_DRAM]));

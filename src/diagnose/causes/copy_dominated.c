@@ -7,19 +7,27 @@
 #define LOOP_COPY_SHARE 0.35
 /* Enough for an upload, a kernel and a download at once. */
 #define PIPELINE_STREAMS 3.0
+/* A direction with less of the copies' time carries only flags or parameters. */
+#define LEAST_DIRECTION_SHARE 0.01
 
-static const char python_resident_code[] = "x = x.to(\"cuda\")  # once, before the loop\n"
-                                           "for step in range(steps):\n"
-                                           "    x = model(x)  # no .cpu() or .numpy() here";
-#define PYTHON_RESIDENT                                                                      \
-    .python = {"Keep the arrays on the GPU between steps, and bring back only the results.", \
-               IN_PYTHON, python_resident_code}
-#define PYTHON_PINNED                                                                              \
-    .python = {"Keep the arrays on the GPU between steps. Pin what must move (pin_memory=True in " \
-               "a DataLoader), and copy it with non_blocking=True.",                               \
-               IN_PYTHON,                                                                          \
-               "batch = batch.pin_memory()  # once, or by the DataLoader\n"                        \
-               "x = batch.to(\"cuda\", non_blocking=True)"}
+static const char python_resident_code[] =
+    "x = cupy.asarray(x)  # once, before the loop; Numba: cuda.to_device(x)\n"
+    "for step in range(steps):\n"
+    "    x = update(x)  # no .get() and no NumPy arrays here";
+static const char pytorch_resident_code[] = "x = x.to(\"cuda\")  # once, before the loop\n"
+                                            "for step in range(steps):\n"
+                                            "    x = model(x)  # no .cpu() or .numpy() here";
+#define RESIDENT_ADVICE "Keep the arrays on the GPU between steps, and bring back only the results."
+#define PYTHON_PINNED                                                                       \
+    .python = {RESIDENT_ADVICE " Pin what must move, with cupyx.empty_pinned or Numba's "   \
+                               "cuda.pinned_array.",                                        \
+               IN_PYTHON, python_resident_code},                                            \
+    .pytorch = {                                                                            \
+        "Keep the arrays on the GPU between steps. Pin what must move (pin_memory=True in " \
+        "a DataLoader), and copy it with non_blocking=True.",                               \
+        IN_PYTHON,                                                                          \
+        "batch = batch.pin_memory()  # once, or by the DataLoader\n"                        \
+        "x = batch.to(\"cuda\", non_blocking=True)"}
 
 static const char keep_resident_code[] =
     "cudaMemcpy(d_x, x, bytes, cudaMemcpyHostToDevice);  // once\n"
@@ -31,10 +39,11 @@ static const char pinned_code[] = "cudaMallocHost(&x, bytes);  // in place of ma
                                   "cudaMemcpyAsync(d_x, x, bytes, cudaMemcpyHostToDevice, stream);";
 
 static const struct fix keep_resident = {
-    .cuda = {"The copies are about as fast as they can be. Make fewer: "
+    .cuda = {"Pinning cannot make these copies faster. Make fewer: "
              "keep the data on the GPU between kernels, or overlap the rest on streams.",
              IN_HOST_FUNCTION, keep_resident_code},
-    PYTHON_RESIDENT,
+    .python = {RESIDENT_ADVICE, IN_PYTHON, python_resident_code},
+    .pytorch = {RESIDENT_ADVICE, IN_PYTHON, pytorch_resident_code},
 };
 
 static const struct fix explicit_copies = {
@@ -77,7 +86,8 @@ static const struct fix one_copy = {
              "cudaMemcpy(d_x, x, bytes, cudaMemcpyHostToDevice);"},
     .python = {"The copies are so small that each costs its latency. Stack the pieces, and move "
                "them at once.",
-               IN_PYTHON, "x = torch.stack(pieces).to(\"cuda\")"},
+               IN_PYTHON,
+               "x = torch.stack(pieces).to(\"cuda\")  # CuPy: cupy.asarray(numpy.stack(pieces))"},
 };
 
 static const struct fix pipeline = {
@@ -88,11 +98,13 @@ static const struct fix pipeline = {
              "cudaMemcpyAsync(d_x, x, bytes, cudaMemcpyHostToDevice, stream);\n"
              "kernel<<<blocks, threads, 0, stream>>>(n, d_x, d_y);\n"
              "cudaMemcpyAsync(y, d_y, bytes, cudaMemcpyDeviceToHost, stream);"},
-    .python = {"Copy the next batch on a second stream while the kernels run, or keep the data on "
-               "the GPU.",
-               IN_PYTHON,
-               "with torch.cuda.stream(copy_stream):\n"
-               "    following = batch.to(\"cuda\", non_blocking=True)"},
+    .python = {"Put the pieces on several streams, so that copies and kernels overlap, or keep the "
+               "data on the GPU."},
+    .pytorch = {"Copy the next batch on a second stream while the kernels run, or keep the data on "
+                "the GPU.",
+                IN_PYTHON,
+                "with torch.cuda.stream(copy_stream):\n"
+                "    following = batch.to(\"cuda\", non_blocking=True)"},
 };
 
 static const struct fix swap_pointers = {
@@ -137,8 +149,10 @@ static void describe_transfers(const struct subject *on, struct finding *found, 
     const struct transfer_facts *moved = &run->copies;
     struct arena *arena = on->arena;
     struct buffer parts = {0};
-    add_direction(&parts, moved->htod_bytes, moved->htod_ns, "to the GPU");
-    add_direction(&parts, moved->dtoh_bytes, moved->dtoh_ns, "back to the host");
+    if (moved->htod_ns >= moved->total_ns * LEAST_DIRECTION_SHARE)
+        add_direction(&parts, moved->htod_bytes, moved->htod_ns, "to the GPU");
+    if (moved->dtoh_ns >= moved->total_ns * LEAST_DIRECTION_SHARE)
+        add_direction(&parts, moved->dtoh_bytes, moved->dtoh_ns, "back to the host");
     if (moved->device_ns >= moved->total_ns * NOTABLE_SHARE)
         add_direction(&parts, NAN, moved->device_ns, "within the GPU");
     add_sentence(arena, &found->evidence, "%s took %s, against %s in kernels.",
@@ -149,7 +163,7 @@ static void describe_transfers(const struct subject *on, struct finding *found, 
     if (moved->calls >= MANY_CALLS)
         add_sentence(arena, &found->evidence, "There are %s of them, of %s each.",
                      COUNT(moved->calls), TIME(moved->total_ns / moved->calls));
-    if (run->time->timed && is_notable(run, run->idle.copy_ns))
+    if (run->idle.copy_ns > moved->total_ns * NOTABLE_SHARE)
         add_sentence(arena, &found->evidence, "Their calls leave the GPU idle for %s more.",
                      TIME(run->idle.copy_ns));
     if (moved->exposed_ns * SAME_TIME_RATIO < moved->total_ns)
@@ -221,7 +235,9 @@ static double advise_on_transfers(const struct subject *on, struct finding *foun
     } else {
         set_fix(on, found, &keep_resident);
         /* Data that makes a round trip in each step can often stay. */
-        if (run->time->repeats && moved->htod_ns > 0 && moved->dtoh_ns > 0 && use->count == 1)
+        if (run->time->repeats && use->count == 1 &&
+            fmin(or_zero(moved->htod_ns), or_zero(moved->dtoh_ns)) >=
+                moved->total_ns * LEAST_DIRECTION_SHARE)
             return cost_ns + run->idle.wait_ns;
     }
     return NAN;
@@ -247,9 +263,8 @@ static void estimate_gain(const struct subject *on, struct finding *found, doubl
                      RATIO(span_ns / (span_ns - cost_ns / 2)));
     }
     if (run->work_ns > 0 && run->work_ns < span_ns / 2)
-        add_sentence(on->arena, &found->gain_remark,
-                     "Tuning the kernels could gain at most %s end to end.",
-                     RATIO(span_ns / (span_ns - run->work_ns)));
+        add_sentence(on->arena, &found->gain_remark, "Tuning the kernels could gain %s end to end.",
+                     bound_words(on, run->work_ns / fmax(1, (double)run->time->gpus.count)));
 }
 
 static double time_in_copy_call(const struct activity *row, const void *context)
@@ -275,7 +290,7 @@ static bool test_run(const struct subject *on, struct finding *found)
     if (run->time->timed && !in_loop && (run->api.times_events || run->idle.host_ns > cost_ns))
         clear = false;
     found->confidence = clear ? CONFIDENCE_HIGH : CONFIDENCE_MEDIUM;
-    found->kernel = run->kernels.count ? run->kernels.items[0].name : NULL;
+    found->kernel = run->kernels.count ? main_kernel(run)->name : NULL;
     found->stake_ns = integer_of(cost_ns);
     if (kernels > 0 && cost_ns > kernels)
         add_sentence(on->arena, &found->headline,

@@ -3,6 +3,8 @@
 
 /* A shorter pause that happens only once is not worth a line. */
 #define LONG_PAUSE_NS 100e6
+/* With this many loads of code for each pause, the host's work is preparing that code. */
+#define LOADS_PER_STRETCH 0.25
 
 static const char loader_code[] =
     "loader = DataLoader(dataset, batch_size, num_workers=8, pin_memory=True,\n"
@@ -17,28 +19,45 @@ static const struct fix overlap = {
              "kernel<<<blocks, threads>>>(n, d_x, d_y);  // returns at once\n"
              "// do the host's work here: on the last result, or for the next step\n"
              "cudaMemcpy(y, d_y, bytes, cudaMemcpyDeviceToHost);  // waits"},
-    .python =
-        {"Move the CPU work out of the loop's thread. If it loads data, use worker processes. "
-         "If it computes with NumPy or Python loops, do it on the GPU.",
-         IN_PYTHON, loader_code},
+    .python = {"Do the CPU's work while the GPU runs: start the GPU's work first, and read its "
+               "result last. If the CPU computes with NumPy or Python loops, do that on the GPU.",
+               IN_PYTHON,
+               "y = step(x)  # returns at once\n"
+               "following = prepare()  # runs beside it\n"
+               "result = y.get()  # waits; Numba: y.copy_to_host()"},
+    .pytorch = {"Let the CPU's work run beside the GPU's: do not call .item() or .cpu() before it. "
+                "If it loads data, use worker processes. If it computes with NumPy or Python "
+                "loops, do it on the GPU.",
+                IN_PYTHON, loader_code},
 };
 
 static const struct fix shorten = {
     .cuda =
-        {"The host's work takes longer than the GPU's, so overlap alone is not enough. Move it "
+        {"Overlap alone cannot hide the host's work. Move it "
          "into a kernel, or spread it over more threads. A CPU profiler such as perf shows where "
          "its time goes.",
          IN_KERNEL,
          "y[i] = fmaxf(x[i], 0.0f);  // the body of the host's loop, one element a thread"},
-    .python = {"Prepare the data in parallel. If the CPU work loads data, use worker processes. If "
-               "it computes with NumPy or Python loops, do it on the GPU.",
-               IN_PYTHON, loader_code},
+    .python = {"If the CPU computes with NumPy or Python loops, do that on the GPU. If it loads "
+               "data, use worker processes. cProfile shows where its time goes.",
+               IN_PYTHON, "y = cupy.sqrt(x)  # not numpy.sqrt(x.get())"},
+    .pytorch =
+        {"Prepare the data in parallel. If the CPU work loads data, use worker processes. If "
+         "it computes with NumPy or Python loops, do it on the GPU.",
+         IN_PYTHON, loader_code},
 };
 
 static const struct fix query_once = {
     .cuda = {"Make that call once, before the loop, and keep its result.", IN_HOST_FUNCTION,
              "cudaDeviceProp properties;\n"
              "cudaGetDeviceProperties(&properties, 0);  // once"},
+};
+
+static const struct fix load_once = {
+    .cuda = {"Create contexts, modules and the plans and handles of libraries once, before the "
+             "loop, and reuse them."},
+    .python = {"Define and compile each kernel or jitted function once, outside the loop. Keep the "
+               "shapes and types of its arguments the same, so that it is not compiled again."},
 };
 
 /* The smallest range that holds most of the host's work, or else the one with the most. */
@@ -94,11 +113,39 @@ static const struct activity *slow_query(const struct run_facts *run, double hos
     return NULL;
 }
 
+static void advise(const struct subject *on, struct finding *found, double saved_ns)
+{
+    const struct run_facts *run = on->run;
+    const struct gpu_time *gpu = run->time->main;
+    double host_ns = run->idle.host_ns, gpu_ns = run->span_ns - saved_ns;
+    /* The host can do its work earlier only in the time that it now spends blocked. */
+    double hidden_ns = fmin(host_ns, gpu->blocked_ns + gpu->late_after_waits_ns);
+    const struct activity *query = slow_query(run, host_ns);
+    if (query) {
+        set_fix(on, found, &query_once);
+        add_sentence(on->arena, &found->evidence, "Calls of %s take %s.", query->name,
+                     TIME(facts_judged(run, query)->ns));
+    } else if (run->idle.loads >= gpu->host_stretches * LOADS_PER_STRETCH && run->idle.loads > 0) {
+        set_fix(on, found, &load_once);
+        add_sentence(on->arena, &found->evidence,
+                     "The loop makes %s calls that load or unload code or a context.",
+                     COUNT(run->idle.loads));
+    } else if (host_ns <= hidden_ns * SAME_TIME_RATIO) {
+        set_fix(on, found, &overlap);
+    } else {
+        set_fix(on, found, &shorten);
+        add_sentence(on->arena, &found->gain_remark,
+                     "That needs the host's work to be %s faster. Overlap alone gains %s.",
+                     RATIO((host_ns + fmax(0, gpu_ns - hidden_ns)) / gpu_ns),
+                     bound_words(on, hidden_ns + saved_ns - host_ns));
+    }
+}
+
 static bool test_run(const struct subject *on, struct finding *found)
 {
     const struct run_facts *run = on->run;
     const struct gpu_time *gpu = run->time->main;
-    double host_ns = run->idle.host_ns, stretches = gpu->host_stretches;
+    double host_ns = run->idle.host_ns, stretches = fmax(gpu->host_stretches, run->idle.loads / 2);
     bool once = !recurs(run, stretches);
     bool is_stage = run->idle.round_trip_ns >= run->span_ns / 2;
     if (!is_notable(run, host_ns) || (once && !is_stage && host_ns < LONG_PAUSE_NS))
@@ -123,17 +170,7 @@ static bool test_run(const struct subject *on, struct finding *found)
     describe_place(on, found, host_ns);
     add_figure(on->arena, found, "host_work_ns", host_ns);
     add_figure(on->arena, found, "host_stretches", stretches);
-    double gpu_ns = run->span_ns - saved_ns;
-    bool hides = host_ns <= gpu_ns * SAME_TIME_RATIO;
-    const struct activity *query = slow_query(run, host_ns);
-    set_fix(on, found, query ? &query_once : hides ? &overlap : &shorten);
-    if (query)
-        add_sentence(on->arena, &found->evidence, "Calls of %s take %s.", query->name,
-                     TIME(facts_judged(run, query)->ns));
-    else if (!hides)
-        add_sentence(on->arena, &found->gain_remark,
-                     "That needs the host's work to be %s faster. Overlap alone gains at most %s.",
-                     RATIO(host_ns / gpu_ns), RATIO(run->span_ns / host_ns));
+    advise(on, found, saved_ns);
     return true;
 }
 
@@ -145,5 +182,5 @@ const struct cause cause_host_bound = {
     .is_fixed = is_span_shorter,
     .check = CHECK_TRACE,
     .expect = "After the fix it shows less idle time under the host's own work.",
-    FIXES(&overlap, &shorten, &query_once),
+    FIXES(&overlap, &shorten, &query_once, &load_once),
 };

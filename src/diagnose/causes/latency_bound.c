@@ -53,8 +53,14 @@ static const struct fix fewer_barriers = {
     .library = {LIBRARY_ADVICE},
 };
 
-static const struct fix *fix_for(enum stall stall)
+static const struct fix *fix_for(const struct kernel_facts *kernel, enum stall stall)
 {
+    if (follows_pointers(kernel))
+        return &more_walks;
+    /* Without stall reasons, idle memory shows that the warps wait for something else. */
+    if (stall == STALL_COUNT && !waits_for_blocks(kernel) &&
+        kernel->counters.dram_share < NOTABLE_SHARE && busiest_unit(kernel).unit >= UNIT_ISSUE)
+        return &more_chains;
     if (stall == STALL_BARRIER || stall == STALL_FENCE)
         return &fewer_barriers;
     return stall == STALL_MEMORY || stall == STALL_DRAIN || stall == STALL_COUNT ? &more_loads
@@ -81,7 +87,7 @@ static bool test_kernel(const struct subject *on, struct finding *found)
                             ? CONFIDENCE_HIGH
                             : CONFIDENCE_MEDIUM;
     add_sentence(on->arena, &found->headline,
-                 "%s has too little work in flight to keep any part of the GPU busy.",
+                 "%s has too little work in flight to reach any limit of the GPU.",
                  kernel->short_name);
     if (tiny_blocks)
         add_sentence(
@@ -96,7 +102,7 @@ static bool test_kernel(const struct subject *on, struct finding *found)
         add_sentence(on->arena, &found->evidence, "Achieved occupancy is %s.",
                      SHARE(counters->occupancy));
     add_shape_figures(on, found);
-    set_fix(on, found, follows_pointers(kernel) ? &more_walks : fix_for(stall));
+    set_fix(on, found, fix_for(kernel, stall));
     weigh_problem(on, found,
                   measured ? fmax(1 / MOST_GAIN, top / REACHABLE_MEMORY_SHARE) : USUAL_REMAINING);
     return true;

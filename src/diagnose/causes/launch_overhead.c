@@ -29,9 +29,15 @@ static const struct fix graph = {
              "cudaStreamEndCapture(stream, &graph);\n"
              "cudaGraphInstantiate(&batch, graph, 0);\n"
              "cudaGraphLaunch(batch, stream);  // as often as needed"},
-    .python = {"Give each operation more work, with larger batches or whole arrays in place of "
-               "loops. Or let the framework fuse the operations and replay them as a CUDA graph.",
-               IN_PYTHON, "model = torch.compile(model, mode=\"reduce-overhead\")"},
+    .python = {"Give each operation more work, with whole arrays in place of Python loops. Or fuse "
+               "the operations of a step into one kernel.",
+               IN_PYTHON,
+               "@cupy.fuse()  # JAX: @jax.jit; Numba: move the loop into the kernel\n"
+               "def step(x, y):\n"
+               "    return 2 * x + y * y"},
+    .pytorch = {"Give each operation more work, with larger batches or whole arrays in place of "
+                "loops. Or let the framework fuse the operations and replay them as a CUDA graph.",
+                IN_PYTHON, "model = torch.compile(model, mode=\"reduce-overhead\")"},
 };
 
 static const struct fix fuse = {
@@ -89,7 +95,7 @@ static void describe_launches(const struct subject *on, struct finding *found, d
                      TIME(idle->launch_ns));
     if (waits >= LEAST_STEPS)
         add_sentence(on->arena, &found->evidence,
-                     "It also waits for the GPU %s times%s. A graph cannot hold a wait, so "
+                     "It also waits for the GPU %s times%s. A graph cannot contain a wait, so "
                      "remove those first.",
                      COUNT(waits), run->is_python ? ", as .item() does" : "");
     add_figure(on->arena, found, "launches", idle->launches);

@@ -11,7 +11,6 @@
 #define INSTRUCTIONS_PER_ACCESS 2.0
 /* Without counters: what the fix is taken to leave. */
 #define USUAL_REMAINING 0.4
-#define MOST_REGISTERS 255
 
 static const struct fix use_registers = {
     .cuda = {"Index per-thread arrays only with constants, by unrolling their loops, or move them "

@@ -30,6 +30,11 @@ static const struct fix launch_bounds = {
                "kernel = numba.cuda.jit(function, max_registers=64)  # CuPy: -maxrregcount=64"},
 };
 
+static const struct fix keep_fewer_values = {
+    .cuda = {"The kernel already uses local memory, so a cap on its registers would spill more. "
+             "Keep fewer values in each thread: split the kernel, or unroll less."},
+};
+
 static const struct fix block_by_occupancy = {
     .cuda = {"Launch more or larger blocks, or cut the registers and shared memory of each.",
              IN_HOST_FUNCTION,
@@ -47,7 +52,9 @@ static void explain_occupancy(const struct subject *on, struct finding *found)
     if (kernel->occupancy.limit == LIMIT_REGISTERS) {
         limit = arena_printf(on->arena, "each thread takes %s registers",
                              COUNT(real_of(row->registers)));
-        set_fix(on, found, &launch_bounds);
+        bool spills = kernel->counters.spills > 0 ||
+                      (row->local_bytes > 0 && row->registers == MOST_REGISTERS);
+        set_fix(on, found, spills ? &keep_fewer_values : &launch_bounds);
     } else if (kernel->occupancy.limit == LIMIT_SHARED) {
         limit = arena_printf(on->arena, "each block takes %s of shared memory",
                              BYTES(real_of(add_known(row->static_shared, row->dynamic_shared))));
@@ -126,5 +133,5 @@ const struct cause cause_low_occupancy = {
     .fixed_by = VARY_LAUNCH,
     .check = CHECK_COUNTERS,
     .expect = "It shows achieved_occupancy, and how busy memory and the SMs are.",
-    FIXES(&less_shared, &whole_warps, &launch_bounds, &block_by_occupancy),
+    FIXES(&less_shared, &whole_warps, &launch_bounds, &keep_fewer_values, &block_by_occupancy),
 };

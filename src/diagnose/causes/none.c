@@ -19,7 +19,7 @@ static void find_nothing_wrong(const struct subject *on, struct finding *found)
 
 static bool test_run(const struct subject *on, struct finding *found)
 {
-    struct subject top = {on->run, on->run->kernels.items, on->arena};
+    struct subject top = {on->run, main_kernel(on->run), on->arena};
     if (on->run->unseen || !top.kernel || !(was_examined(top.kernel) || is_too_short(top.kernel)))
         return false;
     describe_examination(&top, found);

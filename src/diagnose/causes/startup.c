@@ -3,6 +3,9 @@
 
 /* Start-up spoils a measurement once it is this share of the work that was timed with it. */
 #define STARTUP_SHARE 0.5
+/* Beside a loop, compiling counts as this share of the kernels' time: more than a hardware limit,
+ * and less than a fix that halves them. */
+#define JIT_BESIDE_LOOP 0.4
 
 static const struct fix warm_up = {
     .cuda = {"Launch each kernel once before the timer starts.", IN_HOST_FUNCTION,
@@ -12,7 +15,7 @@ static const struct fix warm_up = {
     .python = {"Run a few steps before the timer starts.", IN_PYTHON,
                "for _ in range(3):\n"
                "    step()\n"
-               "torch.cuda.synchronize()"},
+               "torch.cuda.synchronize()  # CuPy: cupy.cuda.Device().synchronize()"},
 };
 
 static const struct fix build_native = {
@@ -75,7 +78,8 @@ static bool test_run(const struct subject *on, struct finding *found)
         (run->time->repeats && jit_ns < run->span_ns))
         return false;
     found->confidence = CONFIDENCE_MEDIUM;
-    found->stake_ns = stake_of(run, jit_ns);
+    found->stake_ns =
+        stake_of(run, run->time->repeats ? fmin(jit_ns, run->work_ns * JIT_BESIDE_LOOP) : jit_ns);
     found->headline = "The driver compiles the kernels when the program runs, and any timer around "
                       "the first launch includes that.";
     add_sentence(on->arena, &found->evidence, "JIT compilation took %s, and the GPU worked for %s.",

@@ -7,9 +7,12 @@
 static const char python_advice[] =
     "Keep results on the GPU, and read them once in many steps. Each .item(), .cpu(), .get(), "
     "print() or `if` on a GPU array waits for the GPU.";
-static const char python_code[] = "total += loss.detach()  # in place of loss.item()\n"
+static const char python_code[] = "total += x.sum()  # in place of float(x.sum())\n"
                                   "if step % 100 == 0:\n"
-                                  "    print(total.item())";
+                                  "    print(total)";
+static const char pytorch_code[] = "total += loss.detach()  # in place of loss.item()\n"
+                                   "if step % 100 == 0:\n"
+                                   "    print(total.item())";
 
 static const struct fix wait_less = {
     .cuda = {"Wait only where the host needs a result. Work in one stream already runs in order.",
@@ -18,6 +21,7 @@ static const struct fix wait_less = {
              "    kernel<<<blocks, threads>>>(n, d_x, d_y);  // no wait in the loop\n"
              "cudaDeviceSynchronize();"},
     .python = {python_advice, IN_PYTHON, python_code},
+    .pytorch = {python_advice, IN_PYTHON, pytorch_code},
 };
 
 static const struct fix read_less = {
@@ -30,10 +34,12 @@ static const struct fix read_less = {
              "        cudaMemcpy(&flag, d_flag, sizeof flag, cudaMemcpyDeviceToHost);\n"
              "}"},
     .python = {python_advice, IN_PYTHON, python_code},
+    .pytorch = {python_advice, IN_PYTHON, pytorch_code},
 };
 
-static const char python_stream_code[] = "with torch.cuda.stream(stream):\n"
-                                         "    y = model(x.to(\"cuda\", non_blocking=True))";
+static const char python_stream_code[] =
+    "with torch.cuda.stream(stream):  # CuPy: with stream:\n"
+    "    y = step(x)  # Numba: kernel[blocks, threads, stream](x, y)";
 
 static const struct fix leave_default_stream = {
     .cuda = {"Put every launch, copy and memset of a piece on that piece's stream. Work on the "
@@ -92,7 +98,7 @@ static void state_lost_overlap(const struct subject *on, struct finding *found, 
         describe_waits(on, found, waits);
     /* Its small grid is on purpose. */
     if (run->idle.serial_kernels && run->kernels.count)
-        found->kernel = run->kernels.items[0].name;
+        found->kernel = main_kernel(run)->name;
     /* Two streams may simply depend on each other. */
     if (use->count == 2 && found->confidence == CONFIDENCE_HIGH)
         found->confidence = CONFIDENCE_MEDIUM;

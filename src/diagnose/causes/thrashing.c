@@ -25,6 +25,7 @@ static const struct fix unshare_flags = {
     .cuda =
         {"Take the small values that both sides use, such as flags and counters, out of managed "
          "memory. Keep them in device memory, and copy them when the CPU needs them. "
+         "If the CPU computes on a small array between launches, move that step into a kernel. "
          "Prefetching does not help, because the page returns at each turn.",
          IN_HOST_FUNCTION,
          "cudaMalloc(&d_flag, sizeof(int));  // not managed: both sides use it\n"
@@ -114,8 +115,8 @@ static bool test_run(const struct subject *on, struct finding *found)
         found->gain_remark = flags ? "The CPU also stops waiting for its own page faults."
                                    : "The data must still cross the link once.";
     } else if (wait > 0) {
-        add_sentence(on->arena, &found->gain_remark,
-                     "About the %s of waiting, for the kernels and end to end.", TIME(wait));
+        add_sentence(on->arena, &found->gain_remark, "The kernels would save about %s of waiting.",
+                     TIME(wait));
     }
     return true;
 }

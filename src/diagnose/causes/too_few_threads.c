@@ -10,7 +10,9 @@
 #define TYPICAL_SM_COUNT 40.0
 
 static const struct fix full_grid = {
-    .cuda = {"Spread the work over thousands of threads.", IN_HOST_FUNCTION,
+    .cuda = {"Spread the work over thousands of threads. If each launch has too little, merge "
+             "independent launches or put them on several streams.",
+             IN_HOST_FUNCTION,
              "// In the kernel: i = blockIdx.x * blockDim.x + threadIdx.x, and any loop\n"
              "// steps by blockDim.x * gridDim.x.\n"
              "kernel<<<(n + 255) / 256, 256>>>(n, x, y);"},
@@ -123,11 +125,7 @@ static bool test_kernel(const struct subject *on, struct finding *found)
     set_fix(on, found, &full_grid);
     weigh_problem(on, found, time_when_full(kernel, fill));
     if (inferred)
-        found->gain_remark =
-            arena_printf(on->arena,
-                         "Most of the kernel's %s, which is most of the run. The migration then "
-                         "remains: prefetch as well.",
-                         TIME(kernel->total_ns));
+        found->gain_remark = "The migration then remains, so prefetch as well.";
     if (!has_shape)
         found->expect = "It shows the grid and the block of each launch.";
     return true;

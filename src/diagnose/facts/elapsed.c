@@ -123,8 +123,11 @@ static void count_calls(struct run_facts *facts)
             *(is_polling_call(row->name) ? &polls : &idle->waits) += calls;
         idle->launch_call_ns += is_launch_call(row->name) ? facts_judged(facts, row)->ns : 0;
         idle->allocations += part == PART_ALLOCATING && !is_free_call(row->name) ? calls : 0;
+        idle->loads += part == PART_STARTUP ? calls : 0;
         idle->graph_launches += strstr(row->name, "GraphLaunch") ? calls : 0;
     }
+    if (!facts->time->timed || !facts->time->repeats || idle->loads < 2 * LEAST_STEPS)
+        idle->loads = 0;
     /* Libraries also query now and then, without waiting. */
     if (polls > 2 * idle->launches)
         idle->waits += idle->launches;
@@ -200,7 +203,7 @@ static void share_out_copies(struct run_facts *facts)
 static void allow_for_python(struct idle_facts *idle, const struct gpu_time *gpu)
 {
     double blocked_ns = 0;
-    if (idle->host_ns < gpu->host_stretches * FRAMEWORK_STRETCH_NS &&
+    if (idle->host_ns < gpu->host_stretches * FRAMEWORK_STRETCH_NS && idle->loads == 0 &&
         idle->host_ns + idle->launch_ns < idle->launches * FRAMEWORK_LAUNCH_NS) {
         blocked_ns = fmin(idle->host_ns, gpu->blocked_ns);
         idle->launch_ns += idle->host_ns;
@@ -216,7 +219,7 @@ static void share_out_idle(struct run_facts *facts)
     const struct gpu_time *gpu = facts->time->main;
     const double *parts = gpu->judged.parts;
     struct idle_facts *idle = &facts->idle;
-    idle->host_ns = parts[PART_HOST_WORK];
+    idle->host_ns = parts[PART_HOST_WORK] + (idle->loads > 0 ? parts[PART_STARTUP] : 0);
     /* Pages that return to the CPU cost it about as much as they cost the GPU. */
     if (facts->unified.dtoh_bytes > 0)
         idle->host_ns = fmax(0, idle->host_ns - facts->unified.paging.wait_ns);

@@ -57,6 +57,7 @@ struct idle_facts {
     /* The calls in the span. */
     double launches, graph_launches, blocking_copies, async_copies, allocations, timer_reads;
     double waits; /* of every kind, in blocking copies too */
+    double loads; /* of code or of a context, if the loop repeats them */
     double launch_call_ns;
 };
 
@@ -134,6 +135,13 @@ bool is_on_main_gpu(const struct run_facts *facts, const struct activity *row);
 double overlapped_ns(double kernel_ns, double htod_ns, double dtoh_ns, double streams);
 /* The kernel that an activity belongs to, or NULL. */
 struct kernel_facts *facts_kernel_of(const struct run_facts *facts, const struct activity *row);
+/* The kernel with the most time in the judged span, or NULL. */
+const struct kernel_facts *main_kernel(const struct run_facts *run);
+/* Whether a kernel of the run is from that library of gpu/kernel_family.h; NULL for the user's own.
+ */
+bool uses_library(const struct run_facts *run, const char *library);
+/* For a Python program. One that runs only NVIDIA's kernels is taken to use PyTorch. */
+bool uses_pytorch(const struct run_facts *run);
 /* The program and its arguments, quoted for a shell; never NULL. */
 const char *program_of(const struct profile *profile, struct arena *arena);
 /* The rate that the host link can deliver. */

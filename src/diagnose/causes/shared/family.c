@@ -44,15 +44,6 @@ bool is_in_major_family(const struct subject *on, family_test *test)
     return is_member(on->kernel, test) && family_of(on, test).longest.kernel;
 }
 
-bool uses_library(const struct run_facts *run, const char *library)
-{
-    FOR_EACH (kernel, run->kernels) {
-        if (text_equal(kernel->kind.library, library))
-            return true;
-    }
-    return false;
-}
-
 const char *family_words(const struct family *family)
 {
     struct buffer words = {0};
@@ -112,7 +103,7 @@ void weigh_family(const struct family *family, struct finding *found, double rem
     found->stake_ns = integer_of(family->ns_in_span * or_zero(1 - remaining));
     if (isnan(remaining))
         return;
-    found->kernel_gain = gain_of(family->ns, family->ns * remaining);
+    found->kernel_gain = gain_of(family->ns_in_span, family->ns_in_span * remaining);
     found->kernel_gain.ratio = 1 / remaining;
     set_total_gain(on, found, GAIN_ESTIMATE, real_of(found->stake_ns) / or_else(on->run->depth, 1));
 }

@@ -18,8 +18,6 @@ struct family {
 struct family family_of(const struct subject *on, family_test *test);
 /* Whether on->kernel is one of such a family that gets a finding, so that it needs none itself. */
 bool is_in_major_family(const struct subject *on, family_test *test);
-/* Whether any kernel of the run is from this library. */
-bool uses_library(const struct run_facts *run, const char *library);
 /* "matrix products and convolutions" */
 const char *family_words(const struct family *family);
 /* "take 77% of the kernel time" */

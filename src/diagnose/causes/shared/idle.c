@@ -5,7 +5,7 @@
 /* The cause of idle time is certain when it is this many times as large as any other. */
 #define CLEAR_LEAD 1.5
 #define MOST_RANGES 3
-/* Waits that cost this share come before launches that cost more: a graph cannot hold a wait. */
+/* Waits that cost this share come before launches that cost more: a graph cannot contain a wait. */
 #define WAITS_FIRST_SHARE 0.15
 
 const char *span_words(const struct run_facts *run)
@@ -85,6 +85,13 @@ void weigh_idle(const struct subject *on, struct finding *found, double saved_ns
             on->arena, &found->evidence, "In all, the GPU is idle for %s of %s (%s of %s).",
             SHARE(idle_ns / run->span_ns), span_words(run), TIME(idle_ns), TIME(run->span_ns));
     add_figure(on->arena, found, "idle_ns", idle_ns);
+}
+
+const char *bound_words(const struct subject *on, double ns)
+{
+    double ratio = share_of(on->run->span_ns, time_left(on->run->span_ns, ns));
+    return ratio < SAME_MEDIAN_RATIO ? "almost nothing"
+                                     : arena_printf(on->arena, "at most %s", RATIO(ratio));
 }
 
 static bool is_call_of(const struct activity *row, unsigned parts)

@@ -18,6 +18,8 @@ bool waits_come_first(const struct run_facts *run);
  * `occurrences` is how often the problem occurs in the span. */
 void weigh_idle(const struct subject *on, struct finding *found, double saved_ns,
                 double occurrences);
+/* "at most 1.50x" or "almost nothing": the gain end to end of saving no more than `ns`. */
+const char *bound_words(const struct subject *on, double ns);
 /* The API call of these parts (PART(a) | PART(b)) during which the GPU idled most. Its name is NULL
  * if there is none. */
 struct main_call {

@@ -157,7 +157,11 @@ void add_utilization(const struct subject *on, struct finding *found)
                          : "Of the units counted, the one",
                      unit_name(top.unit), SHARE(top.share),
                      top.unit != UNIT_DRAM && dram >= 0
-                         ? arena_printf(on->arena, "; device memory is at %s", SHARE(dram))
+                         ? arena_printf(on->arena, "; %sdevice memory is at %s",
+                                        limit_of(on->kernel).unit == UNIT_DRAM
+                                            ? "it passes the data on, and "
+                                            : "",
+                                        SHARE(dram))
                          : "");
         add_figure(on->arena, found, "busiest_unit_share", top.share);
     }

@@ -169,7 +169,9 @@ double resident_ns(const struct run_facts *run, const char **basis)
                  : "if it only streams its data";
     double bytes = paging->bytes > 0 ? paging->bytes : run->unified.dtoh_bytes;
     double streamed = time_for(bytes, run->device.peak_bandwidth * REACHABLE_MEMORY_SHARE);
-    return streamed < now ? fmax(streamed, USUAL_LAUNCH_NS) : NAN;
+    double launches = waited_alone(run, kernel) ? kernel->calls : run->kernel_calls;
+    double least = fmax(streamed, USUAL_LAUNCH_NS * fmax(1, launches));
+    return streamed < now && least < now ? least : NAN;
 }
 
 void set_paging_gain(const struct subject *on, struct finding *found, double now_ns, double best_ns,
