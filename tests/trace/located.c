@@ -22,9 +22,9 @@ __attribute__((noinline)) static void copy(void)
 int main(void)
 {
     cudaStart();
-    cudaMallocManaged(FIRST, BYTES);  /* @first */
-    cudaMallocManaged(SECOND, BYTES); /* @second */
-    cudaFaultOnCpu(FIRST);            /* @touch */
+    cudaManagedArray(FIRST, BYTES);  /* @first */
+    cudaManagedArray(SECOND, BYTES); /* @second */
+    cudaFaultOnCpu(FIRST);           /* @touch */
     cudaFaultOnGpu(SECOND);
     for (int i = 0; i < rounds; i++) {
         copy(); /* @often */

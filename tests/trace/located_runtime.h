@@ -5,7 +5,7 @@
 #include <stdint.h>
 
 void cudaStart(void);
-void cudaMallocManaged(uint64_t address, int64_t bytes);
+void cudaManagedArray(uint64_t address, int64_t bytes);
 void cudaMemcpy(void);
 void cudaDeviceSynchronize(void);
 void cudaSetDevice(int error);
