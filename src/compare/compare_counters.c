@@ -8,6 +8,7 @@
 
 #define LEAST_CHANGE 0.1 /* of the larger value */
 #define LEAST_POINTS 2.0 /* of a percentage */
+#define MANY_POINTS 20.0 /* a percentage that moves so far outranks any other counter */
 
 static struct counter *find_metric(struct counter_sums sums, const struct counter *like)
 {
@@ -40,11 +41,10 @@ static double relative_change(const struct counter_change *change)
     return fabs(change->a - change->b) / fmax(fabs(change->a), fabs(change->b));
 }
 
-/* A percentage counts by its points, so that 1 % against 4 % does not outrank 30 % against 90 %.
- * One that moved by 20 points outranks any other counter. */
+/* A percentage counts by its points, so that 1 % against 4 % does not outrank 30 % against 90 %. */
 static double weight_of(const struct counter_change *change)
 {
-    return text_equal(change->unit, "%") ? fabs(change->a - change->b) / 20
+    return text_equal(change->unit, "%") ? fabs(change->a - change->b) / MANY_POINTS
                                          : relative_change(change);
 }
 

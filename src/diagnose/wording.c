@@ -43,11 +43,13 @@ static void word_gain(struct finding *found, struct arena *arena)
     bool says_kernel = found->kernel_gain.ratio != 1 || found->gain_kind == GAIN_MEASURED;
     struct gain of_kernels = found->kernel_gain;
     /* The sum of kernels that overlap, or that run outside the span too, can exceed the span. */
-    if (found->gain_kind != GAIN_MEASURED && known(found->total_gain.now_ns) &&
-        of_kernels.now_ns > found->total_gain.now_ns)
+    const struct gain *all = &found->total_gain;
+    if (of_kernels.ratio >= SAME_TIME_RATIO &&
+        (real_of(of_kernels.now_ns) > real_of(all->now_ns) ||
+         real_of(of_kernels.best_ns) > real_of(all->best_ns)))
         of_kernels.now_ns = of_kernels.best_ns = UNKNOWN;
     const char *kernel = says_kernel ? change_words("kernel time", &of_kernels, arena) : NULL;
-    const char *total = change_words("the time end to end", &found->total_gain, arena);
+    const char *total = change_words("the time end to end", all, arena);
     found->outlook = NULL;
     if (found->gain_kind && (kernel || total))
         add_sentence(arena, &found->outlook, "%s%s%s%c %s%s%s.", openings[found->gain_kind],

@@ -127,6 +127,17 @@ static void a_kernel_of_the_set_up_is_not_the_subject(void **state)
     assert_near(found->kernel_gain.now_ns, 20 * MS, 0.01);
 }
 
+static void kernels_that_overlap_get_no_time_above_the_span(void **state)
+{
+    (void)state;
+    start_program();
+    for (int piece = 0; piece < 40; piece++) {
+        program.stream = 13 + piece % 2;
+        launch("ampere_sgemm_128x64_nn", MS);
+    }
+    assert_contains(first_of(diagnose_one(), "compute-bound")->outlook, "kernel time improves");
+}
+
 static void allocations_inside_thrust_get_their_own_advice(void **state)
 {
     (void)state;
@@ -480,6 +491,7 @@ int main(void)
         BENCH_TEST(loading_code_in_each_step_is_no_start_up),
         BENCH_TEST(compiling_once_follows_a_problem_of_the_loop),
         BENCH_TEST(a_kernel_of_the_set_up_is_not_the_subject),
+        BENCH_TEST(kernels_that_overlap_get_no_time_above_the_span),
         BENCH_TEST(allocations_inside_thrust_get_their_own_advice),
         BENCH_TEST(a_flag_that_returns_makes_no_round_trip),
         BENCH_TEST(a_slow_query_in_the_loop_is_named),

@@ -164,20 +164,22 @@ static struct diagnosis write_per_block(int64_t bytes)
 {
     struct activity allocation = activity_blank(ACTIVITY_ALLOCATE);
     allocation.memory = MEMORY_DEVICE;
+    allocation.min_bytes = allocation.max_bytes = 5 * MIB;
     begin();
-    add_totals(allocation, 1, UNKNOWN, 10 * MIB);
+    add_totals(allocation, 2, UNKNOWN, 10 * MIB);
     add_launch(WAVE, 256);
     add_counter("gst_efficiency", 100);
     add_counter("gst_transactions", (double)(bytes * WAVE) / 32);
     return diagnose_one();
 }
 
-static void one_run_can_only_suspect_redundant_work(void **state)
+static void one_run_shows_redundant_work_if_a_block_writes_a_whole_array(void **state)
 {
     (void)state;
     const struct finding *found = finding_with(write_per_block(2 * MIB), &cause_redundant_work);
     require(found);
     assert_int_equal(found->confidence, CONFIDENCE_LOW);
+    assert_first(write_per_block(5 * MIB), "redundant-work");
     assert_lacks(write_per_block(MIB / 2), &cause_redundant_work);
 }
 
@@ -298,7 +300,7 @@ int main(void)
         BENCH_TEST(a_stride_is_uncoalesced_and_a_broadcast_is_not),
         BENCH_TEST(bank_conflicts_are_weighed_by_their_cycles),
         BENCH_TEST(atomics_contend_on_one_busy_slice),
-        BENCH_TEST(one_run_can_only_suspect_redundant_work),
+        BENCH_TEST(one_run_shows_redundant_work_if_a_block_writes_a_whole_array),
         BENCH_TEST(memory_is_saturated_from_seventy_percent),
         BENCH_TEST(launches_cost_too_much_for_many_short_kernels),
         BENCH_TEST(start_up_counts_only_inside_a_measurement),

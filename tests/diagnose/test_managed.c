@@ -123,6 +123,11 @@ static void only_a_gpu_that_maps_host_memory_works_on_it(void **state)
     assert_contains(unknown->evidence, "does not say whether");
     /* Reading this much would take 22 times as long as a launch. */
     assert_lacks(map_remotely(gpu, 0, 440000000), &cause_host_memory);
+    const struct finding *part =
+        finding_with(map_remotely(gpu, DIRECTION_HTOD, 440000000), &cause_host_memory);
+    require(part);
+    assert_int_equal(part->confidence, CONFIDENCE_LOW);
+    assert_contains(part->evidence, "only a part");
 }
 
 static void the_advice_brings_the_result_back(void **state)

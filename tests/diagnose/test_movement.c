@@ -218,6 +218,28 @@ static void remote_maps_count_if_the_link_explains_the_time(void **state)
     assert_lacks(map_remotely(MIB / 4), &cause_host_memory);
 }
 
+static struct diagnosis pin_and_copy(int64_t copied, int64_t launch_ns)
+{
+    struct activity allocation = activity_blank(ACTIVITY_ALLOCATE);
+    begin();
+    for (int pinned = 0; pinned < 2; pinned++) {
+        allocation.memory = pinned ? MEMORY_PINNED : MEMORY_DEVICE;
+        add_totals(allocation, 1, UNKNOWN, 20 * MIB);
+    }
+    add_totals(moving(ACTIVITY_COPY, DIRECTION_DTOH, 0), 1, 2 * US, copied);
+    add_totals(shaped("flux()", 100000, 256), 10, 10 * launch_ns, UNKNOWN);
+    return diagnose_one();
+}
+
+static void pinned_memory_that_is_never_copied_is_read_across_the_link(void **state)
+{
+    (void)state;
+    assert_first(pin_and_copy(4, 1200 * US), "host-memory");
+    assert_lacks(pin_and_copy(20 * MIB, 1200 * US), &cause_host_memory);
+    assert_lacks(pin_and_copy(4, 100 * US), &cause_host_memory);
+    assert_lacks(pin_and_copy(4, 10 * MS), &cause_host_memory);
+}
+
 static struct diagnosis read_host(double bytes)
 {
     begin();
@@ -271,6 +293,7 @@ int main(void)
         BENCH_TEST(thrashing_replaces_page_faults_once_it_matters),
         BENCH_TEST(round_trips_and_evictions_are_thrashing),
         BENCH_TEST(remote_maps_count_if_the_link_explains_the_time),
+        BENCH_TEST(pinned_memory_that_is_never_copied_is_read_across_the_link),
         BENCH_TEST(counters_show_host_memory_from_a_quarter_of_the_link),
         BENCH_TEST(copies_dominate_only_with_the_time_that_no_kernel_hides),
     };

@@ -12,7 +12,8 @@
 #define BUSY_SHARED_ATOMICS 0.30
 /* A float atomic on shared memory is a loop that the threads leave one by one. */
 #define LOOPING_LANES 0.60
-#define LOOPING_ATOMICS 0.03 /* of all instructions */
+#define LOOPING_ATOMICS 0.03  /* of all instructions */
+#define LOOP_INSTRUCTIONS 4.0 /* for each one that remains without the loop */
 
 static const struct fix reduce_first = {
     .cuda = {"Combine values within each warp or block first. For a histogram, count in shared "
@@ -89,7 +90,8 @@ static bool find_in_shared_memory(const struct subject *on, struct finding *foun
                  loops ? " Threads that collide try again, as they do for floats." : "");
     add_figure(on->arena, found, "shared_atomic_share", busy);
     set_fix(on, found, &spread_shared);
-    struct work_left left = {.dram = 1, .l2 = 1, .arithmetic = loops ? counters->lanes / 4 : 1};
+    struct work_left left = {
+        .dram = 1, .l2 = 1, .arithmetic = loops ? counters->lanes / LOOP_INSTRUCTIONS : 1};
     weigh_problem(on, found, or_else(time_for_work(kernel, left), 1 - busy));
     return true;
 }

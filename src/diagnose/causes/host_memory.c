@@ -1,10 +1,13 @@
 /* A kernel works on host memory across the link. */
+#include "diagnose/causes/shared/limits.h"
 #include "diagnose/causes/shared/paging.h"
 
 /* Less mapped memory than this is a flag or a result, not a kernel's data. */
 #define LEAST_MAPPED_BYTES (1024.0 * 1024)
 /* A kernel that takes longer than this many passes over the link is more likely computing. */
 #define MOST_REREADS 50.0
+/* The link works in both directions at once, so a kernel moves at most this many times its rate. */
+#define MOST_LINK_SHARE 2.0
 /* Assumed where the GPU is not known. */
 #define USUAL_MEMORY_OVER_LINK 50.0
 
@@ -33,7 +36,9 @@ static void estimate_resident(const struct subject *on, struct finding *found, d
     const struct kernel_facts *kernel = on->kernel;
     double speedup =
         or_else(kernel->device.peak_bandwidth / link_rate(&kernel->device), USUAL_MEMORY_OVER_LINK);
-    set_kernel_gain(on, found, GAIN_ESTIMATE, 1 / speedup);
+    /* What it moves in device memory takes its time too. */
+    double own = or_zero(time_for_work(kernel, (struct work_left){.dram = 1}));
+    set_kernel_gain(on, found, GAIN_ESTIMATE, fmin(1, 1 / speedup + own));
     double upload_ns = time_for(upload_bytes, link_rate(&kernel->device));
     struct gain *total = &found->total_gain;
     if (!(upload_ns > 0) || !known(total->best_ns) || !known(total->now_ns))
@@ -93,6 +98,17 @@ static bool test_kernel(const struct subject *on, struct finding *found)
     return true;
 }
 
+/* Pinned memory that is never copied, beside a kernel that takes as long as reading it would. */
+static bool reads_pinned_memory(const struct run_facts *run)
+{
+    double copied = or_zero(sum_known(run->transfers.htod_bytes, run->transfers.dtoh_bytes));
+    double share = run->kernels.count ? time_for(run->pinned_bytes, link_rate(&run->device)) /
+                                            run->kernels.items[0].mean_ns
+                                      : NAN;
+    return copied < run->pinned_bytes * NOTABLE_SHARE && share >= BUSY_SHARE &&
+           share <= MOST_LINK_SHARE;
+}
+
 /* The bytes of host memory that the GPU had mapped in place of data of its own; NAN if the amount
  * is not known, and 0 if there is no sign of any. */
 static double mapped_bytes(const struct run_facts *run)
@@ -102,8 +118,9 @@ static double mapped_bytes(const struct run_facts *run)
         return unified->remote_bytes >= or_zero(unified->htod_bytes) ? unified->remote_bytes : 0;
     if (unified->used)
         return 0;
-    if (run->pinned_bytes >= LEAST_MAPPED_BYTES && run->transfers.calls == 0 &&
-        run->device_bytes < run->pinned_bytes * NOTABLE_SHARE)
+    bool only_pinned =
+        run->transfers.calls == 0 && run->device_bytes < run->pinned_bytes * NOTABLE_SHARE;
+    if (run->pinned_bytes >= LEAST_MAPPED_BYTES && (only_pinned || reads_pinned_memory(run)))
         return run->pinned_bytes;
     return run->api.maps_host && run->transfers.calls == 0 && isnan(run->pinned_bytes) ? NAN : 0;
 }
@@ -125,16 +142,19 @@ static bool test_run(const struct subject *on, struct finding *found)
         !(run->unified.paging.wait_ns >= run->kernel_ns * MAJOR_SHARE))
         return false;
     /* Kernels that are done sooner than the link could deliver the data did not read it there. */
-    if (time_for(bytes, rate) > run->kernel_ns * 2 && !run->unified.remote_is_certain)
+    bool reads_little = time_for(bytes, rate) > run->kernel_ns * MOST_LINK_SHARE;
+    if (reads_little && !run->unified.remote_is_certain)
         return false;
     struct kernel_facts whole = *kernel;
     whole.paging.wait_ns = 0; /* its faults only made the mappings */
     struct subject top = {run, &whole, on->arena};
-    bool fits_link = share >= BUSY_SHARE && share <= 2;
+    bool fits_link = share >= BUSY_SHARE && share <= MOST_LINK_SHARE;
     found->confidence =
         fits_link && run->unified.remote_is_certain && run->device.link_bandwidth > 0
             ? CONFIDENCE_HIGH
             : CONFIDENCE_MEDIUM;
+    if (reads_little)
+        found->confidence = CONFIDENCE_LOW;
     state_host_memory(&top, found);
     const char **evidence = &found->evidence;
     if (run->unified.remote_is_certain)
@@ -147,8 +167,7 @@ static bool test_run(const struct subject *on, struct finding *found)
                      BYTES(bytes));
     else if (bytes > 0)
         add_sentence(on->arena, evidence,
-                     "The program has %s of pinned host memory, almost no "
-                     "device memory, and copies nothing.",
+                     "The program has %s of pinned host memory, and does not copy it.",
                      BYTES(bytes));
     else
         add_sentence(on->arena, evidence,
@@ -159,6 +178,9 @@ static bool test_run(const struct subject *on, struct finding *found)
         add_sentence(
             on->arena, evidence, "Reading that once takes %s at %s, and a launch takes %s.",
             TIME(time_for(bytes, rate)), link_rate_words(run, on->arena), TIME(kernel->mean_ns));
+    if (share > MOST_LINK_SHARE)
+        add_sentence(on->arena, evidence, "So a launch uses only a part of it%s.",
+                     reads_little ? ", and moving all of it may cost more than it saves" : "");
     add_figure(on->arena, found, "host_bytes", bytes);
     add_figure(on->arena, found, "kernel_ns", kernel->total_ns);
     estimate_resident(&top, found, bytes);

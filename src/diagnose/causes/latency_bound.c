@@ -59,7 +59,8 @@ static const struct fix *fix_for(const struct kernel_facts *kernel, enum stall s
         return &more_walks;
     /* Without stall reasons, idle memory shows that the warps wait for something else. */
     if (stall == STALL_COUNT && !waits_for_blocks(kernel) &&
-        kernel->counters.dram_share < NOTABLE_SHARE && busiest_unit(kernel).unit >= UNIT_ISSUE)
+        kernel->counters.dram_share < busiest_unit(kernel).share * BUSY_SHARE &&
+        busiest_unit(kernel).unit >= UNIT_ISSUE)
         return &more_chains;
     if (stall == STALL_BARRIER || stall == STALL_FENCE)
         return &fewer_barriers;

@@ -6,6 +6,8 @@
 #define SECTOR_BYTES 32.0
 /* Few kernels write all of their memory this often in one launch. */
 #define MANY_REWRITES 4.0
+/* How closely what a block writes must match the size of an array. */
+#define SIZE_TOLERANCE 0.02
 /* Without counters, it takes this many times the blocks to be sure that they did not help. */
 #define CLEARLY_MORE_BLOCKS 4.0
 #define MORE_BLOCKS 2.0
@@ -22,6 +24,18 @@ static const struct fix share_work = {
                IN_PYTHON, "for i in range(cuda.grid(1), n, cuda.gridsize(1)):\n    y[i] += x[i]"},
 };
 
+/* Whether an allocation has that size, as far as the totals show. */
+static bool is_size_of_array(const struct profile *profile, double bytes)
+{
+    FOR_EACH (row, profile->activities) {
+        double off =
+            fmin(fabs(real_of(row->min_bytes) - bytes), fabs(real_of(row->max_bytes) - bytes));
+        if (row->kind == ACTIVITY_ALLOCATE && off <= bytes * SIZE_TOLERANCE)
+            return true;
+    }
+    return false;
+}
+
 static bool test_kernel(const struct subject *on, struct finding *found)
 {
     const struct kernel_facts *kernel = on->kernel;
@@ -32,14 +46,16 @@ static bool test_kernel(const struct subject *on, struct finding *found)
     if (!(share >= NOTABLE_SHARE && share <= 1 && written >= allocated * MANY_REWRITES) ||
         !is_judged(kernel) || is_library_kernel(kernel))
         return false;
+    bool whole = is_size_of_array(on->run->profile, written / kernel->blocks);
+    found->confidence = whole ? CONFIDENCE_MEDIUM : CONFIDENCE_LOW;
     add_sentence(on->arena, &found->headline,
-                 "Each block of %s may do all of the work instead of its share.",
-                 kernel->short_name);
-    add_sentence(
-        on->arena, &found->evidence,
-        "Each of its %s blocks writes %s, and the program has only %s on the GPU. A kernel "
-        "that keeps a running sum in global memory would look the same.",
-        COUNT(kernel->blocks), BYTES(written / kernel->blocks), BYTES(allocated));
+                 "Each block of %s %s all of the work instead of its share.", kernel->short_name,
+                 whole ? "seems to do" : "may do");
+    add_sentence(on->arena, &found->evidence,
+                 "Each of its %s blocks writes %s, and the program has only %s on the GPU. %s",
+                 COUNT(kernel->blocks), BYTES(written / kernel->blocks), BYTES(allocated),
+                 whole ? "That is the size of a whole array for each block."
+                       : "A kernel that keeps a running sum in global memory would look the same.");
     add_utilization(on, found);
     add_figure(on->arena, found, "written_bytes", written);
     set_fix(on, found, &share_work);
@@ -111,6 +127,8 @@ const struct cause cause_redundant_work = {
     .scope = SCOPE_KERNEL,
     .test_kernel = test_kernel,
     .test_grids = test_grids,
+    EXPLAINS(&cause_bandwidth_bound, &cause_cache_bound, &cause_compute_bound,
+             &cause_latency_bound),
     COUNTERS("inst_executed", "gst_efficiency", "l1tex__t_sectors_pipe_lsu_mem_global_op_st.sum"),
     .check = CHECK_SWEEP,
     .expect = "If the work is repeated, one block gives the same result and is no slower.",

@@ -8,6 +8,8 @@
 #define FLOATS_IN_WIDEST_WORD 4.0
 /* From this pressure on, the kernel waits for its wasted traffic, whatever else is idle. */
 #define FULL_PRESSURE 0.5
+/* How closely the efficiency must match that of one word in a sector. */
+#define BROADCAST_TOLERANCE 0.01
 /* Major compute capabilities. */
 #define MAXWELL 5
 #define VOLTA 7
@@ -101,10 +103,9 @@ static void describe_accesses(const struct subject *on, struct finding *found,
 /* A warp that reads one float or one double uses an eighth or a quarter of one sector. */
 static bool may_be_broadcast(const struct accesses *loads)
 {
-    const double tolerance = 0.01;
     return isnan(loads->sectors_per_request) &&
-           (fabs(loads->efficiency - sizeof(float) / SECTOR_BYTES) < tolerance ||
-            fabs(loads->efficiency - sizeof(double) / SECTOR_BYTES) < tolerance);
+           (fabs(loads->efficiency - sizeof(float) / SECTOR_BYTES) < BROADCAST_TOLERANCE ||
+            fabs(loads->efficiency - sizeof(double) / SECTOR_BYTES) < BROADCAST_TOLERANCE);
 }
 
 /* How hard global accesses press on memory, where 1 is a unit at its peak; NAN if not known. L1

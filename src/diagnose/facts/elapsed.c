@@ -11,6 +11,10 @@
 #define SMALL_COPY_NS 5e3
 /* With this many small copies for each launch, the copies are the work, not waits between it. */
 #define COPIES_PER_LAUNCH 4.0
+/* Libraries make up to this many queries for each launch without waiting. */
+#define POLLS_PER_LAUNCH 2.0
+/* A loop with fewer calls that load or unload code only finishes its start-up. */
+#define LEAST_LOADS 8.0
 /* The first and the last piece of a pipeline overlap nothing. A stream has about this many. */
 #define PIECES_PER_STREAM 4.0
 /* A Python framework needs up to this long for each launch, on average, and for one stretch between
@@ -126,10 +130,9 @@ static void count_calls(struct run_facts *facts)
         idle->loads += part == PART_STARTUP ? calls : 0;
         idle->graph_launches += strstr(row->name, "GraphLaunch") ? calls : 0;
     }
-    if (!facts->time->timed || !facts->time->repeats || idle->loads < 2 * LEAST_STEPS)
+    if (!facts->time->timed || !facts->time->repeats || idle->loads < LEAST_LOADS)
         idle->loads = 0;
-    /* Libraries also query now and then, without waiting. */
-    if (polls > 2 * idle->launches)
+    if (polls > POLLS_PER_LAUNCH * idle->launches)
         idle->waits += idle->launches;
     /* A copy to pageable memory blocks, even where its call is named asynchronous. */
     idle->waits = fmax(idle->waits + idle->blocking_copies, facts->api.listed ? readbacks : 0);

@@ -9,6 +9,8 @@
 /* A prefetch that is not a whole number of blocks leaves an odd piece at each end. */
 #define ODD_PIECES_PER_PREFETCH 2.0
 #define ASSUMED_PREFETCHES 2.0
+/* A larger piece is a whole block, whatever a log rounds. */
+#define PREFETCHED_PIECE_BYTES (MIGRATION_BLOCK_BYTES * 0.75)
 /* A whole block takes longer than this on any PCIe link. */
 #define FASTEST_BLOCK_NS 30e3
 /* Thrashing matters once it touches this share of the migrations, or throttles as much of the
@@ -51,7 +53,7 @@ static double on_demand_share(const struct run_facts *facts, const struct activi
     if (isnan(bytes) && longest_ns >= FASTEST_BLOCK_NS &&
         real_of(row->total_ns) / pieces >= longest_ns / 2)
         return 0;
-    bool whole_blocks = real_of(row->max_bytes) > MIGRATION_BLOCK_BYTES * 3 / 4 ||
+    bool whole_blocks = real_of(row->max_bytes) > PREFETCHED_PIECE_BYTES ||
                         bytes / pieces > MIGRATION_BLOCK_BYTES / 2;
     double prefetches =
         facts->api.listed ? facts->api.prefetches : (whole_blocks ? ASSUMED_PREFETCHES : 0);

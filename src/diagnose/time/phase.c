@@ -15,6 +15,10 @@
 #define ALIKE_PAUSE_RATIO 4.0
 /* Leaving out a shorter pause changes nothing. */
 #define LEAST_PAUSE_SHARE 0.02
+/* With this many copies outside a loop for each launch in it, the copies are the program. */
+#define COPIES_OVER_LAUNCHES 2.0
+/* So they are if they take this many times as long as the loop, times its launches squared. */
+#define SETUP_COPY_RATIO 2.0
 #define LAUNCH_KINDS (KIND(ACTIVITY_KERNEL) | KIND(ACTIVITY_GRAPH))
 
 struct stage {
@@ -219,8 +223,8 @@ static bool is_main_part(const struct profile *profile, struct stages all, struc
             copy_ns += row->total_ns > 0 ? (double)row->total_ns : 0;
         }
     }
-    return phase_ns >= other_ns && other_copies < 2 * launches &&
-           copy_ns < phase_ns * 2 * launches * launches;
+    return phase_ns >= other_ns && other_copies < COPIES_OVER_LAUNCHES * launches &&
+           copy_ns < phase_ns * SETUP_COPY_RATIO * launches * launches;
 }
 
 struct intervals repeating_phase(const struct profile *profile, struct arena *arena)

@@ -5,6 +5,8 @@
 /* The cause of idle time is certain when it is this many times as large as any other. */
 #define CLEAR_LEAD 1.5
 #define MOST_RANGES 3
+/* Without a repeating phase, fewer occurrences may all be set-up. */
+#define MORE_THAN_SETUP 13
 /* Waits that cost this share come before launches that cost more: a graph cannot contain a wait. */
 #define WAITS_FIRST_SHARE 0.15
 
@@ -22,8 +24,7 @@ bool is_notable(const struct run_facts *run, double ns)
 
 bool recurs(const struct run_facts *run, double occurrences)
 {
-    /* Without a repeating phase, a few occurrences may all be set-up. */
-    return occurrences >= (run->time->repeats || !run->time->timed ? 2 : MANY_CALLS / 4);
+    return occurrences >= (run->time->repeats || !run->time->timed ? 2 : MORE_THAN_SETUP);
 }
 
 bool waits_come_first(const struct run_facts *run)
