@@ -168,13 +168,30 @@ static void shapes_inside_a_trace_are_a_sweep_unless_they_follow_the_data(void *
     assert_int_equal(trace_shapes(30, 100, 800).scalings.count, 0);
 }
 
-static void run_rank(int64_t rank, int64_t blocks, int64_t work_ms, int64_t wait_ms)
+static void begin_rank(int64_t rank)
 {
     begin();
     store_run(bench.store,
               arena_printf(&bench.arena, "UPDATE run SET job = '7', rank = %lld WHERE id = ?1",
                            (long long)rank),
               bench.run_id);
+}
+
+static void a_family_is_one_finding_whichever_kernel_leads_it(void **state)
+{
+    (void)state;
+    for (int64_t rank = 0; rank < 2; rank++) {
+        begin_rank(rank);
+        add_totals(shaped(rank ? "ampere_sgemm_32x32_nn" : "ampere_sgemm_64x64_nn", WAVE, 256), 1,
+                   MS, UNKNOWN);
+        end();
+    }
+    assert_int_equal(diagnose_runs().findings.count, 1);
+}
+
+static void run_rank(int64_t rank, int64_t blocks, int64_t work_ms, int64_t wait_ms)
+{
+    begin_rank(rank);
     add_totals(shaped(KERNEL, blocks, 256), 1, work_ms * MS, UNKNOWN);
     if (wait_ms)
         add_totals(shaped("ncclDevKernel_AllReduce_Sum_f32_RING_LL()", 4, 256), 1, wait_ms * MS,
@@ -252,6 +269,7 @@ int main(void)
         BENCH_TEST(a_launch_that_no_shape_beats_claims_no_gain),
         BENCH_TEST(a_tried_fix_claims_only_what_was_measured_and_checked),
         BENCH_TEST(shapes_inside_a_trace_are_a_sweep_unless_they_follow_the_data),
+        BENCH_TEST(a_family_is_one_finding_whichever_kernel_leads_it),
         BENCH_TEST(ranks_get_one_finding_that_names_the_slow_one),
         BENCH_TEST(a_kernel_without_a_time_does_not_lead_those_with_one),
         BENCH_TEST(small_kernels_with_one_cause_are_ranked_together),

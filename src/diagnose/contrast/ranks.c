@@ -128,6 +128,13 @@ struct problems {
     LIST_OF(struct shared);
 };
 
+/* The largest kernel of a family may differ between ranks. */
+static bool same_family(const struct finding *a, const struct finding *b)
+{
+    return a->cause == b->cause && figure_of(a, "family_share") > 0 &&
+           figure_of(b, "family_share") > 0 && text_equal(a->clause, b->clause);
+}
+
 /* Findings are matched by cause alone where ranks have too many different kernels. */
 static void add_problem(struct problems *all, struct observation *run, const struct finding *own,
                         struct arena *arena)
@@ -135,7 +142,8 @@ static void add_problem(struct problems *all, struct observation *run, const str
     struct shared *same = NULL;
     for (size_t i = 0; !same && i < all->count; i++) {
         const struct finding *other = all->items[i].worst;
-        if (all->count < MOST_CONTRASTED ? same_problem(other, own) : other->cause == own->cause)
+        if (all->count < MOST_CONTRASTED ? same_problem(other, own) || same_family(other, own)
+                                         : other->cause == own->cause)
             same = &all->items[i];
     }
     if (!same) {
@@ -159,10 +167,10 @@ static struct finding finding_of(const struct shared *problem, size_t of, struct
     const char *who = count == of
                           ? arena_printf(arena, "all %zu ranks", of)
                           : arena_printf(arena, "%s of %zu", ranks_text(problem->ranks, arena), of);
-    found.evidence = count == 1
-                         ? arena_printf(arena, "In %s: %s", who, found.evidence)
-                         : arena_printf(arena, "In %s, with the figures of rank %lld: %s", who,
-                                        (long long)rank_of(problem->worst_rank), found.evidence);
+    found.evidence =
+        count == 1 ? arena_printf(arena, "Found in %s. %s", who, found.evidence)
+                   : arena_printf(arena, "Found in %s; the figures are those of rank %lld. %s", who,
+                                  (long long)rank_of(problem->worst_rank), found.evidence);
     add_figure(arena, &found, "ranks", (double)count);
     return found;
 }
