@@ -4,7 +4,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-#include "cupti/lines/method.h"
+#include "cupti/lines/sampling.h"
 #include "cupti/lines/tally.h"
 #include "cupti/sink.h"
 #include "cupti/trace/signals.h"
@@ -14,12 +14,11 @@
 static atomic_bool active, was_suspended;
 /* Recursive, as CUPTI may call back while it starts or stops. */
 static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
-static const struct method *method;
 static struct metric_filter filter;
 static bool measured;
 static struct session {
-    CUcontext context; /* NULL if it is free */
-    void *state;       /* NULL while it is not measuring */
+    CUcontext context;       /* NULL if it is free */
+    struct sampler *sampler; /* NULL while it is not measuring */
 } sessions[MOST_SESSIONS];
 
 void lines_start(const struct capture *capture, CUpti_SubscriberHandle subscriber)
@@ -29,7 +28,6 @@ void lines_start(const struct capture *capture, CUpti_SubscriberHandle subscribe
         return;
     if (capture->kernels)
         metric_filter_parse(&filter, capture->kernels, &ignored);
-    method = capture->line_traffic ? &traffic_method : &sampling_method;
     cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE,
                         CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING);
     active = true;
@@ -37,11 +35,11 @@ void lines_start(const struct capture *capture, CUpti_SubscriberHandle subscribe
 
 static void start_session(struct session *session)
 {
-    if (!method->needed_function || !dlsym(RTLD_DEFAULT, method->needed_function)) {
+    if (!dlsym(RTLD_DEFAULT, "cuptiPCSamplingEnable")) {
         sink_note(NOTE_WARNING, "The kernels' lines were not recorded, as this CUPTI is too old.");
         return;
     }
-    CUptiResult result = method->start(session->context, &session->state);
+    CUptiResult result = sampling_start(session->context, &session->sampler);
     if (result == CUPTI_SUCCESS) {
         measured = true;
         return;
@@ -53,10 +51,10 @@ static void start_session(struct session *session)
 
 static void stop_session(struct session *session)
 {
-    void *state = session->state;
-    session->state = NULL;
-    if (state)
-        method->stop(state);
+    struct sampler *sampler = session->sampler;
+    session->sampler = NULL;
+    if (sampler)
+        sampling_stop(sampler);
 }
 
 static void add_context(CUcontext context)
@@ -125,8 +123,8 @@ void lines_resume(void)
 
 static void collect(struct session *session)
 {
-    if (session->state && method->collect)
-        method->collect(session->state);
+    if (session->sampler)
+        sampling_collect(session->sampler);
 }
 
 void lines_collect(void)

@@ -1,9 +1,10 @@
+#include "cupti/lines/sampling.h"
+
 #include <cupti_pcsampling.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
-#include "cupti/lines/method.h"
 #include "cupti/lines/tally.h"
 #include "cupti/sink.h"
 
@@ -117,7 +118,7 @@ static void disable(CUcontext context)
         &(CUpti_PCSamplingDisableParams){CUpti_PCSamplingDisableParamsSize, NULL, context});
 }
 
-static CUptiResult start(CUcontext context, void **state)
+CUptiResult sampling_start(CUcontext context, struct sampler **started)
 {
     uint32_t version = CUPTI_API_VERSION;
     cuptiGetVersion(&version);
@@ -132,7 +133,7 @@ static CUptiResult start(CUcontext context, void **state)
     if (result == CUPTI_SUCCESS && (result = configure(sampler)) != CUPTI_SUCCESS)
         disable(context);
     if (result == CUPTI_SUCCESS)
-        *state = sampler;
+        *started = sampler;
     else
         free_sampler(sampler);
     return result;
@@ -153,9 +154,8 @@ static void add_batch(struct sampler *sampler, struct batch *batch)
     sampler->lost_samples |= batch->data.hardwareBufferFull;
 }
 
-static void collect(void *state)
+void sampling_collect(struct sampler *sampler)
 {
-    struct sampler *sampler = state;
     CUptiResult result;
     bool any;
     do {
@@ -168,10 +168,9 @@ static void collect(void *state)
     sampler->lost_samples |= result == CUPTI_ERROR_OUT_OF_MEMORY;
 }
 
-static void stop(void *state)
+void sampling_stop(struct sampler *sampler)
 {
-    struct sampler *sampler = state;
-    collect(sampler);
+    sampling_collect(sampler);
     disable(sampler->context);
     add_batch(sampler, &sampler->last_batch);
     if (sampler->lost_samples || sampler->last_batch.data.remainingNumPcs)
@@ -179,5 +178,3 @@ static void stop(void *state)
                                 "Trace a shorter run.");
     free_sampler(sampler);
 }
-
-const struct method sampling_method = {"cuptiPCSamplingEnable", start, collect, stop};

@@ -12,7 +12,6 @@
 #include "cupti/sink.h"
 #include "cupti/table.h"
 
-#define SECTOR_BYTES 32
 #define INSTRUCTION_BYTES 16
 #define DRAIN_STALL "drain"
 #define STALL_NAME_SIZE 48
@@ -82,8 +81,6 @@ static void add_weight(struct weight *sum, const struct weight *part)
 {
     for (size_t i = 0; i < MOST_STALLS; i++)
         sum->samples[i] += part->samples[i];
-    sum->sectors += part->sectors;
-    sum->needed_sectors += part->needed_sectors;
 }
 
 static void set_weight(struct site *site, const struct weight *weight)
@@ -97,8 +94,6 @@ static void set_weight(struct site *site, const struct weight *weight)
             site->stall_samples = weight->samples[i];
         }
     }
-    if (weight->sectors && weight->sectors >= weight->needed_sectors)
-        site->wasted_bytes = (weight->sectors - weight->needed_sectors) * SECTOR_BYTES;
 }
 
 static uint64_t line_key(const struct line_table *table, uint64_t offset)
@@ -159,7 +154,7 @@ static size_t write_function(const struct function *function)
             site.line = source.line;
         }
         set_weight(&site, &line->weight);
-        if (known(site.samples) || known(site.wasted_bytes)) {
+        if (known(site.samples)) {
             sink_row(&site_type, &site);
             written++;
         }

@@ -12,7 +12,6 @@
 
 struct weight {
     int64_t samples[MOST_STALLS]; /* by the number from tally_stall */
-    int64_t sectors, needed_sectors;
 };
 
 /* Keeps a copy of the cubin, if it has line information. It needs no lock. */

@@ -7,7 +7,7 @@ CREATE TABLE site (
     caller_id INTEGER REFERENCES site,
     module TEXT, build_id TEXT, module_offset INTEGER,
     function TEXT, file TEXT, line INTEGER,
-    kernel TEXT, samples INTEGER, stall TEXT, stall_samples INTEGER, wasted_bytes INTEGER
+    kernel TEXT, samples INTEGER, stall TEXT, stall_samples INTEGER
 );
 CREATE INDEX site_by_run ON site (run_id);
 
@@ -17,7 +17,7 @@ ALTER TABLE activity ADD COLUMN site_id INTEGER REFERENCES site;
 
 CREATE VIEW sites AS
 SELECT id AS site_id, run_id, caller_id, module, build_id, module_offset, function, file, line,
-       kernel, samples, stall, stall_samples, wasted_bytes
+       kernel, samples, stall, stall_samples
 FROM site;
 
 ALTER TABLE point ADD COLUMN block_z INTEGER;

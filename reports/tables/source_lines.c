@@ -13,7 +13,6 @@ static const struct column columns[] = {
     {"Share", "share", COLUMN_PERCENT},
     {"Samples", "samples", COLUMN_COUNT, COLUMN_SPARSE | COLUMN_OPTIONAL},
     {"Main stall", "stall", COLUMN_TEXT, COLUMN_SPARSE},
-    {"Wasted traffic", "wasted_bytes", COLUMN_BYTES, COLUMN_SPARSE},
 };
 
 static void add_row(struct table *table, const struct ranked_site *ranked)
@@ -30,7 +29,6 @@ static void add_row(struct table *table, const struct ranked_site *ranked)
     cell_real(table, ranked->share);
     cell_integer(table, site->samples);
     cell_text(table, site->stall);
-    cell_integer(table, site->wasted_bytes);
 }
 
 static bool has_kernel_lines(const struct profile *profile)
@@ -50,7 +48,7 @@ void source_lines_add(struct doc *doc, const struct profile *profile, size_t ker
     struct table *table = NULL;
     const char *advice = NULL;
     for (size_t i = 0; i < kernels.count && (!kernel_limit || i < kernel_limit); i++) {
-        struct sites lines = sites_in_kernel(profile, arena, kernels.items[i].name, LINES_BY_WASTE);
+        struct sites lines = sites_in_kernel(profile, arena, kernels.items[i].name);
         advice = advice ? advice : sites_advice(lines);
         if (lines.count && !table)
             table = doc_table(doc, "Source lines of kernels", columns, COUNT_OF(columns));

@@ -305,7 +305,7 @@ struct findings judge_run(const struct run_facts *run, struct arena *arena)
     FOR_EACH (found, all) {
         bool on_kernel = found->cause->scope == SCOPE_KERNEL || found->cause->kind == KIND_VERDICT;
         if (on_kernel && found->kernel && !found->sites.count)
-            found->sites = sites_in_kernel(run->profile, arena, found->kernel, LINES_BY_STALLS);
+            found->sites = sites_in_kernel(run->profile, arena, found->kernel);
     }
     return all;
 }

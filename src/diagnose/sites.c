@@ -101,22 +101,13 @@ struct sites sites_of_kinds(const struct profile *profile, struct arena *arena, 
     return sites_on_host(profile, arena, calls_of_kinds, &kinds);
 }
 
-static struct sites rank_lines(const struct profile *profile, struct arena *arena,
-                               const char *kernel, enum line_measure measure)
+struct sites sites_in_kernel(const struct profile *profile, struct arena *arena, const char *kernel)
 {
     struct tally tally = {0};
     FOR_EACH (site, profile->sites)
         if (site->kernel && text_equal(site->kernel, kernel))
-            add(&tally, site,
-                real_of(measure == LINES_BY_WASTE ? site->wasted_bytes : site->samples));
+            add(&tally, site, real_of(site->samples));
     return rank(&tally, arena);
-}
-
-struct sites sites_in_kernel(const struct profile *profile, struct arena *arena, const char *kernel,
-                             enum line_measure measure)
-{
-    struct sites sites = rank_lines(profile, arena, kernel, measure);
-    return sites.count ? sites : rank_lines(profile, arena, kernel, LINES_BY_STALLS);
 }
 
 const char *site_text(const struct site *site, struct arena *arena)

@@ -24,14 +24,9 @@ struct sites sites_on_host(const struct profile *profile, struct arena *arena, s
 /* The same for all activities of these kinds (KIND(a) | KIND(b)), by their number. */
 struct sites sites_of_kinds(const struct profile *profile, struct arena *arena, unsigned kinds);
 
-enum line_measure {
-    LINES_BY_STALLS,
-    LINES_BY_WASTE, /* wasted traffic; by stalls where none was measured */
-};
-
 /* The lines of a kernel, named as in its activities, from `trace --lines`. */
-struct sites sites_in_kernel(const struct profile *profile, struct arena *arena, const char *kernel,
-                             enum line_measure measure);
+struct sites sites_in_kernel(const struct profile *profile, struct arena *arena,
+                             const char *kernel);
 
 /* "solver.cu:42 in step()", or the function or the module and offset where there is no line. */
 const char *site_text(const struct site *site, struct arena *arena);

@@ -17,7 +17,6 @@
 #define ALL_API "UMPROF_CAPTURE_ALL_API"
 #define SITES "UMPROF_CAPTURE_SITES"
 #define LINES "UMPROF_CAPTURE_LINES"
-#define LINE_TRAFFIC "UMPROF_CAPTURE_LINE_TRAFFIC"
 #define QUERY_METRICS "UMPROF_CAPTURE_QUERY_METRICS"
 
 struct setting {
@@ -56,7 +55,6 @@ char **capture_environment(struct arena *arena, const struct capture *capture, c
         {ALL_API, switched(capture->all_api)},
         {SITES, switched(capture->sites)},
         {LINES, switched(capture->lines)},
-        {LINE_TRAFFIC, switched(capture->line_traffic)},
         {QUERY_METRICS, switched(capture->query_metrics)},
     };
     size_t inherited = 0;
@@ -94,7 +92,6 @@ bool capture_read(struct capture *capture)
         .all_api = text_of(ALL_API) != NULL,
         .sites = text_of(SITES) != NULL,
         .lines = text_of(LINES) != NULL,
-        .line_traffic = text_of(LINE_TRAFFIC) != NULL,
         .query_metrics = text_of(QUERY_METRICS) != NULL,
     };
     return capture->folder != NULL;

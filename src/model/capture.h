@@ -28,7 +28,6 @@ struct capture {
     bool all_api;       /* record every call, not only those that matter */
     bool sites;         /* record where the program made its calls */
     bool lines;         /* sample the kernels' source lines; of `kernels`, only the name counts */
-    bool line_traffic;  /* with `lines`: count wasted traffic instead, which slows the kernels */
     bool query_metrics; /* list the metrics of each device; see cupti/counters/counters.h */
 };
 

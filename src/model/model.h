@@ -351,7 +351,6 @@ struct site {
     int64_t samples;       /* of warps at this line */
     const char *stall;     /* their main stall reason, such as long_scoreboard */
     int64_t stall_samples; /* those with that reason */
-    int64_t wasted_bytes;  /* global memory traffic beyond what the accesses needed */
 };
 
 extern const struct row_type run_type, device_type, signal_type, note_type, property_type,

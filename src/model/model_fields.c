@@ -147,7 +147,7 @@ static const struct field counter_fields[] = {
 static const struct field site_fields[] = {
     INTEGER(id), INTEGER(run_id), INTEGER(caller_id), TEXT(module), TEXT(build_id),
     INTEGER(module_offset), TEXT(function), TEXT(file), INTEGER(line), TEXT(kernel),
-    INTEGER(samples), TEXT(stall), INTEGER(stall_samples), INTEGER(wasted_bytes),
+    INTEGER(samples), TEXT(stall), INTEGER(stall_samples),
 };
 #undef ROW
 

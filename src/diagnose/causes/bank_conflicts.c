@@ -71,7 +71,6 @@ static bool test_kernel(const struct subject *on, struct finding *found)
     add_sentence(on->arena, &found->headline,
                  "Threads of %s queue for the same bank of shared memory.", on->kernel->short_name);
     set_fix(on, found, &pad_tile);
-    found->sites = sites_in_kernel(on->run->profile, on->arena, on->kernel->name, LINES_BY_WASTE);
     weigh_problem(on, found, remaining);
     if (isnan(remaining))
         found->gain_remark = "The extra passes may be little or most of the kernel's time.";

@@ -167,7 +167,6 @@ static bool test_kernel(const struct subject *on, struct finding *found)
     add_figure(on->arena, found, "store_efficiency", stores.efficiency);
     add_figure(on->arena, found, "sectors_per_load", loads.sectors_per_request);
     set_fix(on, found, &coalesce);
-    found->sites = sites_in_kernel(on->run->profile, on->arena, kernel->name, LINES_BY_WASTE);
     weigh_problem(on, found, time_when_coalesced(kernel, load_waste + store_waste));
     if (doubtful)
         found->expect = "It shows the transactions for each request: 1 is harmless.";

@@ -199,8 +199,8 @@ static struct finding *adopt(const struct swept *kernel, struct findings *findin
     if (found->cause->kind == KIND_LIMIT)
         found->extent_ns = integer_of(traced->total_ns * traced->in_span);
     if (!found->sites.count)
-        found->sites = sites_in_kernel(kernel->context.trace->profile, kernel->arena, found->kernel,
-                                       LINES_BY_STALLS);
+        found->sites =
+            sites_in_kernel(kernel->context.trace->profile, kernel->arena, found->kernel);
     return found;
 }
 
