@@ -12,8 +12,11 @@ static const char *const without_status[] = {"cudaGetErrorString", "cudaGetError
 /* The runtime asks this at every launch. */
 #define NEVER_RECORDED "cuKernelGetName"
 
+/* These only repeat the error of another call, and frameworks make thousands in each step. */
 static const char *const ignored_names[] = {
     "cudaGetDevice",
+    "cudaGetLastError",
+    "cudaPeekAtLastError",
     "cudaPushCallConfiguration",
     "cudaPopCallConfiguration",
     "cudaStreamIsCapturing",
@@ -32,7 +35,6 @@ static const struct {
     {"Get", CALL_MINOR},
     {"TotalMem", CALL_MINOR},
     {"CanAccess", CALL_MINOR},
-    {"Peek", CALL_MINOR},
     {"Query", CALL_MINOR},
     {"Occupancy", CALL_MINOR},
     {"Attribute", CALL_MINOR},
@@ -42,6 +44,7 @@ static const struct {
     {"Capturing", CALL_MINOR},
     {"CaptureMode", CALL_MINOR},
     {"Launch", CALL_LAUNCH},
+    {"MemsetAsync", CALL_LAUNCH}, /* libraries queue one before many of their kernels */
     {"Synchronize", CALL_WITH_SITE},
     {"Memcpy", CALL_WITH_SITE},
     {"Memset", CALL_WITH_SITE},

@@ -13,6 +13,7 @@
 #include "model/user_code.h"
 
 #define MOST_FRAMES 200
+#define REMEMBERED_FILES 127
 #define OBJECT_TYPE_AT 8
 #define NONE (-1)
 
@@ -142,21 +143,36 @@ static bool read_line(const char *frame, struct python_line *found)
                      sizeof found->function);
 }
 
+/* Most frames are a library's. Their file names live as long as the library, so they are known
+ * again by address and not converted. */
+static bool is_users(const char *frame, struct python_line *found)
+{
+    static _Thread_local const char *library_files[REMEMBERED_FILES];
+    const char *file = pointer_at(code_of(frame), layout->file_in_code);
+    const char **slot = &library_files[(uintptr_t)file % REMEMBERED_FILES];
+    if (*slot == file || !read_file(frame, found))
+        return false;
+    if (is_user_source(found->file))
+        return true;
+    if (found->file[0] == '/') /* generated code, such as <string>, does not live long */
+        *slot = file;
+    return false;
+}
+
 bool python_find_line(struct python_line *found)
 {
     if (!layout || !python.is_initialized())
         return false;
-    const char *frame = pointer_at(python.this_thread(), layout->frame_in_thread),
-               *innermost = NULL;
+    const char *innermost = pointer_at(python.this_thread(), layout->frame_in_thread);
     if (layout->frame_in_cframe != NONE)
-        frame = pointer_at(frame, layout->frame_in_cframe);
+        innermost = pointer_at(innermost, layout->frame_in_cframe);
+    const char *frame = innermost;
     for (int depth = 0; frame && depth < MOST_FRAMES; depth++) {
-        if (read_file(frame, found)) {
-            if (is_user_source(found->file))
-                return read_line(frame, found);
-            innermost = innermost ? innermost : frame;
-        }
+        if (is_users(frame, found))
+            return read_line(frame, found);
         frame = pointer_at(frame, layout->previous_in_frame);
     }
-    return innermost && read_file(innermost, found) && read_line(innermost, found);
+    while (innermost && !read_file(innermost, found))
+        innermost = pointer_at(innermost, layout->previous_in_frame);
+    return innermost && read_line(innermost, found);
 }

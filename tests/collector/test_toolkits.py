@@ -24,12 +24,13 @@ CALLS = ("init; call cudaGetDevice 0; call cudaGetLastError 0; call cudaSetDevic
          "call cudaSetDevice 101; call cudaGetLastError 9; call cudaFuncSetAttribute 1; call cudaLaunchKernel 9;"
          "call cudaGetDeviceCount 0 sleep 2; call cudaEventRecord 0; call cudaEventElapsedTime 0;"
          "call cudaStreamWaitEvent 0; call cudaMalloc 0 driver cuMemAlloc 0; driver cuModuleLoadData 0")
-MAIN = {("cudaSetDevice", "cudaErrorInvalidDevice"), ("cudaGetLastError", "cudaErrorInvalidConfiguration"),
+MAIN = {("cudaSetDevice", "cudaErrorInvalidDevice"),
         ("cudaFuncSetAttribute", "cudaErrorInvalidValue"), ("cudaLaunchKernel", "cudaErrorInvalidConfiguration"),
         ("cudaGetDeviceCount", None), ("cudaEventRecord", None), ("cudaEventElapsedTime", None),
         ("cudaStreamWaitEvent", None), ("cudaMalloc", None), ("cuModuleLoadData", None)}
-NEVER_BY_DEFAULT = {("cudaGetDevice", None), ("cuCtxGetCurrent", None)}
-ONLY_IF_SLOW = {("cudaGetLastError", None), ("cudaSetDevice", None)}
+NEVER_BY_DEFAULT = {("cudaGetDevice", None), ("cuCtxGetCurrent", None), ("cudaGetLastError", None),
+                    ("cudaGetLastError", "cudaErrorInvalidConfiguration")}
+ONLY_IF_SLOW = {("cudaSetDevice", None)}
 
 
 @unittest.skipUnless(LIBRARIES, "this build has no CUDA")
@@ -47,10 +48,10 @@ class Imports(unittest.TestCase):
 
 class Calls(scripted.Case):
     def test_by_default_those_that_matter_are_kept(self):
-        done = self.trace(CALLS + "; repeat 1000 call cudaGetLastError 0")
+        done = self.trace(CALLS + "; repeat 1000 call cudaSetDevice 0")
         calls = self.totals("api", by="name, error")
         self.assertEqual(set(calls) - ONLY_IF_SLOW, MAIN)
-        self.assertEqual(self.sql("SELECT count(*) FROM events WHERE name = 'cudaGetLastError'"
+        self.assertEqual(self.sql("SELECT count(*) FROM events WHERE name = 'cudaSetDevice'"
                                   " AND error IS NULL AND duration_ns < 200000"), [(0,)])
         self.assert_says(done, "left out", "--profile-api-trace all")
 
