@@ -45,6 +45,5 @@ struct contests {
 /* For each kind of work: a contest by kernel time unless only the mode varies, and one end to end
  * if the mode does. A mode that uploads nothing does not enter the latter. */
 struct contests points_contests(struct points points, struct arena *arena);
-int64_t contest_time(const struct contest *contest, const struct point *point);
 
 #endif

@@ -14,7 +14,7 @@
 #define MOST_SENTENCES 4    /* more contests than this make a table... */
 #define LONGEST_IN_TABLE 16 /* ...if no winner has a longer name than this */
 
-int64_t contest_time(const struct contest *contest, const struct point *point)
+static int64_t contest_time(const struct contest *contest, const struct point *point)
 {
     return contest->by == CONTEST_KERNEL ? point->kernel_ns : point->total_ns;
 }

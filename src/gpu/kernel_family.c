@@ -164,13 +164,3 @@ const char *kernel_family_name(enum kernel_family family)
 
     return names[family];
 }
-
-const char *kernel_precision_name(enum kernel_precision precision)
-{
-    static const char *const names[PRECISION_COUNT] = {
-        [PRECISION_FP64] = "FP64",   [PRECISION_FP32] = "FP32",  [PRECISION_TF32] = "TF32",
-        [PRECISION_HALF] = "16-bit", [PRECISION_BYTE] = "8-bit",
-    };
-
-    return names[precision];
-}

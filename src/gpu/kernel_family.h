@@ -50,7 +50,5 @@ struct kernel_kind kernel_kind_of(const char *name);
 
 /* In the plural, for a sentence: "matrix products". */
 const char *kernel_family_name(enum kernel_family family);
-/* "FP32"; NULL if it is unknown. */
-const char *kernel_precision_name(enum kernel_precision precision);
 
 #endif

@@ -64,7 +64,8 @@ static size_t started_by(struct marks marks, int64_t time_ns)
     return low;
 }
 
-const struct mark *attribution_phase(const struct attribution *attribution, int64_t time_ns)
+/* The phase that holds the moment, or NULL. */
+static const struct mark *attribution_phase(const struct attribution *attribution, int64_t time_ns)
 {
     struct marks phases = attribution->phases;
     size_t next = started_by(phases, time_ns);

@@ -34,8 +34,6 @@ void attribution_add(struct attribution *attribution, const struct activity *wha
                      const struct event *event, struct arena *arena);
 /* Call between the last attribution_add and the first lookup. */
 void attribution_sort(struct attribution *attribution);
-/* The phase that holds the moment, or NULL. */
-const struct mark *attribution_phase(const struct attribution *attribution, int64_t time_ns);
 /* Sets point_id, phase, array and trial where they can be found; the rest stays unknown, which is
  * the unattributed bucket. GPU work goes by the time of the API call that queued it, which is on
  * the same clock as the marks, and all else by its own start. */

@@ -37,7 +37,8 @@ struct worker {
     int64_t timeout_ns, silent_ns, checked_at_ns;
 };
 
-bool worker_available(struct error *err)
+/* False, as ERROR_NO_GPU with the fix, if this build or installation has no worker. */
+static bool worker_available(struct error *err)
 {
     if (!UMPROF_HAVE_CUDA)
         return FAIL(err, ERROR_NO_GPU,

@@ -17,8 +17,6 @@ enum worker_state {
     WORKER_HUNG,
 };
 
-/* False, as ERROR_NO_GPU with the fix, if this build or installation has no worker. */
-bool worker_available(struct error *err);
 /* Starts a worker in a scratch folder of its own. With a `capture`, whose folder is ignored, it
  * runs under the injection library. It dies when this process does. NULL on failure. */
 struct worker *worker_start(const struct capture *capture, char **env, struct error *err);
