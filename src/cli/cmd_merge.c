@@ -22,6 +22,23 @@ static struct paths list_sources(struct invocation *call)
     return sources;
 }
 
+/* Each replica may have a model of its own. */
+#define MOST_MODELS_IN_A_REPLICA                                                  \
+    "SELECT count(DISTINCT name) FROM point JOIN device ON device.id = device_id" \
+    " WHERE point.run_id = ?1 AND status <> 'skipped' GROUP BY replica ORDER BY 1 DESC LIMIT 1"
+
+static void warn_of_models(struct invocation *call, const struct merge *merge)
+{
+    FOR_EACH (id, merge->run_ids) {
+        int64_t models = store_run(call->store, MOST_MODELS_IN_A_REPLICA, *id);
+        if (models > 1)
+            doc_warning(call->doc,
+                        "Run %" PRId64 " was measured on %" PRId64 " different GPU models. Each is "
+                        "a series of its own, which `umprof show %" PRId64 "%s` lists.",
+                        *id, models, *id, invocation_db_flag(call));
+    }
+}
+
 static void add_result(struct invocation *call, const struct merge *merge, size_t merged,
                        struct paths refused)
 {
@@ -100,6 +117,7 @@ static bool run(struct invocation *call, struct error *err)
         return FAIL(err, err->kind, "%s\nNothing was merged.", err->text);
 
     add_result(call, &merge, sources.count - refused.count, refused);
+    warn_of_models(call, &merge);
     if (refused.count == sources.count)
         return FAIL(err, ERROR_INPUT, "nothing could be merged");
     return !refused.count ||

@@ -172,18 +172,19 @@ static bool find_programs(const struct plan *plan, struct error *err)
 static void say_resumed(const struct study_options *options, const struct study_result *result)
 {
     size_t measured = result->stored - result->found - result->inherited;
+    const char *which = result->earlier_interrupted ? "the interrupted run" : "run";
     if (result->inherited)
-        say("the study has changed since run %" PRId64 ". %zu of that run's %zu points still apply "
+        say("the study has changed since %s %" PRId64 ". %zu of that run's %zu points still apply "
             "and were copied to run %" PRId64 "; %zu more were measured",
-            result->earlier_run, result->inherited, result->earlier_points, result->run_id,
+            which, result->earlier_run, result->inherited, result->earlier_points, result->run_id,
             measured);
     else if (result->found)
         say("run %" PRId64 " had %zu of these points already; %zu more were measured",
             result->run_id, result->found, measured);
     else if (known(result->earlier_run) && !options->shard)
-        say("the study has changed since run %" PRId64 ", and none of that run's %zu points has "
+        say("the study has changed since %s %" PRId64 ", and none of that run's %zu points has "
             "the same request and settings. So all were measured, in run %" PRId64,
-            result->earlier_run, result->earlier_points, result->run_id);
+            which, result->earlier_run, result->earlier_points, result->run_id);
     else if (!options->shard)
         say("the database had no point of this study, so it was begun");
 }

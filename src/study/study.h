@@ -22,6 +22,7 @@ struct study_result {
     size_t wanted;        /* all of them */
     /* A resumed study whose file has changed: the run of its earlier version, or UNKNOWN. */
     int64_t earlier_run;
+    bool earlier_interrupted;
     size_t earlier_points, inherited; /* all that it has; those that still apply */
 };
 

@@ -34,7 +34,7 @@ class Resuming(StandinCase):
         self.interrupt(3)
         before = self.points(1)
         said = self.study("grid = 1, 2, 8, 16, 32\ntimeout = 5min", "--resume", env={"STANDIN_SEED": "2"})
-        self.assertIn("since run 1. 2 of that run's 3 points still apply and were copied to run 2; 3 more", said)
+        self.assertIn("interrupted run 1. 2 of that run's 3 points still apply and were copied to run 2; 3 more", said)
         after = self.points(2)
         self.assertEqual(list(after), ["1", "2", "8", "16", "32"])
         self.assertEqual([after["2"], after["8"]], [before["2"], before["8"]])
@@ -95,7 +95,8 @@ class Resuming(StandinCase):
     def test_shards_on_different_models_are_a_series_each(self) -> None:
         for shard, env in (1, FAST), (2, SLOW):
             self.study("grid = 1..128:x2", "--shard", f"{shard}/2", "--db", f"{shard}.db", env=env)
-        self.umprof("merge", "1.db", "2.db")
+        self.assertNotIn("GPU models", self.umprof("merge", "1.db").stdout)
+        self.assertIn("2 different GPU models", self.umprof("merge", "2.db").stdout)
         self.assert_series_stay_apart()
 
     def test_a_study_resumed_on_another_model_is_a_series_each(self) -> None:

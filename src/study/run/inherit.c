@@ -83,6 +83,8 @@ void inherit_points(struct supervisor *supervisor, const struct study_options *o
         result->inherited = earlier->points.count;
         if (result->inherited || text_equal(earlier->run.title, supervisor->plan->name)) {
             result->earlier_run = id;
+            result->earlier_interrupted =
+                earlier->run.status == RUN_INTERRUPTED || earlier->run.status == RUN_RUNNING;
             result->earlier_points = held;
         }
     }

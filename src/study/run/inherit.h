@@ -5,8 +5,8 @@
 #include "study/run/supervisor.h"
 #include "study/study.h"
 
-/* Part of the caller's transaction. Leaves the earlier run as it is, and fills in the result's
- * `earlier_run`, `earlier_points` and `inherited`. */
+/* Part of the caller's transaction. Leaves the earlier run as it is, and fills in what the
+ * result says of it. */
 void inherit_points(struct supervisor *supervisor, const struct study_options *options,
                     struct study_result *result);
 
