@@ -1,9 +1,13 @@
 """Recordings of the examples on a real GPU: each planted cause is named, and its twin is clear."""
 
+import subprocess
+import sys
+
 import examples
 import harness
 
 FIXTURES = harness.SOURCE / "tests" / "fixtures" / "examples"
+SEEN_WITHOUT_COUNTERS = {"allocation-overhead", "debug-build", "host-bound", "local-memory", "synchronization"}
 
 
 def recordings(name):
@@ -30,7 +34,8 @@ class Examples(harness.Case):
             with self.subTest(name):
                 paths = recordings(f"{name}-mended")
                 found = [finding["cause"] for finding in self.findings(paths)]
-                self.assertNotIn(examples.cause_of(name), found)
+                if name not in examples.STILL_AT_LIMIT:
+                    self.assertNotIn(examples.cause_of(name), found)
                 self.assertNotIn("cannot-tell", found)
 
     def test_an_example_and_its_twin_read_as_fixed(self):
@@ -38,6 +43,26 @@ class Examples(harness.Case):
             with self.subTest(name):
                 first = self.findings(recordings(name) + recordings(f"{name}-mended")[-1:])[0]
                 self.assertEqual((first["cause"], first["mended"]), (examples.cause_of(name), True))
+                if name in examples.STILL_AT_LIMIT:
+                    self.assertGreater(first["gain"]["kernel_now_ns"], 2 * first["gain"]["kernel_best_ns"])
+                    self.assertIn("at this limit", first["summary"])
+
+    def test_a_plain_trace_names_the_cause_or_asks_for_counters(self):
+        paths = sorted((FIXTURES / "plain").rglob("*.umspool"))
+        self.assertGreater(len(paths), 10)
+        for path in paths:
+            with self.subTest(path.name):
+                cause = examples.cause_of(path.stem)
+                first = self.findings([path])[0]
+                self.assertEqual(first["cause"], cause if cause in SEEN_WITHOUT_COUNTERS else "cannot-tell")
+
+    def test_one_run_with_counters_shows_redundant_work(self):
+        self.assertEqual(self.findings([FIXTURES / "redundant-work.umspool"])[0]["cause"], "redundant-work")
+
+    def test_the_manual_has_the_table_of_gains(self):
+        done = subprocess.run([sys.executable, harness.SOURCE / "bench" / "gains" / "run.py", harness.BUILD],
+                              stdout=subprocess.PIPE, text=True, check=True)
+        self.assertIn(done.stdout, (harness.SOURCE / "docs" / "limits.md").read_text())
 
 
 if __name__ == "__main__":

@@ -236,6 +236,24 @@ static void waits_that_read_timers_may_be_on_purpose(void **state)
     assert_int_equal(finding_with(timed, &cause_synchronization)->confidence, CONFIDENCE_LOW);
 }
 
+static struct diagnosis share_the_gpu(int launches)
+{
+    start_program();
+    for (int step = 0; step < 20; step++) {
+        for (int i = 0; i < launches; i++)
+            launch(i % 2 ? "odd()" : "even()", US);
+        wait_in("cudaStreamSynchronize", 2 * MS);
+    }
+    return diagnose_one();
+}
+
+static void a_wait_that_outlasts_the_work_is_not_the_programs_problem(void **state)
+{
+    (void)state;
+    assert_contains(first_of(share_the_gpu(1000), "launch-overhead")->evidence, "another process");
+    assert_contains(first_of(share_the_gpu(2), "cannot-tell")->evidence, "another process");
+}
+
 static void polling_is_waiting(void **state)
 {
     (void)state;
@@ -499,6 +517,7 @@ int main(void)
         BENCH_TEST(set_up_does_not_outrank_an_idle_loop),
         BENCH_TEST(waits_matter_only_beside_short_kernels),
         BENCH_TEST(waits_that_read_timers_may_be_on_purpose),
+        BENCH_TEST(a_wait_that_outlasts_the_work_is_not_the_programs_problem),
         BENCH_TEST(polling_is_waiting),
         BENCH_TEST(launches_that_a_wait_delayed_are_its_cost),
         BENCH_TEST(the_default_stream_keeps_streams_from_overlapping),

@@ -201,6 +201,21 @@ static void saturated_memory_has_an_estimate_only_where_kernels_can_be_fused(voi
     assert_int_equal(first(passes(2, 7))->gain_kind, GAIN_UNKNOWN);
 }
 
+static void a_faster_kernel_at_the_same_limit_gets_its_measured_gain(void **state)
+{
+    (void)state;
+    for (int64_t ms = 3; ms >= 1; ms -= 2) {
+        begin();
+        add_totals(shaped("work()", 100000, 256), 1, ms * MS, UNKNOWN);
+        add_counter(ISSUE_PERCENT, 90);
+        end();
+    }
+    const struct finding *found = first(diagnose_runs());
+    assert_false(found->mended);
+    assert_int_equal(found->gain_kind, GAIN_MEASURED);
+    assert_float_equal((float)found->kernel_gain.ratio, 3, 0.01);
+}
+
 static const char *advice_for_registers(int64_t local_bytes)
 {
     struct activity kernel = shaped("work()", 100000, 256);
@@ -238,6 +253,7 @@ int main(void)
         BENCH_TEST(instructions_weigh_kernels_that_have_no_time),
         BENCH_TEST(doubles_are_a_suspicion_where_they_are_slow),
         BENCH_TEST(saturated_memory_has_an_estimate_only_where_kernels_can_be_fused),
+        BENCH_TEST(a_faster_kernel_at_the_same_limit_gets_its_measured_gain),
         BENCH_TEST(a_kernel_that_spills_is_not_asked_to_cap_its_registers),
         BENCH_TEST(wider_loads_are_not_advised_where_memory_is_idle),
     };

@@ -47,7 +47,11 @@ class Examples(counting.Case):
         plain = self.json("diagnose", *self.record(example, False, plain=True))["findings"][0]
         cause = examples.cause_of(example)
         self.assertEqual(self.causes(planted)[0], cause)
-        self.assertNotIn(cause, self.causes(mended))
+        if example in examples.STILL_AT_LIMIT:
+            gain = self.json("diagnose", *planted, *mended)["findings"][0]["gain"]
+            self.assertGreater(gain["kernel_now_ns"], 2 * gain["kernel_best_ns"])
+        else:
+            self.assertNotIn(cause, self.causes(mended))
         if plain["confidence"] == "high":
             self.assertIn(plain["cause"], (cause, "cannot-tell"), "without counters")
 

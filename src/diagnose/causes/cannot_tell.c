@@ -110,15 +110,17 @@ static void describe_unseen(const struct subject *on, struct finding *found)
         set_check(found, CHECK_TRACE, "It shows a kernel for each launch.");
     } else if (run->unseen == UNSEEN_IDLE) {
         found->headline = "The GPU is idle for most of the time, and the run does not show why.";
-        if (parts[PART_UNKNOWN] > parts[PART_QUEUED])
+        double held_ns = parts[PART_QUEUED] + run->idle.held_ns;
+        if (parts[PART_UNKNOWN] > held_ns)
             add_sentence(on->arena, &found->evidence,
                          "It is idle for %s of %s, and the API calls were not recorded.",
                          TIME(parts[PART_UNKNOWN]), TIME(run->span_ns));
         else
-            add_sentence(on->arena, &found->evidence,
-                         "For %s of %s it has queued work that does not start. That work may wait "
-                         "for another GPU, another process or a host function.",
-                         TIME(parts[PART_QUEUED]), TIME(run->span_ns));
+            add_sentence(
+                on->arena, &found->evidence,
+                "For %s of %s, queued work does not start or a wait does not end. It may wait "
+                "for another GPU, another process or a host function.",
+                TIME(held_ns), TIME(run->span_ns));
         set_check(found, CHECK_TRACE, "With API calls, it shows what the host does in each gap.");
     } else {
         found->headline = "The GPU does almost no work, and the log does not show the CPU's time.";

@@ -157,10 +157,10 @@ static bool test_run(const struct subject *on, struct finding *found)
                  "The GPU is idle for %s of the time while the CPU does other work%s.",
                  SHARE(host_ns / run->span_ns),
                  host_ns > run->span_ns / 2 ? ", so faster kernels would gain little" : "");
-    add_sentence(on->arena, &found->evidence,
-                 "The host's own work accounts for %s of that: %s time%s, for %s on average.",
-                 TIME(host_ns), COUNT(stretches), PLURAL(stretches),
-                 TIME(share_of(host_ns, stretches)));
+    add_sentence(
+        on->arena, &found->evidence,
+        "The host's own work accounts for %s of the idle time: %s time%s, for %s on average.",
+        TIME(host_ns), COUNT(stretches), PLURAL(stretches), TIME(share_of(host_ns, stretches)));
     if (once && is_stage)
         found->confidence = CONFIDENCE_MEDIUM;
     if (once)

@@ -183,6 +183,11 @@ static void mark_fixed(const struct series *series, struct observation *before,
 {
     found->mended = true;
     word_fixed(found, own, before->name, series->last->name, series->arena);
+    const struct finding *now = series->last->findings.items;
+    if (own->cause->kind == KIND_LIMIT && now->cause == own->cause)
+        found->headline =
+            arena_printf(series->arena, "%s is faster than %s: it has less work at this limit.",
+                         series->last->name, before->name);
     *LIST_PUSH(series->arena, found->runs) = series->last->profile;
     measure_change(series, before, series->last, found);
 }
@@ -212,6 +217,21 @@ static bool is_refuted(const struct series *series, const struct observation *ru
     return false;
 }
 
+/* A kernel with less work may stay at its limit. The change is measured all the same. */
+static void measure_progress(const struct series *series, struct finding *found)
+{
+    struct observation *before = series->all.items[series->all.count - 2];
+    if (found->cause->kind != KIND_LIMIT || found->gain_kind == GAIN_MEASURED ||
+        !same_in(before, found) ||
+        !is_faster(timed_once(kernel_time(series->last, found)),
+                   timed_once(kernel_time(before, found))))
+        return;
+    struct finding tried = *found;
+    measure_change(series, before, series->last, &tried);
+    tried.gain_remark = "It is still at the same limit.";
+    *found = tried.fix_lost ? *found : tried;
+}
+
 /* What is still wrong in the last run, with the gain measured where an earlier run was without it.
  */
 static void add_current(struct series *series)
@@ -226,6 +246,7 @@ static void add_current(struct series *series)
                 measure_change(series, series->last, series->near.items[i], &tried);
             found = tried.fix_lost ? found : tried;
         }
+        measure_progress(series, &found);
         *LIST_PUSH(series->arena, series->found) = found;
     }
 }

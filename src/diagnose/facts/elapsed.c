@@ -7,6 +7,8 @@
 
 /* A blocking copy of a few bytes leaves the GPU idle for up to this long. */
 #define COPY_LATENCY_NS 15e3
+/* Even a thread that sleeps in a wait returns within this time once the GPU's work has ended. */
+#define SLOWEST_WAKE_NS 200e3
 /* The GPU's own time for such a copy is under this. */
 #define SMALL_COPY_NS 5e3
 /* With this many small copies for each launch, the copies are the work, not waits between it. */
@@ -138,6 +140,19 @@ static void count_calls(struct run_facts *facts)
     idle->waits = fmax(idle->waits + idle->blocking_copies, facts->api.listed ? readbacks : 0);
 }
 
+/* A wait may also be for another GPU, or release the memory of a pool. */
+static double time_held_up(const struct run_facts *facts)
+{
+    FOR_EACH (row, facts->profile->activities) {
+        if (row->kind == ACTIVITY_API && is_free_call(row->name) && is_async_call(row->name))
+            return 0;
+    }
+    if (facts->time->gpus.count > 1 || facts->idle.waits < LEAST_STEPS)
+        return 0;
+    return fmax(0, facts->time->main->judged.parts[PART_WAITING] -
+                       facts->idle.waits * SLOWEST_WAKE_NS);
+}
+
 /* The share of the SMs that the kernels reach, on average over their time. */
 static double kernel_fill(const struct run_facts *facts)
 {
@@ -226,7 +241,7 @@ static void share_out_idle(struct run_facts *facts)
     /* Pages that return to the CPU cost it about as much as they cost the GPU. */
     if (facts->unified.dtoh_bytes > 0)
         idle->host_ns = fmax(0, idle->host_ns - facts->unified.paging.wait_ns);
-    idle->wait_ns = parts[PART_WAITING] + gpu->late_after_waits_ns;
+    idle->wait_ns = parts[PART_WAITING] - idle->held_ns + gpu->late_after_waits_ns;
     idle->allocation_ns = parts[PART_ALLOCATING] + gpu->late_after_frees_ns;
     idle->launch_ns = parts[PART_LAUNCHING] - gpu->late_after_waits_ns - gpu->late_after_frees_ns;
     if (facts->is_python && facts->time->timed)
@@ -254,7 +269,8 @@ static enum unseen_work find_unseen(const struct run_facts *facts)
     }
     if (!facts->lists_kernels && api->launches > facts->kernel_calls * SAME_TIME_RATIO)
         return UNSEEN_KERNELS;
-    bool unexplained = parts[PART_UNKNOWN] + parts[PART_QUEUED] > facts->span_ns / 2;
+    bool unexplained =
+        parts[PART_UNKNOWN] + parts[PART_QUEUED] + facts->idle.held_ns > facts->span_ns / 2;
     return unexplained && time->repeats ? UNSEEN_IDLE : 0;
 }
 
@@ -281,6 +297,7 @@ void gather_elapsed(struct run_facts *facts)
     facts->busy_ns =
         sum_known(facts->kernel_ns / or_else(facts->depth, 1), facts->transfers.exposed_ns);
     count_calls(facts);
+    facts->idle.held_ns = time_held_up(facts);
     facts->unseen = find_unseen(facts);
     /* A GPU that runs work without a record only seems idle. */
     bool seems_idle =

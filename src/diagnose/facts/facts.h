@@ -52,8 +52,9 @@ struct idle_facts {
     double copy_ns;       /* in the calls of large copies, or of many small ones */
     double round_trip_ns; /* of host_ns: between a download and an upload, where nothing repeats */
     double all_ns;        /* of the five above */
-    double serial_ns;     /* busy time that overlap between the program's streams would save */
-    bool serial_kernels;  /* most of that is in kernels that are too small to fill the GPU alone */
+    double held_ns; /* in waits that outlast the GPU's work, as when another process has the GPU */
+    double serial_ns;    /* busy time that overlap between the program's streams would save */
+    bool serial_kernels; /* most of that is in kernels that are too small to fill the GPU alone */
     /* The calls in the span. */
     double launches, graph_launches, blocking_copies, async_copies, allocations, timer_reads;
     double waits; /* of every kind, in blocking copies too */

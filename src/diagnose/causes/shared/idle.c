@@ -56,7 +56,8 @@ void weigh_idle(const struct subject *on, struct finding *found, double saved_ns
     bool first = waits_come_first(run) && run->idle.launch_ns >= largest[0];
     bool leads = first ? found->cause == &cause_synchronization : saved_ns >= largest[0];
     /* Counter collection makes calls slower, and a lost record looks like a gap. */
-    bool exact = time->timed && !run->replayed &&
+    double held_ns = time->main->judged.parts[PART_QUEUED] + run->idle.held_ns;
+    bool exact = time->timed && !run->replayed && held_ns < saved_ns &&
                  profile_signal(run->profile, SIGNAL_API) != STATE_TRUNCATED &&
                  profile_signal(run->profile, SIGNAL_KERNELS) != STATE_TRUNCATED;
     bool certain = exact && occurrences >= LEAST_STEPS && leads && !first &&
@@ -85,6 +86,10 @@ void weigh_idle(const struct subject *on, struct finding *found, double saved_ns
         add_sentence(
             on->arena, &found->evidence, "In all, the GPU is idle for %s of %s (%s of %s).",
             SHARE(idle_ns / run->span_ns), span_words(run), TIME(idle_ns), TIME(run->span_ns));
+    if (is_notable(run, held_ns))
+        add_sentence(on->arena, &found->evidence,
+                     "For %s its work or a wait is held up, as when another process uses the GPU.",
+                     TIME(held_ns));
     add_figure(on->arena, found, "idle_ns", idle_ns);
 }
 
