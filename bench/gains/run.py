@@ -56,7 +56,9 @@ def compare(umprof: pathlib.Path, twin: pathlib.Path, root: pathlib.Path) -> Row
 
 
 def times(value: float | None) -> str:
-    return f"{value:.3g}x" if value else "none"
+    if not value:
+        return "none"
+    return f"{value:,.0f}x" if value >= 100 else f"{value:#.3g}x"
 
 
 def main() -> int:

@@ -216,6 +216,36 @@ static void a_faster_kernel_at_the_same_limit_gets_its_measured_gain(void **stat
     assert_float_equal((float)found->kernel_gain.ratio, 3, 0.01);
 }
 
+/* Its blocks end as fast as the GPU can start them. */
+static struct diagnosis tiny_blocks(const char *name, int64_t allocated, double dram_percent)
+{
+    struct device device = made_gpu("Made-up GPU");
+    struct activity allocation = activity_blank(ACTIVITY_ALLOCATE);
+    device.clock_khz = 1000000;
+    allocation.memory = MEMORY_DEVICE;
+    begin_on(ORIGIN_TRACE, device);
+    add_totals(allocation, 1, UNKNOWN, allocated);
+    add_totals(shaped(name, 800000, 128), 1, MS, UNKNOWN);
+    if (!isnan(dram_percent)) {
+        add_counter(DRAM_PERCENT, dram_percent);
+        add_counter(OF_PEAK("l1tex__throughput"), 20);
+        add_counter(ISSUE_PERCENT, 20);
+    }
+    return diagnose_one();
+}
+
+static void tiny_blocks_are_the_answer_only_where_the_user_can_gain_from_larger_ones(void **state)
+{
+    (void)state;
+    const char *cupy = "cupy_add__float32_float32_float32";
+    assert_first(tiny_blocks("work()", 200 * MIB, NAN), "latency-bound");
+    assert_first(tiny_blocks("work()", 2000 * MIB, NAN), "cannot-tell");
+    assert_first(tiny_blocks("work()", 2000 * MIB, 40), "latency-bound");
+    assert_first(tiny_blocks(cupy, 200 * MIB, NAN), "bandwidth-bound");
+    assert_first(tiny_blocks(cupy, 200 * MIB, 40), "bandwidth-bound");
+    assert_lacks(tiny_blocks(cupy, 200 * MIB, 40), &cause_latency_bound);
+}
+
 static const char *advice_for_registers(int64_t local_bytes)
 {
     struct activity kernel = shaped("work()", 100000, 256);
@@ -254,6 +284,7 @@ int main(void)
         BENCH_TEST(doubles_are_a_suspicion_where_they_are_slow),
         BENCH_TEST(saturated_memory_has_an_estimate_only_where_kernels_can_be_fused),
         BENCH_TEST(a_faster_kernel_at_the_same_limit_gets_its_measured_gain),
+        BENCH_TEST(tiny_blocks_are_the_answer_only_where_the_user_can_gain_from_larger_ones),
         BENCH_TEST(a_kernel_that_spills_is_not_asked_to_cap_its_registers),
         BENCH_TEST(wider_loads_are_not_advised_where_memory_is_idle),
     };

@@ -44,19 +44,6 @@ static double implied_bytes(const struct run_facts *run)
                : NAN;
 }
 
-/* These do little arithmetic for each byte. Thrust's and CUB's run the user's code, which may not.
- */
-static bool streams(const struct kernel_facts *kernel)
-{
-    enum kernel_family family = kernel->kind.family;
-    bool light = family == FAMILY_ELEMENTWISE || family == FAMILY_REDUCTION ||
-                 family == FAMILY_NORMALIZATION || family == FAMILY_MATRIX_VECTOR;
-    struct limit limit = limit_of(kernel);
-    return light && !text_equal(kernel->kind.library, "Thrust") &&
-           !text_equal(kernel->kind.library, "CUB") &&
-           (isnan(limit.share) || (limit.unit == UNIT_DRAM && limit.share >= NEAR_LIMIT_SHARE));
-}
-
 static bool is_at_limit(const struct kernel_facts *kernel)
 {
     struct limit limit = limit_of(kernel);
@@ -91,7 +78,7 @@ static double chain_of(const struct run_facts *run, double *ns)
 
 static bool test_run(const struct subject *on, struct finding *found)
 {
-    struct family family = family_of(on, streams);
+    struct family family = family_of(on, passes_over_memory);
     if (!family.longest.kernel)
         return false;
     add_sentence(on->arena, &found->headline, "Passes over device memory %s: %s.",
@@ -137,7 +124,8 @@ static bool test_kernel(const struct subject *on, struct finding *found)
     bool at_limit = measured ? is_at_limit(kernel) : share >= NEAR_LIMIT_SHARE && share <= 1;
     const struct kernel_facts *longest = main_kernel(on->run);
     bool in_its_chain = kernel != longest && is_in_chain(kernel, longest);
-    if (!at_limit || !is_judged(kernel) || is_in_major_family(on, streams) || in_its_chain)
+    if (!at_limit || !is_judged(kernel) || is_in_major_family(on, passes_over_memory) ||
+        in_its_chain)
         return false;
     add_sentence(on->arena, &found->headline, "%s %s device memory, so more blocks cannot help.",
                  kernel->short_name,

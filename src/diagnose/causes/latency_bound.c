@@ -1,4 +1,5 @@
 /* No unit is near its peak: too few bytes or instructions are in flight. */
+#include "diagnose/causes/shared/family.h"
 #include "diagnose/causes/shared/shape.h"
 
 /* It is certain where no unit is above this share of its peak, and one reason has this share of the
@@ -9,6 +10,8 @@
 #define MOST_GAIN 5.0
 /* What the fix is taken to leave where only the rate of blocks is known. */
 #define USUAL_REMAINING 0.5
+/* What a thread of such a block may move: two floats in, and one out. */
+#define USUAL_THREAD_BYTES 12.0
 
 #define LIBRARY_ADVICE                                                                          \
     "The library's kernel has too little in flight for this input. Give it more in each call, " \
@@ -68,6 +71,14 @@ static const struct fix *fix_for(const struct kernel_facts *kernel, enum stall s
                                                                                  : &more_chains;
 }
 
+static bool may_saturate_memory(const struct subject *on)
+{
+    const struct kernel_facts *kernel = on->kernel;
+    double bytes = fmin(kernel->blocks * kernel->threads * USUAL_THREAD_BYTES,
+                        sum_known(on->run->device_bytes, on->run->managed_bytes));
+    return rate_of(bytes, kernel->mean_ns) >= kernel->device.peak_bandwidth * NEAR_LIMIT_SHARE;
+}
+
 static bool test_kernel(const struct subject *on, struct finding *found)
 {
     const struct kernel_facts *kernel = on->kernel;
@@ -79,7 +90,8 @@ static bool test_kernel(const struct subject *on, struct finding *found)
     bool uses_host = sum_known(counters->host_read_rate, counters->host_write_rate) >=
                      link_rate(&kernel->device) * BUSY_SHARE;
     if (top >= NEAR_LIMIT_SHARE || !(measured || tiny_blocks) || uses_host ||
-        !shape_matters(kernel) || kernel->kind.tensor_cores != TENSOR_UNKNOWN)
+        !shape_matters(kernel) || kernel->kind.tensor_cores != TENSOR_UNKNOWN ||
+        is_in_major_family(on, passes_over_memory))
         return false;
     bool clear = !follows_pointers(kernel) &&
                  (tiny_blocks || (stall != STALL_COUNT && counters->stalls[stall] >= CLEAR_STALL));
@@ -87,9 +99,11 @@ static bool test_kernel(const struct subject *on, struct finding *found)
                                 !is_library_kernel(kernel)
                             ? CONFIDENCE_HIGH
                             : CONFIDENCE_MEDIUM;
+    if (!measured && may_saturate_memory(on))
+        found->confidence = CONFIDENCE_LOW;
     add_sentence(on->arena, &found->headline,
-                 "%s has too little work in flight to reach any limit of the GPU.",
-                 kernel->short_name);
+                 "%s %s too little work in flight to reach any limit of the GPU.",
+                 kernel->short_name, found->confidence == CONFIDENCE_LOW ? "may have" : "has");
     if (tiny_blocks)
         add_sentence(
             on->arena, &found->evidence,

@@ -1,7 +1,7 @@
 #include "diagnose/causes/shared/family.h"
 
 #include "base/text.h"
-#include "diagnose/causes/shared/limits.h"
+#include "diagnose/causes/shared/shape.h"
 
 /* A grid that reaches no more of the SMs has another limit, whatever the kernel is. */
 #define FEW_SMS_SHARE 0.2
@@ -42,6 +42,21 @@ struct family family_of(const struct subject *on, family_test *test)
 bool is_in_major_family(const struct subject *on, family_test *test)
 {
     return is_member(on->kernel, test) && family_of(on, test).longest.kernel;
+}
+
+bool passes_over_memory(const struct kernel_facts *kernel)
+{
+    enum kernel_family family = kernel->kind.family;
+    bool light = family == FAMILY_ELEMENTWISE || family == FAMILY_REDUCTION ||
+                 family == FAMILY_NORMALIZATION || family == FAMILY_MATRIX_VECTOR;
+    /* These run the user's code, which may compute a lot. */
+    if (!light || text_equal(kernel->kind.library, "Thrust") ||
+        text_equal(kernel->kind.library, "CUB"))
+        return false;
+    /* The user cannot tune it, so it need not reach the peak. */
+    struct limit limit = limit_of(kernel);
+    return isnan(limit.share) || (limit.unit == UNIT_DRAM && limit.share >= BUSY_SHARE) ||
+           (limit.share < NEAR_LIMIT_SHARE && waits_for_blocks(kernel));
 }
 
 const char *family_words(const struct family *family)
@@ -87,6 +102,10 @@ void weigh_family(const struct family *family, struct finding *found, double rem
     const struct subject *on = &family->longest;
     const struct kernel_facts *kernel = on->kernel;
     found->kernel = kernel->name;
+    /* One shape of a sweep is not the whole of its program. */
+    if (kernel->is_median)
+        found->headline = arena_printf(on->arena, "The name of %s suggests that %s.",
+                                       kernel->short_name, found->clause);
     found->confidence = CONFIDENCE_MEDIUM;
     add_sentence(on->arena, &found->evidence, "They are known by their names, and ran %s time%s%s.",
                  COUNT(family->calls), PLURAL(family->calls),

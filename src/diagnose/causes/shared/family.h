@@ -18,6 +18,8 @@ struct family {
 struct family family_of(const struct subject *on, family_test *test);
 /* Whether on->kernel is one of such a family that gets a finding, so that it needs none itself. */
 bool is_in_major_family(const struct subject *on, family_test *test);
+/* A library's kernel that does little arithmetic for each byte, so that fusing is its fix. */
+family_test passes_over_memory;
 /* "matrix products and convolutions" */
 const char *family_words(const struct family *family);
 /* "take 77% of the kernel time" */
