@@ -54,6 +54,10 @@ tests:
         - libexec/umprof/umprof-worker
         - lib/umprof/libumprof-inject.so
         - lib/umprof/libumprof-collect.so
+        - lib/umprof/libumprof-alter.so
+        - lib/umprof/libumprof-experiment.so
+        - lib/umprof/libumprof-release.so
+        - libexec/umprof/umprof-sample
         - share/man/man1/umprof.1
   - script:
       - umprof --version
