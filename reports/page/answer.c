@@ -132,8 +132,7 @@ void page_add_answer(struct page *page, struct profiles runs, const struct diagn
     if (diagnosis->findings.count) {
         doc_heading(doc, 2, "%s", top->headline);
         if (diagnosis->groups > 1)
-            doc_paragraph(doc,
-                          "This is about %s. The findings on the other runs follow the charts.",
+            doc_paragraph(doc, "This is about %s. The other findings follow the charts.",
                           finding_run_names(top, page->arena));
         add_tiles(page, top);
     }

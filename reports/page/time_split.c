@@ -45,8 +45,11 @@ static void draw_split(struct chart *chart, size_t row, const char *name,
             arena_printf(chart->arena, "%s: %s (%s)", groups[i].name, TIME(ns), SHARE(share)));
         from += share;
     }
+    /* The GPU may have worked while nothing was recorded. */
+    bool unseen = split->parts[PART_OUTSIDE] > split_busy_ns(split);
     chart_row_label(chart, row, name,
-                    arena_printf(chart->arena, "%s, %s busy", TIME(split->elapsed_ns),
+                    arena_printf(chart->arena, "%s, %s%s busy", TIME(split->elapsed_ns),
+                                 unseen ? "at least " : "",
                                  SHARE(share_of(split_busy_ns(split), split->elapsed_ns))));
 }
 
