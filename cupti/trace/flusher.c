@@ -105,9 +105,10 @@ static void save_the_rest(void)
     cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
     buffers_report_dropped();
     if (translate_saw_untimed_kernel())
-        sink_note(NOTE_WARNING, "Some kernels have no time, as they died or were still running at "
-                                "exit. Call cudaDeviceSynchronize() before the program ends, and "
-                                "check what it returns.");
+        sink_note(NOTE_WARNING,
+                  "Some kernels have no time, as they crashed or were still running at "
+                  "exit. Call cudaDeviceSynchronize() before the program ends, and "
+                  "check what it returns.");
     api_save();
     sink_flush();
     lines_finish();

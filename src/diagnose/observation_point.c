@@ -273,7 +273,7 @@ static bool infer_paging(const struct subject *on, const struct point *point,
                      format_time(prefetched->kernel_ns).text);
     else
         add_sentence(on->arena, &found->evidence,
-                     "It gets through its data at %s, the pace of migration.", RATE(rate));
+                     "It processes its data at %s, the rate of migration.", RATE(rate));
     add_sentence(on->arena, &found->evidence, "Its page faults were not counted.");
     return true;
 }
@@ -288,8 +288,8 @@ static bool infer_pipeline(const struct subject *on, const struct point *point,
         !(rate >= link_rate(&on->kernel->device) * NOTABLE_SHARE))
         return false;
     *found = finding_from_effect(&cause_copy_dominated, on);
-    found->clause = "the overlapped copies set the pace";
-    found->headline = arena_printf(on->arena, "%s keeps up with the copies that it overlaps.",
+    found->clause = "the overlapped copies limit the speed";
+    found->headline = arena_printf(on->arena, "%s is no slower than the copies that it overlaps.",
                                    on->kernel->short_name);
     found->evidence = arena_printf(on->arena, "The data flows through at %s.", RATE(rate));
     found->experiment = NULL;

@@ -69,7 +69,7 @@ const char *recording_why_empty(const struct recording *recording, struct arena 
         arena,
         "%s %s and made no CUDA call, so nothing was stored.\n"
         "If it should have: check that it gets as far as its GPU code, and that no other profiler "
-        "or debugger stands between. If it is a launcher that gives its children another machine, "
+        "or debugger is attached. If it is a launcher that gives its children another machine, "
         "user or environment (srun, ssh, sudo, docker), put umprof inside: `srun umprof trace "
         "./a.out`.",
         name, ending);

@@ -44,7 +44,7 @@ static double weigh_conflicts(const struct subject *on, struct finding *found)
     ways = fmin(BANKS, or_else(ways, share_of(1, 1 - replayed)));
     if (replayed > 0 || ways < BANKS || isnan(conflicts))
         add_sentence(on->arena, &found->evidence,
-                     "An access to shared memory takes %s passes on average, where one would do.",
+                     "An access to shared memory takes %s passes on average, instead of one.",
                      NUMBER(ways));
     if (busy > 0)
         add_sentence(on->arena, &found->evidence, "The extra passes fill %s of the SMs' cycles.",

@@ -147,7 +147,7 @@ static void ask_for_counters(const struct subject *on, struct finding *found)
     if (!has_shape && on->run->unified.used && !kernel->counters.any && kernel->total_ns > 0)
         set_check(found, CHECK_TRACE,
                   "It shows each kernel's launch shape and page faults. If that "
-                  "does not settle it, add --metrics diagnose.");
+                  "is not enough, add --metrics diagnose.");
 }
 
 static bool test_run(const struct subject *on, struct finding *found)

@@ -47,7 +47,7 @@ static void describe_failure(const struct subject *on, struct finding *found)
     double count = real_of(call->calls), others = on->run->kernel_calls;
     found->confidence = CONFIDENCE_HIGH;
     found->headline =
-        ran ? "A kernel died while it ran, so its time and its results mean nothing."
+        ran ? "A kernel crashed while it ran, so its time and its results mean nothing."
             : "A launch was refused, so the kernel never ran, however fast it seemed.";
     add_sentence(on->arena, &found->evidence, "%s call%s of %s returned %s.", COUNT(count),
                  PLURAL(count), call->name, call->error);

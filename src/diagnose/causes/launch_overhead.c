@@ -126,7 +126,7 @@ static bool test_run(const struct subject *on, struct finding *found)
     if (waits_come_first(run))
         found->stake_ns = found->extent_ns = integer_of(fmin(saved_ns, idle->wait_ns));
     found->kernel = most.name;
-    add_sentence(on->arena, &found->headline, "%s so short that launching sets the pace.",
+    add_sentence(on->arena, &found->headline, "%s so short that launching limits the speed.",
                  merges ? arena_printf(on->arena, "%s is", kernel_short_name(on->arena, most.name))
                  : mean_ns < SHORT_KERNEL_NS ? "The kernels are"
                                              : "Many kernels are");

@@ -21,7 +21,7 @@ static const struct fix split_evenly = {
              "int end = min(n, (int)(blockIdx.x + 1) * piece);\n"
              "for (int k = blockIdx.x * piece + threadIdx.x; k < end; k += blockDim.x)\n"
              "    y[k] += x[k];"},
-    .library = {"The library divides the work as the data is shaped. Even out the input: sort or "
+    .library = {"The library divides the work as the data is shaped. Balance the input: sort or "
                 "group rows by length, or handle the few long ones in a call of their own."},
 };
 

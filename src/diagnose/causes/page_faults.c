@@ -139,7 +139,7 @@ static bool describe_runs(const struct run_facts *const *runs, size_t count, siz
         kernels, all_timed ? faults : copies);
     add_sentence(arena, &found->evidence,
                  "Managed pages stay on the host until a thread touches them, and the driver "
-                 "fetches them at its own pace, however many threads wait.");
+                 "fetches them at the same rate, however many threads wait.");
     return true;
 }
 

@@ -126,7 +126,7 @@ static void state_waits(const struct subject *on, struct finding *found, double 
     }
     if (is_notable(run, idle->launch_ns))
         add_sentence(on->arena, &found->gain_remark,
-                     "Launching then sets the pace. Without waits, a graph can remove that too.");
+                     "Launching is then the limit. Without waits, a graph can remove that too.");
 }
 
 static bool test_run(const struct subject *on, struct finding *found)

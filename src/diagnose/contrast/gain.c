@@ -28,7 +28,7 @@ void set_measured_gain(struct finding *found, struct trial kernel, struct trial 
     found->kernel_gain = gain_between(kernel);
     found->total_gain = gain_between(total);
     if (!found->mended && is_faster(total.before, total.after))
-        withdraw_fix(found, "Keep it as it is: here the usual fix makes the whole slower.");
+        withdraw_fix(found, "Keep it as it is: here the usual fix makes the whole run slower.");
 }
 
 struct finding *launch_finding(const struct findings *findings, const char *kernel)

@@ -42,7 +42,7 @@ static void describe_ruled_out(const struct subject *on, struct finding *found)
     if (run->kernel_calls == 1 && isnan(kernel->blocks) && pace > 0 &&
         pace <= CRAWL_BYTES_PER_SECOND)
         add_sentence(on->arena, evidence,
-                     "It gets through its input at only %s, which means few threads or much work "
+                     "It processes its input at only %s, which means few threads or much work "
                      "for each byte.",
                      RATE(pace));
     if (kernel->occupancy.waves >= 1)
