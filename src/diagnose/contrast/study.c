@@ -172,7 +172,7 @@ static struct finding transfer_finding(const struct study *study, const struct p
         add_sentence(arena, &found.evidence, "The CPU alone takes %s, less than any mode.",
                      format_time(point->cpu_ns).text);
     if (!text_equal(fastest->mode, point->mode) && fastest->mode &&
-        fastest->total_ns != found.total_gain.best_ns)
+        !(real_of(found.total_gain.best_ns) <= real_of(fastest->total_ns)))
         add_sentence(arena, &found.gain_remark, "The fastest mode end to end is %s, at %s.",
                      fastest->mode, format_time(fastest->total_ns).text);
     return found;
