@@ -46,27 +46,70 @@ static bool is_right(const struct probe *probe, int64_t grid, int64_t block)
     return check(probe, grid, block)->status == POINT_OK;
 }
 
-/* A grid that is only too large also survives halving, so this goes on until the time shows that
- * the remaining blocks take over the work. */
-static void probe_grid(struct probe *probe)
+static bool took_longer(const struct probe *probe, const struct attempt *attempt)
 {
-    int64_t right = probe->grid;
-    for (int64_t grid = right / 2; grid >= 1;
-         grid = right > DESCENT ? right / DESCENT : right > 1) {
+    return attempt->time_ns > 3 * probe->own_ns / 2;
+}
+
+/* Whether the time shows that the remaining threads take over the work of the others. */
+static bool took_over(const struct probe *probe, const struct attempt *attempt)
+{
+    return attempt->time_ns > TELLING_NS && took_longer(probe, attempt);
+}
+
+static double threads_of(const struct attempt *attempt)
+{
+    return (double)shape_blocks(&attempt->wish.shape) * (double)shape_threads(&attempt->wish.shape);
+}
+
+/* Whether its threads do enough for a missing one to show. In a search, most have no effect. */
+static bool is_busy(const struct probe *probe, const struct attempt *attempt)
+{
+    return took_longer(probe, attempt) ||
+           2.0 * (double)attempt->changed_bytes >= threads_of(attempt);
+}
+
+/* A sum of like terms is the same in any order, but is rounded differently in other groups. */
+static bool may_be_rounding(const struct probe *probe, const struct attempt *attempt)
+{
+    const struct attempt *own = probe->sweeper->attempts.items[0];
+    return attempt->status == POINT_WRONG && mismatch_allowance(attempt->mismatch) > 0 &&
+           (double)own->changed_bytes <= sizeof(float) * threads_of(own);
+}
+
+/* A grid that is only too large also survives halving, so this goes on until the time tells them
+ * apart. False if neither the time nor the result does. */
+static bool probe_grid(struct probe *probe)
+{
+    const struct attempt *right = NULL;
+    struct mismatch rounding = {0};
+    bool loops = false;
+    for (int64_t last = probe->grid, grid = last / 2; grid >= 1 && !loops;
+         last = grid, grid = last > DESCENT ? last / DESCENT : last > 1) {
         struct shape shape = varied(probe, grid, probe->block);
-        if (right < probe->grid / 2 && !sweeper_affords(probe->sweeper, &shape))
+        if (last < probe->grid / 2 && !sweeper_affords(probe->sweeper, &shape)) {
+            loops = !rounding.error;
             break;
-        const struct attempt *attempt = sweeper_check(probe->sweeper, shape);
-        if (attempt->status != POINT_OK) {
-            probe->free->guarded = right < probe->grid;
-            probe->grid = right;
-            return;
         }
-        right = grid;
-        if (attempt->time_ns > TELLING_NS && attempt->time_ns > 3 * probe->own_ns / 2)
+        const struct attempt *attempt = sweeper_check(probe->sweeper, shape);
+        if (attempt->status != POINT_OK && !may_be_rounding(probe, attempt))
             break;
+        if (attempt->status == POINT_OK && !rounding.error)
+            right = attempt;
+        else if (mismatch_excess(attempt->mismatch) > mismatch_excess(rounding))
+            rounding = attempt->mismatch;
+        loops = took_over(probe, attempt) ||
+                (grid == 1 && attempt == right &&
+                 (attempt->time_ns > TELLING_NS || is_busy(probe, attempt)));
     }
-    probe->free->any_grid = right < probe->grid;
+    if (loops && rounding.error)
+        sweeper_tolerate(probe->sweeper, rounding);
+    probe->free->any_grid = loops;
+    if (loops || !right)
+        return true;
+    probe->free->guarded = true;
+    probe->grid = right->wish.shape.grid[probe->axis];
+    return is_busy(probe, right);
 }
 
 static void probe_smaller_block(struct probe *probe)
@@ -75,9 +118,11 @@ static void probe_smaller_block(struct probe *probe)
     int64_t even = probe->grid & ~INT64_C(1), block = probe->block;
     if (block % 2)
         return;
-    free->any_block = is_right(probe, probe->grid, block / 2);
-    if (free->any_block || free->any_grid ||
-        check(probe, probe->grid, block / 2)->status != POINT_WRONG)
+    const struct attempt *half = check(probe, probe->grid, block / 2);
+    if (may_be_rounding(probe, half) && took_over(probe, half))
+        sweeper_tolerate(probe->sweeper, half->mismatch);
+    free->any_block = half->status == POINT_OK;
+    if (free->any_grid || half->status != POINT_WRONG)
         return;
     if (even)
         free->trades = sweeper_agree(probe->sweeper, varied(probe, even / 2, block),
@@ -136,7 +181,7 @@ static void probe_guard(struct probe *probe)
     }
 }
 
-void probe_freedom(struct sweeper *sweeper)
+bool probe_freedom(struct sweeper *sweeper)
 {
     const struct shape *own = &sweeper->limits.own;
     for (int axis = AXIS_X; axis <= AXIS_Y; axis++) {
@@ -146,13 +191,15 @@ void probe_freedom(struct sweeper *sweeper)
         if (probe.grid * probe.block == 1 &&
             (axis != AXIS_X || shape_blocks(own) * shape_threads(own) > 1))
             continue;
-        probe_grid(&probe);
+        if (!probe_grid(&probe))
+            return false;
         probe.free->needed = probe.grid * probe.block;
         probe_smaller_block(&probe);
         probe_larger_block(&probe);
         probe_second_block(&probe);
         probe_guard(&probe);
     }
+    return true;
 }
 
 bool probe_repeats_work(struct sweeper *sweeper)

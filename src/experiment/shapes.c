@@ -237,6 +237,18 @@ static struct term own_block(const struct launch_limits *limits)
     return (struct term){TERM_PAIR, limits->own.block[AXIS_X], limits->own.block[AXIS_Y]};
 }
 
+/* Without a bounds check, blocks must divide the threads. The nearest size that does, if any. */
+static int64_t fitted(const struct freedom *free, int64_t size, int64_t step)
+{
+    for (int64_t gap = 0; free->trades && !free->guarded && gap <= size / 3; gap += step) {
+        if (free->needed % (size - gap) == 0)
+            return size - gap;
+        if (free->needed % (size + gap) == 0)
+            return size + gap;
+    }
+    return size;
+}
+
 /* Sizes along an axis whose size must stay are replaced by the program's own. */
 static struct terms default_blocks(const struct launch_limits *limits, struct arena *arena)
 {
@@ -246,15 +258,18 @@ static struct terms default_blocks(const struct launch_limits *limits, struct ar
     struct terms blocks = {0};
     *LIST_PUSH(arena, blocks) = own;
     if (along_x && along_y) {
-        add_terms(&blocks, tiles, COUNT_OF(tiles), arena);
+        for (size_t i = 0; i < COUNT_OF(tiles); i++)
+            *LIST_PUSH(arena, blocks) = (struct term){TERM_PAIR, fitted(x, tiles[i].first, 1),
+                                                      fitted(y, tiles[i].second, 1)};
         return blocks;
     }
     int64_t rest = shape_threads(&limits->own) / (along_y ? own.second : own.first);
+    int64_t step = rest > 1 ? 1 : WARP_SIZE;
     for (size_t i = 0; i < COUNT_OF(lines) && (along_x || along_y); i++)
         if (lines[i].first >= rest)
-            *LIST_PUSH(arena, blocks) =
-                (struct term){TERM_PAIR, along_x ? lines[i].first / rest : own.first,
-                              along_y ? lines[i].first / rest : own.second};
+            *LIST_PUSH(arena, blocks) = (struct term){
+                TERM_PAIR, along_x ? fitted(x, lines[i].first / rest, step) : own.first,
+                along_y ? fitted(y, lines[i].first / rest, step) : own.second};
     return blocks;
 }
 

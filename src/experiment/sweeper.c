@@ -270,6 +270,18 @@ bool sweeper_agree(struct sweeper *sweeper, struct shape first, struct shape sec
            matches(sweeper, &reply, sweeper->standard.allowance);
 }
 
+void sweeper_tolerate(struct sweeper *sweeper, struct mismatch rounding)
+{
+    struct standard *standard = &sweeper->standard;
+    standard->noise = rounding;
+    standard->allowance = mismatch_allowance(rounding);
+    FOR_EACH (attempt, sweeper->attempts)
+        if ((*attempt)->status == POINT_WRONG &&
+            !shape_falls_short(&sweeper->limits, &(*attempt)->wish.shape) &&
+            mismatch_excess((*attempt)->mismatch) <= standard->allowance)
+            settle(sweeper, *attempt, POINT_OK, NULL);
+}
+
 static void time_for(struct sweeper *sweeper, struct attempt *attempt, int64_t budget_ns,
                      uint32_t most)
 {
@@ -400,7 +412,6 @@ static void time_finalists(struct sweeper *sweeper)
 static void measure_plan(struct sweeper *sweeper, struct terms grids, struct terms blocks)
 {
     bool asked_for = grids.count || blocks.count;
-    probe_freedom(sweeper);
     size_t probes = sweeper->attempts.count;
     struct wishes wishes = shapes_plan(&sweeper->limits, grids, blocks, sweeper->arena);
     int64_t report_ns = monotonic_ns() + PROGRESS_EVERY_NS;
@@ -486,6 +497,8 @@ static bool sweep(struct sweeper *sweeper, struct terms grids, struct terms bloc
         checkable = false;
     }
     time_in_each_mode(sweeper, own);
+    if (!fixed && !probe_freedom(sweeper))
+        fixed = "on this data most of its threads have no effect, so a wrong shape would not show";
     if (!fixed)
         measure_plan(sweeper, grids, blocks);
     if (!why_fixed(sweeper) && !sweeper->changed_nothing)

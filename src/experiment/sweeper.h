@@ -56,12 +56,15 @@ void sweeper_refuse(struct sweeper *sweeper, const char *reason);
 struct attempt *sweeper_check(struct sweeper *sweeper, struct shape shape);
 /* Whether two shapes change memory, and do so alike. */
 bool sweeper_agree(struct sweeper *sweeper, struct shape first, struct shape second);
+/* Takes this difference for rounding, and judges the wrong shapes again. */
+void sweeper_tolerate(struct sweeper *sweeper, struct mismatch rounding);
 /* Whether a launch of the shape is likely to be short enough for one that the user did not ask
  * for. */
 bool sweeper_affords(const struct sweeper *sweeper, const struct shape *shape);
 
-/* Finds out with smaller launches what the kernel allows, and sets limits.axes. */
-void probe_freedom(struct sweeper *sweeper);
+/* Finds out with smaller launches what the kernel allows, and sets limits.axes. False if the
+ * result hardly depends on the launch, and so shows nothing. */
+bool probe_freedom(struct sweeper *sweeper);
 /* Whether the attempts show that each block does all the work. */
 bool probe_repeats_work(struct sweeper *sweeper);
 

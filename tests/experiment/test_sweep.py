@@ -43,6 +43,11 @@ class Kinds(experiments.StandinCase):
         self.assertIn("past its end", shapes[-1].reason)
         self.assertNotIn("illegal address", self.output)
 
+    def test_without_a_bounds_check_the_blocks_divide_the_threads(self):
+        right = self.right(self.clean_sweep("thousands"))
+        self.assertEqual({s.threads for s in right}, {8, 32, 64, 160, 320, 800})
+        self.assertEqual({s.blocks * s.threads for s in right}, {8000})
+
     def test_an_image_gets_blocks_of_two_dimensions(self):
         self.clean_sweep("image")
         rows = self.sql("SELECT grid_x * block_x, grid_y * block_y, block_x, block_y FROM points WHERE status = 'ok'")
@@ -60,6 +65,10 @@ class Kinds(experiments.StandinCase):
         self.assertEqual(self.measure("tolerance_ratio"), 1e-4)
         self.assertTrue(0 < self.sql("SELECT max(value) FROM measures WHERE name = 'result_error_ratio'")[0][0] < 1e-4)
 
+    def test_a_sum_that_is_the_same_each_time_but_rounds_by_its_grid(self):
+        self.assertEqual({s.status for s in self.clean_sweep("even-sum", "--grid", "1,4")}, {"ok"})
+        self.assertTrue(1e-4 < self.measure("tolerance_ratio") <= 0.01)
+
     def test_a_small_update_that_is_left_out_is_wrong(self):
         self.assertEqual([s.status for s in self.clean_sweep("nudge", "--grid", "63")], ["wrong", "ok"])
 
@@ -74,7 +83,8 @@ class Kinds(experiments.StandinCase):
                 self.assertEqual(self.answer["findings"][0]["cause"], "redundant-work")
 
     def test_results_that_cannot_be_checked_allow_no_other_shape(self):
-        for kind, words in (("idle", "changes no memory"), ("racy", "another result each time")):
+        for kind, words in (("idle", "changes no memory"), ("racy", "another result each time"),
+                            ("search", "no effect")):
             with self.subTest(kind):
                 other, own = self.clean_sweep(kind, "--grid", "8")
                 self.assertEqual((other.status, own.rule), ("skipped", "own"))

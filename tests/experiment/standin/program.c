@@ -144,6 +144,22 @@ KERNEL(sum, 0)
     Y(0) += mine;
 }
 
+/* Like terms, whose rounding errors add up. */
+KERNEL(even_sum, 0)
+{
+    float mine = 0;
+    STRIDE(i, N)
+    mine += 1.0F / N;
+    Y(0) += mine / 30;
+}
+
+/* Only a few threads find anything, and none checks its bounds. */
+KERNEL(search, 0)
+{
+    if (X(INDEX(0)) == 1)
+        Y(0) = 2;
+}
+
 KERNEL(every_block, 0)
 {
     for (unsigned i = thread->index[0]; i < N / 8; i += thread->block[0], thread->steps++)
@@ -339,6 +355,11 @@ static bool run(void)
                            : adds_in_plane(&tiled_add, SIDE * SIDE);
     if (is("nudge") || is("idle") || is("racy"))
         return unverified(is("nudge") ? &nudge : is("idle") ? &idle : &racy, N / 128, 128, 1);
+    if (is("search") || is("even-sum"))
+        return is("search") ? unverified(&search, N / 128, 128, 1)
+                            : unverified(&even_sum, 2, 128, 1);
+    if (is("thousands"))
+        return adds(&unchecked_add, 1000, 8, 8000, 1);
     if (is("two-faced"))
         return unverified(&two_faced, 2, 128, 2);
     if (is("sum") || is("state"))
