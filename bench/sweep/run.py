@@ -63,14 +63,15 @@ class Bench:
         swept = {(grid, block): ns for grid, block, ns in
                  self.of_last_run("SELECT blocks, threads, kernel_ns FROM points WHERE status = 'ok' AND")}
         trace_seconds = 0.0
-        errors = []
+        errors, steady_errors = [], []
         for grid, block in itertools.product(grids, blocks):
             if (grid, block) not in swept:
                 raise RuntimeError(f"the sweep has no time for <<<{grid},{block}>>>")
             trace_seconds += self.run(["trace"], kind, grid, block)[0]
-            (traced,), = self.of_last_run("SELECT mean_ns FROM kernels WHERE")
-            if traced > SHORTEST_NS:
-                errors.append((abs(swept[grid, block] / traced - 1), grid, block))
+            traced = [ns for ns, in self.of_last_run("SELECT duration_ns FROM events WHERE kind = 'kernel' AND")]
+            if statistics.mean(traced) > SHORTEST_NS:
+                errors.append((abs(swept[grid, block] / statistics.mean(traced) - 1), grid, block))
+                steady_errors.append(abs(swept[grid, block] / statistics.median(traced) - 1))
         if grids == GRIDS:
             self.report(trace_seconds >= 10 * sweep_seconds,
                         f"{kind}: a sweep of {len(grids) * len(blocks)} shapes takes {sweep_seconds:.2f} s and their"
@@ -78,7 +79,8 @@ class Bench:
         worst, grid, block = max(errors)
         self.report(worst <= 0.05,
                     f"{kind}: times differ by {statistics.median(error[0] for error in errors):.1%} (median) and"
-                    f" {worst:.1%} (worst, at <<<{grid},{block}>>>) over {len(errors)} shapes (target: 5%)")
+                    f" {worst:.1%} (worst, at <<<{grid},{block}>>>) over {len(errors)} shapes (target: 5%),"
+                    f" and by {max(steady_errors):.1%} at worst from the traces' median launches")
 
     def traced_times(self, *arguments: object) -> tuple[int, int]:
         """Of the kernels, and from the first GPU work to the last."""

@@ -99,15 +99,14 @@ static bool serve(int channel, const struct launch *launch)
 {
     struct relaunch relaunch = {.launch = launch};
     struct order order;
-    bool touched = false;
+    bool intact = true;
+    /* It waits for umprof to hang up, or the program could end before its last reply is read. */
     while (listen_for(channel, &order)) {
         struct reply reply = relaunch_obey(&relaunch, &order);
-        touched = true;
-        if (tell(channel, &reply, sizeof reply) && order.kind == ORDER_RESUME &&
-            reply.kind == REPLY_DONE)
-            return true;
+        intact = tell(channel, &reply, sizeof reply) && order.kind == ORDER_RESUME &&
+                 reply.kind == REPLY_DONE;
     }
-    return !touched;
+    return intact;
 }
 
 static void offer(const struct launch *launch, uint32_t target)

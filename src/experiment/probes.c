@@ -16,6 +16,7 @@
 /* A launch that is shorter than this says nothing by its time. */
 #define TELLING_NS 20000
 #define SLOWER 1.4
+#define MOST_FROM_CACHES 3.0
 #define DESCENT 4
 /* What a block that does nothing costs at most. */
 #define EMPTY_BLOCK_NS 2
@@ -202,6 +203,16 @@ bool probe_freedom(struct sweeper *sweeper)
     return true;
 }
 
+/* Whether more blocks gain more than they would by filling the caches for each other. */
+static bool shares_work(const struct sweeper *sweeper, const struct attempt *few,
+                        const struct attempt *many)
+{
+    double resident = fmin((double)shape_blocks(&many->wish.shape),
+                           (double)shape_wave(&sweeper->limits, &many->wish.shape));
+    double cached = fmin(cbrt(resident / (double)shape_blocks(&few->wish.shape)), MOST_FROM_CACHES);
+    return (double)few->time_ns > fmax(SLOWER, cached) * (double)many->time_ns;
+}
+
 bool probe_repeats_work(struct sweeper *sweeper)
 {
     const struct attempt *own = sweeper->attempts.items[0];
@@ -209,13 +220,14 @@ bool probe_repeats_work(struct sweeper *sweeper)
     single.grid[AXIS_X] = single.grid[AXIS_Y] = single.grid[AXIS_Z] = 1;
     /* With a loop over the grid, one block takes long and shows nothing. */
     FOR_EACH (fewer, sweeper->attempts)
-        if ((*fewer)->time_ns > SLOWER * (double)own->time_ns && !(*fewer)->prefetch &&
+        if (shares_work(sweeper, *fewer, own) && !(*fewer)->prefetch &&
             shape_blocks(&(*fewer)->wish.shape) < shape_blocks(&own->wish.shape) &&
             shape_threads(&(*fewer)->wish.shape) == shape_threads(&single))
             return false;
-    if (own->time_ns < TELLING_NS ||
-        (!sweeper->standard.allowance && !sweeper_affords(sweeper, &single) &&
-         own->time_ns > SECONDS(1) / 100))
+    const struct freedom *axes = sweeper->limits.axes;
+    bool may_loop = axes[AXIS_X].any_grid || axes[AXIS_Y].any_grid ||
+                    (!sweeper->standard.allowance && own->time_ns > MILLISECONDS(10));
+    if (own->time_ns < TELLING_NS || (may_loop && !sweeper_affords(sweeper, &single)))
         return false;
     const struct attempt *one = sweeper_check(sweeper, single);
     bool changes_all = (double)one->changed_bytes >= 0.99 * (double)own->changed_bytes &&
@@ -231,7 +243,7 @@ bool probe_repeats_work(struct sweeper *sweeper)
         if (!many->time_ns || many->prefetch || blocks == 1 ||
             memcmp(many->wish.shape.block, single.block, sizeof single.block) != 0)
             continue;
-        if (ns * SLOWER < (double)one->time_ns)
+        if (shares_work(sweeper, one, many))
             return false;
         others_work |= ns > SLOWER * (double)one->time_ns + EMPTY_BLOCK_NS * blocks ||
                        (changes_all && many->status != one->status &&

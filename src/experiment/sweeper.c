@@ -5,7 +5,6 @@
 #include <stdlib.h>
 
 #include "base/interrupt.h"
-#include "base/stats.h"
 #include "gpu/kernel_family.h"
 #include "gpu/occupancy.h"
 
@@ -208,11 +207,9 @@ static void add_samples(struct sweeper *sweeper, struct attempt *attempt, const 
             sample.total_ns = sample.kernel_ns + reply->prefetch_ns[trial];
         }
         *LIST_PUSH(sweeper->arena, attempt->samples) = sample;
+        if (!attempt->time_ns || sample.kernel_ns < attempt->time_ns)
+            attempt->time_ns = sample.kernel_ns > 0 ? sample.kernel_ns : 1;
     }
-    double times[MOST_TRIALS];
-    for (uint32_t trial = 0; trial < trials; trial++)
-        times[trial] = (double)reply->kernel_ns[trial];
-    attempt->time_ns = integer_of(fmax(1, stats_median(times, trials).median));
 }
 
 /* Launches it so many times more, and checks the last result. */
@@ -292,9 +289,9 @@ static void time_for(struct sweeper *sweeper, struct attempt *attempt, int64_t b
         launch(sweeper, attempt, (uint32_t)trials);
 }
 
-/* Runs the program's own launch again, to see how much its result varies. False if no standard
- * would tell a wrong result from a right one. */
-static bool set_standard(struct sweeper *sweeper, bool *changed_host)
+/* Runs the program's own launch again, to see how much its result varies. Returns why no
+ * standard would tell a wrong result from a right one; NULL if one does, or if time ran out. */
+static const char *set_standard(struct sweeper *sweeper, bool *changed_host)
 {
     struct standard *standard = &sweeper->standard;
     struct order order = {.shape = sweeper->limits.own, .trials = 1};
@@ -304,8 +301,15 @@ static bool set_standard(struct sweeper *sweeper, bool *changed_host)
         int runs = own_of(sweeper)->time_ns > 10 * LONG_LAUNCH_NS ? 1 : NOISE_RUNS;
         for (int run = 0; run < runs; run++) {
             struct reply reply;
-            if (!can_go_on(sweeper) || ask(sweeper, order, &reply) != ANSWER_DONE)
-                return false;
+            enum answer answer =
+                can_go_on(sweeper) ? ask(sweeper, order, &reply) : ANSWER_CANCELLED;
+            sweeper->cut_short = answer == ANSWER_CANCELLED;
+            if (sweeper->cut_short)
+                return NULL;
+            if (answer != ANSWER_DONE)
+                return arena_printf(sweeper->arena,
+                                    "the program's own launch could not be repeated (%s)",
+                                    reply.reason);
             add_samples(sweeper, own_of(sweeper), &reply, 1);
             if (mismatch_excess(reply.mismatch) > mismatch_excess(standard->noise))
                 standard->noise = reply.mismatch;
@@ -317,7 +321,10 @@ static bool set_standard(struct sweeper *sweeper, bool *changed_host)
         if (!standard->allowance && same_values)
             *standard = (struct standard){.any_order = true, .allowance = 1};
     }
-    return standard->allowance > 0;
+    return standard->allowance > 0
+               ? NULL
+               : "the program's own launch gives another result each time, so a wrong result would "
+                 "not show. Look for a race";
 }
 
 /* A grid that crashed or wrote more than the program's own speaks against larger ones. */
@@ -491,10 +498,10 @@ static bool sweep(struct sweeper *sweeper, struct terms grids, struct terms bloc
     if (!checkable) {
         fixed = "the launch changes no memory, so a wrong result would not show. Give the program "
                 "real data, or choose a launch with --kernels ::NAME:INVOCATION";
-    } else if (!set_standard(sweeper, &changed_host) && !sweeper->cut_short) {
-        fixed = "the program's own launch gives another result each time, so a wrong result would "
-                "not show. Look for a race";
-        checkable = false;
+    } else {
+        const char *no_standard = set_standard(sweeper, &changed_host);
+        fixed = no_standard ? no_standard : fixed;
+        checkable = sweeper->standard.allowance > 0;
     }
     time_in_each_mode(sweeper, own);
     if (!fixed && !probe_freedom(sweeper))

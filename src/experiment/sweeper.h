@@ -16,7 +16,9 @@ struct attempt {
     const char *reason;
     struct mismatch mismatch;
     int64_t changed_bytes;
-    int64_t time_ns; /* of a launch, right or wrong; 0 if none finished */
+    /* Of its fastest launch, right or wrong: other work on the GPU only adds time. 0 if none
+     * finished. */
+    int64_t time_ns;
     LIST(struct sample) samples;
 };
 

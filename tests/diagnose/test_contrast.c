@@ -13,7 +13,9 @@ static void set_property(const char *name, const char *value)
 
 static void begin_role(enum origin origin, const char *role)
 {
-    begin_on(origin, made_gpu("One"));
+    struct device gpu = made_gpu("One");
+    gpu.clock_khz = 1600000;
+    begin_on(origin, gpu);
     set_property(PROPERTY_EXPERIMENT, "one");
     set_property(PROPERTY_ROLE, role);
 }
@@ -115,6 +117,20 @@ static void a_launch_that_no_shape_beats_claims_no_gain(void **state)
     assert_int_equal(sweep.findings.count, 1);
     assert_int_not_equal(sweep.findings.items[0].gain_kind, GAIN_MEASURED);
     assert_contains(sweep.findings.items[0].details.items[0], "No launch shape");
+}
+
+static void fewer_blocks_that_are_no_faster_refute_the_rate_of_blocks(void **state)
+{
+    (void)state;
+    trace_program(1 << 17, 100 * US);
+    assert_first(diagnose_runs(), "latency-bound");
+    begin_role(ORIGIN_STUDY, ROLE_SWEEP);
+    set_measure(add_shape(1 << 17, 256, 100 * US, POINT_OK, true), MEASURE_ARGUMENTS, 80e6);
+    add_shape(WAVE, 256, 99 * US, POINT_OK, false);
+    end();
+    struct diagnosis sweep = diagnose_runs();
+    assert_first(sweep, "bandwidth-bound");
+    assert_lacks(sweep, &cause_latency_bound);
 }
 
 static const struct finding *try_launch(const char *outcome, const char *after)
@@ -267,6 +283,7 @@ int main(void)
         BENCH_TEST(a_sweep_gives_knees_cliffs_and_the_best_right_launch),
         BENCH_TEST(blocks_that_repeat_the_work_are_found_by_a_sweep),
         BENCH_TEST(a_launch_that_no_shape_beats_claims_no_gain),
+        BENCH_TEST(fewer_blocks_that_are_no_faster_refute_the_rate_of_blocks),
         BENCH_TEST(a_tried_fix_claims_only_what_was_measured_and_checked),
         BENCH_TEST(shapes_inside_a_trace_are_a_sweep_unless_they_follow_the_data),
         BENCH_TEST(a_family_is_one_finding_whichever_kernel_leads_it),

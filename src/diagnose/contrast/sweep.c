@@ -9,6 +9,7 @@
 
 /* Blocks that are no larger may end faster than an SM can start new ones. */
 #define SMALL_BLOCK_THREADS 64
+#define FAR_FEWER 4
 
 /* One kernel of a sweep, as the program has its data. */
 struct swept {
@@ -352,6 +353,32 @@ static void describe_sweep(const struct swept *kernel, bool faster, struct findi
         add_figure(arena, found, "knee_blocks", real_of(point_blocks(own->knee)));
 }
 
+/* Without counters, only the rate of blocks speaks for `latency-bound`. A grid of far fewer blocks
+ * that is no faster refutes that. */
+static bool refutes_block_rate(const struct swept *kernel)
+{
+    bool counted = kernel->context.traced && kernel->context.traced->counters.any;
+    FOR_EACH (member, kernel->all) {
+        if (!counted && is_timed(member->point) && !is_prefetched(member->point) &&
+            point_blocks(member->point) <= point_blocks(kernel->own) / FAR_FEWER &&
+            real_of(member->point->kernel_ns) <= real_of(kernel->own->kernel_ns) * KNEE_RATIO)
+            return true;
+    }
+    return false;
+}
+
+/* Those of one cause, or with NULL all that are about the kernel itself. */
+static void drop_findings(struct findings *findings, const char *kernel, const struct cause *cause)
+{
+    size_t kept = 0;
+    FOR_EACH (old, *findings) {
+        if (old->cause->scope != SCOPE_KERNEL || !text_equal(old->kernel, kernel) ||
+            (cause && old->cause != cause))
+            findings->items[kept++] = *old;
+    }
+    findings->count = kept;
+}
+
 static void judge_swept(struct swept *kernel, struct findings *findings)
 {
     struct arena *arena = kernel->arena;
@@ -365,12 +392,11 @@ static void judge_swept(struct swept *kernel, struct findings *findings)
     bool waits = limit->cause->fix_mode && kernel->own_prefetched;
     if (limit == repeated) {
         /* All else that is found in it is about work that it should not be doing. */
-        size_t kept = 0;
-        FOR_EACH (old, *findings) {
-            if (old->cause->scope != SCOPE_KERNEL || !text_equal(old->kernel, name))
-                findings->items[kept++] = *old;
-        }
-        findings->count = kept;
+        drop_findings(findings, name, NULL);
+    } else if (!faster && refutes_block_rate(kernel)) {
+        drop_findings(findings, name, &cause_latency_bound);
+        if (limit->cause == &cause_latency_bound)
+            limit = shape_at(kernel->shapes, kernel->best)->limit;
     }
     struct finding *found = limit == repeated || waits ? adopt(kernel, findings, limit)
                             : faster                   ? launch_problem(kernel, findings, limit)

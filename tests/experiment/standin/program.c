@@ -101,6 +101,16 @@ KERNEL(fragile_add, 0)
     Y(i) += X(i);
 }
 
+/* It ends the process when it is launched a second time. */
+KERNEL(once_only, 0)
+{
+    static unsigned launches;
+    if (!INDEX(0) && launches++)
+        abort();
+    STRIDE(i, N)
+    Y(i) += X(i);
+}
+
 /* A small update, which a tolerance relative to the values would miss. */
 KERNEL(nudge, 0)
 {
@@ -337,6 +347,8 @@ static bool run(void)
         return adds(&stride_add, 1, 1, N, 1);
     if (is("fragile"))
         return adds(&fragile_add, 4, 128, N, 1);
+    if (is("once-only"))
+        return adds(&once_only, 4, 128, N, 1);
     if (is("element"))
         return adds(&element_add, (N - 100 + 31) / 32, 32, N - 100, 1);
     if (is("unchecked"))
