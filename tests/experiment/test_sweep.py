@@ -134,7 +134,7 @@ class Trouble(experiments.StandinCase):
         self.assertIn("own launch failed", shape.reason)
 
     def test_a_launch_that_cannot_be_repeated_is_not_called_a_race(self):
-        self.assertIn("could not be repeated", self.sweep("once-only", "--grid", "8")[-1].reason)
+        self.assertIn("could not be repeated", self.sweep("once-only", "--grid", "8", status=1)[-1].reason)
         self.assertEqual(set(self.results()), {"right"})
 
     def test_what_cannot_be_relaunched_is_refused(self):
