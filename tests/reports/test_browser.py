@@ -11,7 +11,7 @@ from synthetic import (BLOCKS_PER_SM, HOSTILE, LINK, PEAK, SMS, Database, add_ho
 
 PHONE, DESKTOP = 360, 1200
 UNITS = {"": 1, "K": 2**10, "M": 2**20, "ns": 1, "us": 1e3, "ms": 1e6, "s": 1e9, "B": 1, "KiB": 2**10,
-         "MiB": 2**20, "GiB": 2**30, "MB/s": 1e6, "GB/s": 1e9, "TB/s": 1e12, "x": 1}
+         "MiB": 2**20, "GiB": 2**30, "MB/s": 1e6, "GB/s": 1e9, "TB/s": 1e12, "x": 1, "%": 1}
 
 # For each chart, the boxes of its parts in pixels, with their text.
 READ_CHARTS = """[...document.querySelectorAll('figure')].map(figure => {
@@ -191,7 +191,15 @@ class Drawn(harness.Case):
             self.assert_near([scale(times, "x")(bar["right"]) for bar in times["bars"][:4]],
                              [5.2934e6, 5.3866e6, 4.464224e6, 5.468096e6], 0.005)
             charts = self.load(harness.PROFILES / "nsys-db-gh200-gpufaults.sqlite", width=width)
-            self.assertEqual([chart["kind"] for chart in charts], ["times", "timeline", "faults"])
+            self.assertEqual([chart["kind"] for chart in charts], ["split", "times", "timeline", "faults"])
+            self.check_split(charts[0])
+
+    def check_split(self, chart):
+        """The parts of the whole run, and those of the span, each fill the axis."""
+        x = scale(chart, "x")
+        rows = sorted({bar["top"] for bar in chart["bars"]})
+        self.assert_near([sum(x(bar["right"]) - x(bar["left"]) for bar in chart["bars"] if bar["top"] == top)
+                          for top in rows], [100] * 2)
 
     def test_the_recordings(self):
         recordings = sorted((harness.SOURCE / "recordings").glob("*.db"))
