@@ -53,11 +53,9 @@
  * each round. Its name is a side and a quantity: "before.span_ns". */
 #define PROPERTY_BEFORE "before."
 #define PROPERTY_AFTER "after."
-#define TIMES_KERNEL                                                                         \
-    "kernel_ns"              /* all launches of the changed kernels; for pin, of all kernels \
-                              */
-#define TIMES_COPY "copy_ns" /* all copies between host and device */
-#define TIMES_SPAN "span_ns" /* from the first GPU work to the last */
-#define TIMES_WALL "wall_ns" /* the whole process, start-up included */
+#define TIMES_KERNEL "kernel_ns" /* the changed kernels; for pin, all kernels */
+#define TIMES_COPY "copy_ns"     /* all copies between host and device */
+#define TIMES_SPAN "span_ns"     /* from the first GPU work to the last */
+#define TIMES_WALL "wall_ns"     /* the whole process, start-up included */
 
 #endif
