@@ -104,6 +104,8 @@
 
 /* Access patterns. */
 
+/* What memory moves at least. */
+#define SECTOR_BYTES 32.0
 /* A stride of two uses half of each sector; a misaligned sweep still uses 80 %. */
 #define POOR_EFFICIENCY 0.55
 /* A unit that is busy for less of the kernel's time is not what it waits for. */

@@ -112,6 +112,7 @@ static void the_speed_of_light_section_is_enough_for_a_limit(void **state)
     (void)state;
     assert_first(use(85, 30, 20), "bandwidth-bound");
     assert_first(use(5, 96, 96), "cache-bound"); /* the SM's figure is its load pipe */
+    assert_int_equal(first(use(5, 96, 96))->confidence, CONFIDENCE_MEDIUM);
     assert_first(use(5, 30, 90), "compute-bound");
     assert_first(use(30, 30, 59), "latency-bound");
     assert_first(use(30, NAN, 30), "cannot-tell");
@@ -246,6 +247,50 @@ static void tiny_blocks_are_the_answer_only_where_the_user_can_gain_from_larger_
     assert_lacks(tiny_blocks(cupy, 200 * MIB, 40), &cause_latency_bound);
 }
 
+static struct diagnosis conflict_beside_memory(double peak)
+{
+    struct device device = made_gpu("Made-up GPU");
+    device.peak_bandwidth = peak;
+    begin_on(ORIGIN_TRACE, device);
+    add_launch(100000, 256);
+    add_counter(DRAM_PERCENT, 60);
+    add_counter(OF_PEAK("l1tex__throughput"), 90);
+    add_counter("sm__cycles_active.avg", 1e6);
+    add_counter("shared_ld_bank_conflict", 0.7e6 * SMS);
+    add_counter("l1tex__data_pipe_lsu_wavefronts_mem_shared.sum", 0.76e6 * SMS);
+    return diagnose_one();
+}
+
+static void ordinary_kernels_get_nearer_the_peak_of_slower_memory(void **state)
+{
+    (void)state;
+    assert_first(conflict_beside_memory(640e9), "bank-conflicts");
+    assert_lacks(conflict_beside_memory(4800e9), &cause_bank_conflicts);
+}
+
+static struct diagnosis stride_with(double dram_bytes, double bytes_per_sector)
+{
+    begin();
+    add_launch(100000, 256);
+    add_counter("dram__bytes_read.sum", dram_bytes);
+    if (bytes_per_sector > 0)
+        add_counter("smsp__sass_average_data_bytes_per_sector_mem_global_op_ld.ratio",
+                    bytes_per_sector);
+    add_counter("l1tex__t_requests_pipe_lsu_mem_global_op_ld.sum", 110e6 / 32);
+    add_counter("l1tex__t_sectors_pipe_lsu_mem_global_op_ld.sum", 110e6);
+    add_counter("l1tex__t_sectors_pipe_lsu_mem_global_op_st.sum", 0);
+    return diagnose_one();
+}
+
+static void waste_that_the_caches_absorb_is_not_the_limit(void **state)
+{
+    (void)state;
+    assert_first(stride_with(880e6, 8), "bandwidth-bound");
+    assert_first(stride_with(880e6, NAN), "bandwidth-bound");
+    assert_first(stride_with(880e6, 4), "uncoalesced");
+    assert_first(stride_with(100e6, 8), "uncoalesced");
+}
+
 static const char *advice_for_registers(int64_t local_bytes)
 {
     struct activity kernel = shaped("work()", 100000, 256);
@@ -285,6 +330,8 @@ int main(void)
         BENCH_TEST(saturated_memory_has_an_estimate_only_where_kernels_can_be_fused),
         BENCH_TEST(a_faster_kernel_at_the_same_limit_gets_its_measured_gain),
         BENCH_TEST(tiny_blocks_are_the_answer_only_where_the_user_can_gain_from_larger_ones),
+        BENCH_TEST(ordinary_kernels_get_nearer_the_peak_of_slower_memory),
+        BENCH_TEST(waste_that_the_caches_absorb_is_not_the_limit),
         BENCH_TEST(a_kernel_that_spills_is_not_asked_to_cap_its_registers),
         BENCH_TEST(wider_loads_are_not_advised_where_memory_is_idle),
     };

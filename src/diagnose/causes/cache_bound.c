@@ -67,6 +67,13 @@ static bool test_kernel(const struct subject *on, struct finding *found)
     found->clause = arena_printf(on->arena, "it is limited by %s, at %s of the peak", cache,
                                  SHARE(limit.share));
     weigh_limit(on, found, limit, true);
+    if (isnan(counters->load_efficiency) && isnan(counters->load_sectors) &&
+        !is_library_kernel(kernel)) {
+        found->confidence = CONFIDENCE_MEDIUM;
+        add_sentence(
+            on->arena, &found->evidence,
+            "Scattered accesses or bank conflicts may be the reason: they were not counted.");
+    }
     add_figure(on->arena, found, "share_of_peak", limit.share);
     set_fix(on, found,
             in_l1                   ? &reuse_in_registers

@@ -3,7 +3,6 @@
 
 /* Work is repeated when it grows by at least this share of the growth in blocks. */
 #define REPEATED_WORK_SHARE 0.75
-#define SECTOR_BYTES 32.0
 /* Few kernels write all of their memory this often in one launch. */
 #define MANY_REWRITES 4.0
 /* How closely what a block writes must match the size of an array. */

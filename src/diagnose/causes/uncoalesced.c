@@ -4,7 +4,6 @@
 /* A warp that reads 32 adjacent floats touches four sectors, and one that reads a single address
  * touches one: that looks inefficient and costs nothing. */
 #define COALESCED_SECTORS 4.0
-#define SECTOR_BYTES 32.0
 #define FLOATS_IN_WIDEST_WORD 4.0
 /* From this pressure on, the kernel waits for its wasted traffic, whatever else is idle. */
 #define FULL_PRESSURE 0.5
@@ -125,10 +124,14 @@ static double pressure_of(const struct kernel_facts *kernel)
 static double time_when_coalesced(const struct kernel_facts *kernel, double waste)
 {
     const struct counter_facts *counters = &kernel->counters;
-    double useful =
-        sum_known(counters->load_sectors, counters->store_sectors) * SECTOR_BYTES * (1 - waste);
+    double asked = sum_known(counters->load_sectors, counters->store_sectors) * SECTOR_BYTES;
+    double useful = asked * (1 - waste);
     double moved =
         counters->dram_rate * or_else(counters->duration_ns, kernel->mean_ns) / NS_PER_SECOND;
+    /* The waste was worked out for floats. With wider words, the caches may absorb all of it. */
+    if (isnan(fmin(counters->load_efficiency, counters->store_efficiency)) &&
+        moved < asked * POOR_EFFICIENCY)
+        useful = moved;
     struct work_left left = {fmin(1, or_else(share_of(useful, moved), 1 - waste)), 0, 1 - waste, 1};
     double pressure = pressure_of(kernel);
     double time = time_for_work(kernel, left);

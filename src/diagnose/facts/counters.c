@@ -71,6 +71,8 @@ static const struct {
 
     {"gld_efficiency", AT(load_efficiency), PERCENT},
     {"smsp__sass_average_data_bytes_per_sector_mem_global_op_ld.pct", AT(load_efficiency), PERCENT},
+    {"smsp__sass_average_data_bytes_per_sector_mem_global_op_ld.ratio", AT(load_efficiency),
+     1 / SECTOR_BYTES},
     {"l1tex__t_requests_pipe_lsu_mem_global_op_ld.sum", AT(load_requests), 1},
     {"l1tex__t_sectors_pipe_lsu_mem_global_op_ld.sum", AT(load_sectors), 1},
     {"gld_transactions", AT(load_sectors), 1},
@@ -80,6 +82,8 @@ static const struct {
     {"gst_efficiency", AT(store_efficiency), PERCENT},
     {"smsp__sass_average_data_bytes_per_sector_mem_global_op_st.pct", AT(store_efficiency),
      PERCENT},
+    {"smsp__sass_average_data_bytes_per_sector_mem_global_op_st.ratio", AT(store_efficiency),
+     1 / SECTOR_BYTES},
     {"l1tex__t_requests_pipe_lsu_mem_global_op_st.sum", AT(store_requests), 1},
     {"l1tex__t_sectors_pipe_lsu_mem_global_op_st.sum", AT(store_sectors), 1},
     {"gst_transactions", AT(store_sectors), 1},

@@ -1,8 +1,10 @@
 #include "diagnose/causes/shared/limits.h"
 
-/* What ordinary kernels reach of a unit's peak once their problem is fixed. */
-#define USUAL_MEMORY_SHARE 0.65
-#define USUAL_CHIP_SHARE 0.85
+/* What ordinary kernels reach of a unit's peak once their problem is fixed. They keep too few bytes
+ * in flight for memory as fast as an H100's, which is assumed where the GPU is not known. */
+#define USUAL_SHARE 0.85
+#define USUAL_FAST_MEMORY_SHARE 0.65
+#define FAST_MEMORY_BYTES_PER_SECOND 2.5e12
 /* A counter for a group of units names no limit unless it exceeds each known one by this. */
 #define GROUP_MARGIN 0.05
 /* FP32 work keeps the multiplier of integers as busy as the FP32 pipe; integer work, twice. */
@@ -106,7 +108,10 @@ double time_for_work(const struct kernel_facts *kernel, struct work_left left)
     double l1 = fmax(busy[UNIT_L1], busy[UNIT_LOAD_STORE]);
     double chip = fmax(fmax(busy[UNIT_L2] * left.l2, l1 * left.l1),
                        busiest_pipe(kernel).share * left.arithmetic);
-    double time = fmax(busy[UNIT_DRAM] * left.dram / USUAL_MEMORY_SHARE, chip / USUAL_CHIP_SHARE);
+    double peak =
+        or_else(kernel->device.peak_bandwidth, kernel->counters.dram_rate / busy[UNIT_DRAM]);
+    double memory = peak < FAST_MEMORY_BYTES_PER_SECOND ? USUAL_SHARE : USUAL_FAST_MEMORY_SHARE;
+    double time = fmax(busy[UNIT_DRAM] * left.dram / memory, chip / USUAL_SHARE);
     return time > 1 ? 1 : time;
 }
 
