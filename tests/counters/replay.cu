@@ -29,7 +29,10 @@ extern "C" __global__ void greet()
 
 extern "C" __global__ void await_flag(const volatile unsigned *flag)
 {
-    while (!*flag) {
+    /* About half a minute, which is longer than the counters wait. */
+    constexpr long long MOST_CYCLES = 60LL << 30;
+    const long long start = clock64();
+    while (!*flag && clock64() - start < MOST_CYCLES) {
     }
 }
 
