@@ -16,7 +16,7 @@ void event_writer_begin(struct event_writer *writer, struct store *store, int64_
                                 run_id);
 }
 
-static sqlite3_stmt *prepare(const struct event_writer *writer)
+static sqlite3_stmt *prepare(struct event_writer *writer)
 {
     /* OR FAIL spares SQLite a statement journal; a failure undoes the whole transaction anyway. */
     struct buffer sql = {0};
@@ -25,6 +25,8 @@ static sqlite3_stmt *prepare(const struct event_writer *writer)
         buffer_add(&sql, i ? ",(?,?,?,?,?,?,?,?,?,?)" : "(?,?,?,?,?,?,?,?,?,?)");
     sqlite3_stmt *statement = store_prepare(writer->store, sql.data);
     buffer_free(&sql);
+    for (size_t i = 0; i < COUNT_OF(writer->bound); i++)
+        writer->bound[i] = UNKNOWN;
     return statement;
 }
 
@@ -34,23 +36,26 @@ static void write_pending(struct event_writer *writer, sqlite3_stmt *statement)
     if (writer->changes != sqlite3_total_changes(writer->store->db))
         writer->at_end = store_run(writer->store, "SELECT 1 FROM event WHERE id >= ?1 LIMIT 1",
                                    writer->next_id) != 1;
-    int index = 1;
+    int index = 0;
     for (size_t i = 0; i < writer->count; i++) {
         const struct event *e = &writer->pending[i].event;
         int64_t id = i > 0 && writer->at_end ? UNKNOWN : writer->next_id;
         writer->next_id++;
-        const int64_t values[] = {id,
-                                  writer->pending[i].activity_id,
-                                  e->start_ns,
-                                  e->end_ns,
-                                  e->correlation,
-                                  e->lane,
-                                  e->bytes,
-                                  e->address,
-                                  e->faults,
-                                  e->trial};
-        for (size_t j = 0; j < COUNT_OF(values); j++)
-            bind_integer(statement, index++, values[j]);
+        const int64_t values[EVENT_VALUES] = {id,
+                                              writer->pending[i].activity_id,
+                                              e->start_ns,
+                                              e->end_ns,
+                                              e->correlation,
+                                              e->lane,
+                                              e->bytes,
+                                              e->address,
+                                              e->faults,
+                                              e->trial};
+        for (size_t j = 0; j < COUNT_OF(values); j++, index++) {
+            if (writer->bound[index] != values[j])
+                bind_integer(statement, index + 1, values[j]);
+            writer->bound[index] = values[j];
+        }
     }
     store_step(writer->store, statement);
     sqlite3_reset(statement);

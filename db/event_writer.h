@@ -5,6 +5,7 @@
 #include "db/store.h"
 
 #define BATCH_EVENTS 64
+#define EVENT_VALUES 10
 
 struct event_writer {
     struct store *store;
@@ -17,6 +18,8 @@ struct event_writer {
         int64_t activity_id;
         struct event event;
     } pending[BATCH_EVENTS];
+    /* What the statement holds. Most values repeat, and need not be bound again. */
+    int64_t bound[BATCH_EVENTS * EVENT_VALUES];
 };
 
 /* Use it inside one transaction, and only one at a time for a run. */

@@ -71,8 +71,8 @@ def report(loops: list[Loop]) -> bool:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=pathlib.Path)
-    parser.add_argument("--turns", type=int, default=25, help="of each process (default: 25)")
-    parser.add_argument("--processes", type=int, default=3, help="under each wrapper (default: 3)")
+    parser.add_argument("--turns", type=int, default=15, help="of each process (default: 15)")
+    parser.add_argument("--processes", type=int, default=5, help="under each wrapper (default: 5)")
     parser.add_argument("--nsys", default=find_nsys(), help="its path, if it is not found")
     options = parser.parse_args()
     trace = [str(options.build.resolve() / "bin" / "umprof"), "trace", "--db", "loop.db"]

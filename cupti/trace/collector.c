@@ -14,6 +14,7 @@
 #include "cupti/sink.h"
 #include "cupti/trace/api.h"
 #include "cupti/trace/buffers.h"
+#include "cupti/trace/calls.h"
 #include "cupti/trace/code.h"
 #include "cupti/trace/devices.h"
 #include "cupti/trace/flusher.h"
@@ -154,7 +155,7 @@ static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpt
         api_exit(domain, id, call);
     if (domain == CUPTI_CB_DOMAIN_RESOURCE)
         on_resource(id, data);
-    else if (call)
+    else if (call && call_type_of(domain, id)->class != CALL_LAUNCH) /* none of those is watched */
         watch_call(domain, id, call);
 #if CUPTI_API_VERSION >= 22
     else if (domain == CUPTI_CB_DOMAIN_STATE && id == CUPTI_CBID_STATE_FATAL_ERROR)
