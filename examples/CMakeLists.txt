@@ -6,6 +6,9 @@ foreach(source ${sources})
   set_target_properties(example-${name} PROPERTIES OUTPUT_NAME ${name})
 endforeach()
 
+# For the source lines in its findings.
+target_compile_options(example-too-few-threads PRIVATE -lineinfo)
+
 add_library(example-ptx-only OBJECT startup/ptx_only.cu)
 target_link_libraries(example-startup PRIVATE example-ptx-only)
 if(CUDAToolkit_VERSION VERSION_LESS 13)
