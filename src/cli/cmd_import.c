@@ -135,7 +135,7 @@ static bool run(struct invocation *call, struct error *err)
 
 const struct command cmd_import = {
     .name = "import",
-    .summary = "Store what nvprof or Nsight Systems recorded",
+    .summary = "Store what nvprof, Nsight Systems or Nsight Compute recorded",
     .operands = "FILE...",
     .description =
         "Reads nvprof's summaries, traces, metric tables and databases, the stats and SQLite "

@@ -80,7 +80,7 @@ static bool run(struct invocation *call, struct error *err)
 
 const struct command cmd_selftest = {
     .name = "selftest",
-    .summary = "Check every memory mode on this GPU",
+    .summary = "Check the memory modes and the experiments on this GPU",
     .operands = "",
     .description =
         "Runs a small add in each memory mode and checks the result, the bytes moved against the "
