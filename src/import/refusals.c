@@ -30,6 +30,9 @@ static const char *advice_for_json(const char *bytes, size_t length)
         start++;
     if (start == length || (bytes[start] != '{' && bytes[start] != '['))
         return NULL;
+    if (holds(bytes, length, "\"Total Time (ns)\":") || holds(bytes, length, "\"Duration (ns)\":"))
+        return "it is a report of `nsys stats --format json`. Make it again with --format csv, or "
+               "import what `nsys export --type sqlite` makes of the recording.";
     /* In a notebook, which is read as a log, the quotes of such text are escaped. */
     bool is_trace = holds(bytes, length, "\"traceEvents\"") || holds(bytes, length, "\"ph\":");
     if (!is_trace && !holds(bytes, length, "\"schemaVersion\""))
@@ -64,15 +67,30 @@ const char *advice_for_file(const struct source *source)
 
 const char *advice_for_line(const char *line)
 {
-    if (strstr(line, "Self CPU") || strstr(line, "Self CUDA") || strstr(line, "CUDA time avg"))
+    if (strstr(line, "Self CPU") || strstr(line, "Self CUDA") || strstr(line, "CUDA time avg") ||
+        (strstr(line, "CPU total") && strstr(line, "CUDA total")))
         return "it is a table from PyTorch's profiler, which umprof does not read. " TRACE_SCRIPT;
     if (text_starts(line, "Profiler Command Line") || text_starts(line, "Launch Attribute") ||
-        (text_starts(line, "Address ") && strstr(line, " Source ")))
+        (text_starts(line, "Address ") && strstr(line, " Source ")) ||
+        strstr(line, "\"Address\",\"Source\""))
         return "it is the session or source page of Nsight Compute, which has no metrics of whole "
                "kernels. Import the details page or the raw page:\n"
                "  ncu --page raw --import REPORT.ncu-rep | umprof import -";
+    return NULL;
+}
+
+const char *hint_for_line(const char *line)
+{
     if (strstr(line, "NVIDIA-SMI "))
         return "it is the output of nvidia-smi, which holds no profile. To profile a program:\n"
                "  umprof trace -- PROGRAM";
+    if (strstr(line, "CUDA_PROFILE_LOG_VERSION") || strstr(line, "gputime=["))
+        return "it is a log of the profiler that came before nvprof, which umprof does not read. "
+               "To profile a program:\n  umprof trace -- PROGRAM";
+    if (strstr(line, "Compute (SM)") || strstr(line, "Speed Of Light") ||
+        strstr(line, "Command line profiler metrics"))
+        return "it has words of Nsight Compute's output, but not its rows as ncu prints them. "
+               "Import the output unchanged, with its line ends and its header:\n"
+               "  ncu --import REPORT.ncu-rep | umprof import -";
     return NULL;
 }

@@ -9,5 +9,7 @@
 const char *advice_for_file(const struct source *source);
 /* By a line of a log that no reader knows. */
 const char *advice_for_line(const char *line);
+/* As advice_for_line, for a line that may also stand beside a profile that failed. */
+const char *hint_for_line(const char *line);
 
 #endif

@@ -481,11 +481,25 @@ static void store_draft(struct sink *sink)
         list_run(sink, id, known(twin));
 }
 
+static void mark_last_run(struct sink *sink)
+{
+    const struct imported_run *last = &sink->result->runs.items[sink->result->runs.count - 1];
+    if (last->already_stored)
+        return;
+    struct ingest *ingest = ingest_begin(sink->store, last->id);
+    FOR_EACH (note, sink->draft.notes)
+        ingest_note(ingest, note->level, "%s", note->text);
+    ingest_end(ingest);
+    store_run(sink->store, "UPDATE run SET status = 'partial' WHERE id = ?1", last->id);
+}
+
 void sink_end_run(struct sink *sink)
 {
     if (!sink_ok(sink))
         return;
     if (sink->draft.ingest)
         store_draft(sink);
+    else if (sink->draft.run.status == RUN_PARTIAL && sink->result->runs.count > 0)
+        mark_last_run(sink);
     reset_draft(sink);
 }

@@ -27,7 +27,8 @@ size_t sink_run_count(const struct sink *sink);
 struct run *sink_run(struct sink *sink);
 /* Memory that lives until the current run ends. */
 struct arena *sink_arena(struct sink *sink);
-/* Stores the current run, if it has any measurement, and starts a blank one. */
+/* Stores the current run, if it has any measurement, and starts a blank one. A partial run without
+ * a measurement passes its status and notes to the run before it. */
 void sink_end_run(struct sink *sink);
 
 /* Measurements. What they point to is copied. */

@@ -90,6 +90,18 @@ class Pages(Case):
                 self.load("".join(text))
                 self.assertEqual(self.totals(), {("kernel", name): (1, 2_000_000, None)})
 
+    def test_a_remark_or_a_second_row_after_the_value(self) -> None:
+        for text in ("Duration  us  12.50  <-- slow\nDRAM Throughput  %  90.00 (was 40)\n",
+                     "DRAM Throughput [%]\t90.00\tDuration [usecond]\t12.50\n",
+                     "Metric Name,Metric Unit,Metric Value\nDuration,us,12.5\nDRAM Throughput,%,90\n"):
+            with self.subTest(text):
+                self.load(text)
+                self.assertEqual(self.means("(unnamed kernel)"), {DURATION: 12_500, DRAM: 90})
+
+    def test_a_heading_is_no_kernel(self) -> None:
+        self.load("## 4) For A(1024) and B(8191)\nSection: Occupancy\nAchieved Occupancy % 98.67\n")
+        self.assertEqual(list(self.totals()), [("kernel", "(unnamed kernel)")])
+
     def test_a_before_and_an_after_are_two_runs(self) -> None:
         whole = sample("ncu-details.txt")
         for text in (whole, "".join(whole.splitlines(True)[5:17])):
@@ -117,13 +129,19 @@ class Trouble(Case):
         self.assertIn("line 4", self.load(sample("ncu-raw.csv")[:-4], "partial")["notes"][0])
         self.assertEqual(self.totals(), {("kernel", RELAX): (1, 2_000_000, None)})
 
+    def test_a_row_that_is_in_doubt_is_left_out(self) -> None:
+        for row in ("Duration  12.50", "Duration  us  12.5O", "| Duration | us | 100.1 | 50.2 | 20.3 |"):
+            with self.subTest(row):
+                self.assertIn("line 2", self.load(f"DRAM Throughput  %  90.00\n{row}\n", "partial")["notes"][0])
+                self.assertEqual(self.means("(unnamed kernel)"), {DRAM: 90})
+
     def test_a_section_without_rows(self) -> None:
         self.assertIn("section at line 1",
                       self.refusal("Section: Occupancy\n").replace("The launch", "section"))
 
     def test_messages_alone_say_what_to_do(self) -> None:
         for said, advice in (("==ERROR== ERR_NVGPUCTRPERM - no permission", "sudo"),
-                             ("==PROF== Report: /tmp/a.ncu-rep", "--import"),
+                             ("==WARNING== Slow.\n==PROF== Report: /tmp/a.ncu-rep", "--import"),
                              ("==WARNING== No kernels were profiled.", "No kernels"), ("", "rest of its output")):
             self.assertIn(advice, self.refusal(f"==PROF== Connected to process 1 (a)\n{said}\n"))
 

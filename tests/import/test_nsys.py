@@ -140,6 +140,13 @@ class Edited(logs.Case):
                 run = self.load(text + table, "partial")
                 self.assertIn(f"table at line {line} was not read", " ".join(run["notes"]))
 
+    def test_other_titles_for_the_names(self):
+        for title, kind, name in (("Kernel", "kernel", "step"), ("API Call", "api", "cudaFree"),
+                                  ("API Name", "api", "cudaFree")):
+            with self.subTest(title):
+                self.load(f"| {title} | Time (%) | Total Time (ns) | Calls |\n| {name} | 100.0 | 5,000 | 2 |\n")
+                self.assertEqual(self.totals(), {(kind, name): (2, 5000, None)})
+
     def test_export_warns_of_a_damaged_row(self):
         path = self.write(sample("nsys-stats.csv").replace("6000.000", "#VALUE!"))
         self.assertIn("damaged at line 7", self.umprof("export", path).stderr)

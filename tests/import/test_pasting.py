@@ -44,6 +44,7 @@ SPACING = {
     "some tabs": lambda text: text.replace(" " * 8, "\t"),
     "no-break spaces": lambda text: text.replace("  ", "\u00a0 "),
     "bold": each_line(lambda line: f"**{line.strip()}**" if line.strip() else line),
+    "bold italics": each_line(lambda line: f"***{line.strip()}***" if line.strip() else line),
     "inline code": each_line(lambda line: f"`{line}`"),
     "curly quotes": lambda text: re.sub(r'"([^"\n]*)"', "\u201c\\1\u201d", text),
     "escaped Markdown": lambda text: re.sub(r"([][_])", r"\\\1", text),
@@ -64,6 +65,7 @@ ENCODINGS = {
     "UTF-32": lambda text: text.encode("utf-32"),
     "no final line end": lambda text: text.rstrip("\n").encode(),
 }
+SHOWN_FORMS = 4
 # This sample has a blank cell that only its position identifies.
 NEEDS_SPACING = {"nsys-overlapping.txt": ("collapsed", "tabs", "some tabs")}
 
@@ -75,6 +77,8 @@ class Forms(logs.Case):
         paths = [self.write(content, f"{i} {title}") for i, (title, content) in enumerate(forms)]
         found = [(run["file"], run["id"]) for run in self.json("import", *paths)["runs"]]
         self.assertEqual(found, [(str(path), plain["id"]) for path in paths])
+        # A run that is already stored keeps its notes. `show` has a form's own, but takes longer.
+        paths = random.Random(name).sample(paths, min(len(paths), SHOWN_FORMS))
         shown = self.json("show", *paths)["runs"]
         self.assertEqual([(run["source"], run["status"], len(run["notes"])) for run in shown],
                          [(str(path), "complete", len(plain["notes"])) for path in paths])

@@ -11,6 +11,7 @@ import logs
 
 SAMPLES = sorted(path for path in logs.SAMPLES.iterdir() if path.suffix in (".txt", ".csv"))
 LONGEST_SAMPLE = 150  # lines
+USUAL_WRAPS = [("fold", 80), ("fold", 120), ("fold -s", 72)]
 
 
 def fold(line: str, width: int) -> List[str]:
@@ -72,16 +73,25 @@ class Case(logs.Case):
         runs: List[Dict[str, Any]] = json.loads(done.stdout)["runs"]
         return [run["uuid"] for run in runs], sum(note["level"] != "info" for run in runs for note in run["notes"])
 
+    def differing(self, text: str, forms: Dict[str, str]) -> Dict[str, str]:
+        """The forms that do not give the text's runs. One import of all is far quicker than `read`."""
+        self.db.unlink(missing_ok=True)
+        paths = [self.write(form, f"form{number}") for number, form in enumerate([text, *forms.values()])]
+        done = self.umprof("import", "--format", "json", *paths, status=None)
+        self.assertIn(done.returncode, (0, 2), done.stderr)
+        runs = json.loads(done.stdout)["runs"] if done.stdout else []
+        clean, *found = [[run["id"] for run in runs if run["file"] == str(path)] for path in paths]
+        return {title: form for (title, form), ids in zip(forms.items(), found) if ids != clean}
+
     def check_never_silent(self, paths: List[pathlib.Path], forms: int) -> None:
         chance = random.Random(14)
         for path in paths:
             text = "".join(path.read_text(errors="replace").splitlines(True)[:LONGEST_SAMPLE])
             content, warnings = self.read(text)
-            for _ in range(forms if content else 0):
-                title, changed = random_form(chance, text)
+            changed = dict(random_form(chance, text) for _ in range(forms))
+            for title, form in self.differing(text, changed).items() if content else ():
                 with self.subTest(f"{path.name}: {title}"):
-                    found = self.read(changed)
-                    self.assertTrue(found[0] == content or found[1] > warnings)
+                    self.assertGreater(self.read(form)[1], warnings)
 
 
 class Samples(Case):
@@ -90,17 +100,18 @@ class Samples(Case):
 
     def test_each_prefix_reads_right(self) -> None:
         for path in SAMPLES:
-            clean = self.read(path.read_text())
-            for how in PREFIXES:
-                with self.subTest(f"{path.name}: {how}"):
-                    self.assertEqual(self.read("My log:\n" + prefix(path.read_text(), how) + "Why?\n"), clean)
+            text = path.read_text()
+            forms = {how: f"My log:\n{prefix(text, how)}Why?\n" for how in PREFIXES}
+            with self.subTest(path.name):
+                self.assertEqual(list(self.differing(text, forms)), [])
+                self.assertEqual(self.read(random.Random(path.name).choice(list(forms.values()))), self.read(text))
 
     def test_usual_widths_read_right(self) -> None:
         for path in SAMPLES:
-            content = self.read(path.read_text())[0]
-            for how, width in (("fold", 80), ("fold", 120), ("fold -s", 72)):
-                with self.subTest(f"{path.name}: {how} {width}"):
-                    self.assertEqual(self.read(wrap(path.read_text(), how, width))[0], content)
+            text = path.read_text()
+            forms = {f"{how} {width}": wrap(text, how, width) for how, width in USUAL_WRAPS}
+            with self.subTest(path.name):
+                self.assertEqual(list(self.differing(text, forms)), [])
 
     def test_a_word_that_may_be_a_line_of_its_own(self) -> None:
         text = "Time(%) Time Calls Avg Min Max Name\n100.00% 1.0ms 1 1.0ms 1.0ms 1.0ms ampere_sgemm_12\n8x64\n"

@@ -44,7 +44,8 @@ static enum ncu_column column_titled(struct span title)
 /* The delimiter of ncu's header, or 0 for any other line. */
 static char header_delimiter(const char *line)
 {
-    if (!strstr(line, "Kernel Name") && !strstr(line, "Function Name"))
+    if (!strstr(line, "Kernel Name") && !strstr(line, "Function Name") &&
+        !strstr(line, "Metric Unit"))
         return 0;
     for (const char *delimiter = DELIMITERS; *delimiter; delimiter++) {
         bool has[NCU_COLUMN_COUNT] = {0}, has_metrics = false;
@@ -54,7 +55,9 @@ static char header_delimiter(const char *line)
             has[column_titled(field)] = true;
             has_metrics |= memmem(field.text, field.length, "__", 2) != NULL;
         }
-        if (has[NCU_KERNEL] && (has_metrics || (has[NCU_METRIC] && has[NCU_VALUE])))
+        /* The text page may have gained tabs. */
+        bool is_ncu = has[NCU_KERNEL] || (has[NCU_UNIT] && *delimiter != '\t');
+        if (is_ncu && (has_metrics || (has[NCU_METRIC] && has[NCU_VALUE])))
             return *delimiter;
     }
     return 0;
@@ -98,6 +101,7 @@ static void read_header(struct log *log, const char *line, char delimiter)
         *title = (struct ncu_title){column_titled(field), NULL, {DIMENSION_NONE, 1}};
         if (!title->column)
             read_metric_title(csv, field, title);
+        csv->names_kernels |= title->column == NCU_KERNEL;
         csv->is_raw &= title->column != NCU_METRIC;
         if (title->column || title->metric)
             csv->needed = csv->titles.count;
@@ -215,7 +219,8 @@ static void read_units(struct ncu_csv *csv, const char *at)
 struct form ncu_csv_form(const struct ncu_csv *csv, const char *line)
 {
     const char *first = line + (*line == '"');
-    bool is_header = text_starts(line, "\"ID\"") || text_starts(line, "\"Process ID\"");
+    bool is_header = text_starts(line, "\"ID\"") || text_starts(line, "\"Process ID\"") ||
+                     header_delimiter(line);
     char after = first[strspn(first, "0123456789")];
     bool is_row = csv->delimiter && isdigit((unsigned char)*first) &&
                   (after == csv->delimiter || after == '"');
@@ -246,7 +251,7 @@ bool ncu_csv_line(struct log *log, const char *line)
 
     struct span cells[NCU_COLUMN_COUNT];
     size_t count = split(csv, line, cells);
-    bool has_kernel = cells[NCU_KERNEL].length > 0;
+    bool has_kernel = cells[csv->names_kernels ? NCU_KERNEL : NCU_METRIC].length > 0;
     /* Empty cells at the end of the row of units may have been trimmed. */
     if (csv->is_raw && csv->rows == 0 && !has_kernel && count > csv->needed / 2) {
         read_units(csv, line);

@@ -64,6 +64,14 @@ static double mean_of(struct ncu_launch *launch, const char *name)
     return counter ? counter->value.mean : NAN;
 }
 
+/* ncu scales times and sizes to a unit of its choice, so the number alone says nothing. */
+static bool needs_unit(const char *metric)
+{
+    return text_equal(metric, NCU_DURATION) ||
+           (strstr(metric, "__bytes") &&
+            (text_ends(metric, ".sum") || text_ends(metric, ".per_second")));
+}
+
 void ncu_add(struct log *log, const struct metric_name *name, struct unit unit,
              struct ncu_value value)
 {
@@ -74,6 +82,9 @@ void ncu_add(struct log *log, const struct metric_name *name, struct unit unit,
         device_set_attribute(&launch->device, attribute, value.mean * unit.scale);
     } else if (!isfinite(value.mean)) {
         launch->missing++;
+    } else if (!unit.dimension && needs_unit(name->text)) {
+        log_cut(log, SIGNAL(COUNTERS), "%s at line %" PRId64 " has no unit, so it was left out.",
+                name->text, log->line);
     } else if (launch->counters.count == MAX_LAUNCH_METRICS) {
         log_cut(log, SIGNAL(COUNTERS), "The launch at line %" PRId64 " has more than %d metrics.",
                 launch->line, MAX_LAUNCH_METRICS);
@@ -269,8 +280,8 @@ static void read_progress(struct log *log, const char *text)
         buffer_append(&log->ncu.page.kernel, name, strcspn(name, "\""));
     }
     if (text_after(text, "Report:"))
-        log->advice = "Nsight Compute saved a report and printed no metrics. Import the report:\n"
-                      "  ncu --import REPORT.ncu-rep --page raw | umprof import -";
+        log->instead = "Nsight Compute saved a report and printed no metrics. Import the report:\n"
+                       "  ncu --import REPORT.ncu-rep --page raw | umprof import -";
     else if (!log->advice)
         log->advice = "it has Nsight Compute's messages but no metrics. ncu prints them when the "
                       "program ends, so include the rest of its output.";

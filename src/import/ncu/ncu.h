@@ -60,7 +60,7 @@ struct ncu_csv {
     struct arena arena;
     LIST(struct ncu_title) titles;
     size_t needed; /* the fields that a row must have */
-    bool is_raw, has_units, in_other_table;
+    bool is_raw, names_kernels, has_units, in_other_table;
     int64_t first_line, rows;
     struct digest launch; /* of the last row */
 };

@@ -19,8 +19,10 @@ struct row {
     struct metric_name name;
     struct unit unit;
     bool has_unit;
+    int label_words;
     double values[SUMMARY_VALUES];
-    int count; /* of the values; 0 if only the label is there */
+    int count;        /* of the values; 0 if only the label is there */
+    const char *rest; /* a remark after the values, or a second row; else NULL */
 };
 
 static struct span between(const char *start, const char *end)
@@ -43,18 +45,16 @@ static bool is_next_group(struct span word, struct span next)
            (next.length == 3 || strchr(",.", next.text[3]));
 }
 
-/* Splits a row into words, and returns their number, or 0 if it has too many. */
+/* Splits the start of a row into words, and returns their number. */
 static int split_row(const char *at, struct span words[MAX_ROW_WORDS])
 {
     int count = 0;
-    while (*(at += strspn(at, GAPS))) {
+    while (count < MAX_ROW_WORDS && *(at += strspn(at, GAPS))) {
         struct span word = {at, strcspn(at, GAPS)};
         at += word.length;
         /* --print-metric-instances lists them in brackets after the value. */
         if (*word.text == '(' && isdigit((unsigned char)word.text[1]))
             break;
-        if (count == MAX_ROW_WORDS)
-            return 0;
         if (count > 0 && is_next_group(words[count - 1], word))
             words[count - 1] = between(words[count - 1].text, at);
         else if (!span_is(word, "(!)"))
@@ -73,6 +73,7 @@ static bool read_label(const struct span *words, int count, struct row *row)
     bool is_unit = ncu_unit(last, &row->unit);
     row->has_unit = count > 1 && (is_unit || follows_name);
     struct span whole = between(words->text, end_of(words[count - 1]));
+    row->label_words = count - row->has_unit;
     /* Some labels end in a word that is a unit too: "Waves Per SM". */
     if (row->has_unit &&
         ncu_metric(between(words->text, words[count - 1].text), row->unit, &row->name))
@@ -88,21 +89,34 @@ static bool parse_row(const char *line, struct row *row)
     if (!isupper((unsigned char)*line) && !strchr(line, '_'))
         return false;
     struct span words[MAX_ROW_WORDS];
-    double values[MAX_ROW_WORDS];
-    int count = split_row(line, words), first = count;
-    while (first > 1 && ncu_number(words[first - 1], &values[first - 1]))
-        first--;
-    row->count = count - first;
-    if (count == 0 || row->count > SUMMARY_VALUES || !read_label(words, first, row))
+    int count = split_row(line, words), first = 1;
+    double value;
+    while (first < count && !ncu_number(words[first], &value))
+        first++;
+    for (row->count = 0;
+         first + row->count < count && ncu_number(words[first + row->count], &value); row->count++)
+        row->values[row->count % SUMMARY_VALUES] = value;
+    row->rest = first + row->count < count ? words[first + row->count].text : NULL;
+    if (count == 0)
         return false;
-    memcpy(row->values, values + first, (size_t)row->count * sizeof *values);
-    return true;
+    if (read_label(words, first, row))
+        return !row->rest || row->has_unit || isblank((unsigned char)row->rest[-2]) ||
+               row->rest[-1] == '\t' || !isalnum((unsigned char)*row->rest);
+    /* The last word may be a value that was damaged. */
+    return row->count == 0 && first > 2 && read_label(words, first - 1, row) && row->has_unit;
+}
+
+/* Three values are a minimum, a maximum and a mean, unless someone has put runs side by side. */
+static bool is_range(const struct row *row)
+{
+    const double *values = row->values;
+    return row->count == SUMMARY_VALUES && !(values[2] < values[0] || values[2] > values[1]);
 }
 
 /* The raw page lists a constant once, and leaves a metric that was only sampled blank. */
 static bool row_is_whole(const struct ncu_page *page, const struct row *row)
 {
-    return row->count == SUMMARY_VALUES || strstr(row->name.text, "Triage") ||
+    return is_range(row) || strstr(row->name.text, "Triage") ||
            text_starts(row->name.text, "pmsampling:") ||
            (row->count == 1 && (!page->is_summary || !page->sections));
 }
@@ -286,9 +300,7 @@ static bool proves_ncu(const struct row *row, const char *line)
         return false;
     if (strstr(line, "__"))
         return metric_is_modern(row->name.text);
-    return row->has_unit &&
-           (strstr(line, "Throughput") || strstr(line, "Frequency") || strstr(line, "Occupancy") ||
-            strstr(line, "Cycles") || strstr(line, "second") || text_starts(line, "SOL "));
+    return row->has_unit && (row->label_words > 1 || text_equal(row->name.text, NCU_DURATION));
 }
 
 static bool has_metric(const struct ncu_launch *launch, const struct row *row)
@@ -309,7 +321,7 @@ static bool read_row(struct log *log, const char *line, const struct row *row)
 {
     struct ncu_page *page = &log->ncu.page;
     struct ncu_launch *launch = &log->ncu.launch;
-    if (!launch->is_open && !proves_ncu(row, line))
+    if (launch->is_open ? page->in_advice && row->rest : !proves_ncu(row, line))
         return false;
     if (!launch->is_open || (!page->sections && row->count > 0 && has_metric(launch, row)))
         begin_bare_launch(log);
@@ -322,7 +334,7 @@ static bool read_row(struct log *log, const char *line, const struct row *row)
     }
     page->section_line = 0;
     page->row_length = strlen(line);
-    if (row->count == 0)
+    if (row->count == 0 || row->count > SUMMARY_VALUES)
         return true;
     /* Without its launch's line, a summary does not say how many launches it stands for. */
     if (row->count == SUMMARY_VALUES && !page->is_summary)
@@ -344,7 +356,10 @@ static bool starts_advice(const char *line)
 static bool is_signature(const char *line)
 {
     const char *open = strchr(line, '(');
-    return open && open > line && open[-1] != ' ' && text_ends(line, ")") && !strstr(line, "  ");
+    const char *name = text_after(line, "void ");
+    name = name ? name : line;
+    return open && open > line && text_ends(line, ")") && !strstr(line, "  ") &&
+           !isdigit((unsigned char)*name) && name[strcspn(name, " <(")] != ' ';
 }
 
 static bool read_heading(struct log *log, const char *line)
@@ -389,7 +404,7 @@ struct form ncu_form(const struct log *log, const char *line)
     if (row.count == 0 && (log->ncu.page.in_advice || has_text_value(line)))
         return (struct form){FORM_OTHER};
     return (struct form){FORM_ROW, !row_is_whole(&log->ncu.page, &row), row.count,
-                         .is_plausible = true};
+                         .is_plausible = !row.rest};
 }
 
 bool ncu_page_line(struct log *log, const char *line)
@@ -412,12 +427,18 @@ bool ncu_page_line(struct log *log, const char *line)
             launch->device.name = arena_strdup(&launch->arena, rest);
         return true;
     }
-    if (is_row && read_row(log, line, &row))
+    if (is_row && read_row(log, line, &row)) {
+        /* ncu's user interface has two rows side by side. */
+        if ((rest = row.rest) && parse_row(rest, &row) && row.count > 0)
+            read_row(log, line, &row);
         return true;
+    }
     if (is_signature(line) && !page->in_advice && strlen(line) <= MAX_NAME_BYTES) {
         buffer_clear(&page->kernel);
         buffer_add(&page->kernel, line);
     }
+    if (!launch->is_open && text_after(line, "Metric Name Metric Unit "))
+        begin_bare_launch(log);
     if (!launch->is_open)
         return false;
     if (starts_advice(line))

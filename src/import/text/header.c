@@ -228,6 +228,23 @@ bool header_is_likely(const char *line)
     return has_amount && titles >= MIN_LIKELY_TITLES && titles > others;
 }
 
+/* People who trim a summary also give its column of names another title. */
+static void settle_name(struct header *header)
+{
+    for (int i = 0; i < header->count && !(header->roles & ROLE(NAME)); i++) {
+        struct header_column *column = &header->columns[i];
+        bool is_kernel = column->role == ROLE_KERNEL;
+        if (!(header->roles & ROLE(TOTAL_TIME)) ||
+            !(is_kernel || span_is(column->title, "API Name")))
+            continue;
+        header->hints = is_kernel ? header->hints | HINT_INSTANCES : header->hints;
+        header->roles = (header->roles & ~ROLE(KERNEL)) | ROLE(NAME);
+        header->column_of[ROLE_KERNEL] = -1;
+        header->column_of[ROLE_NAME] = i;
+        column->role = ROLE_NAME;
+    }
+}
+
 /* A summary's last title is the first to go where its header is wrapped or trimmed. */
 static void restore_name(struct header *header)
 {
@@ -286,6 +303,7 @@ bool header_parse(const char *line, struct header *header)
         found = strchr(line, *delimiter) && split_fields(header, *delimiter);
     if (!found && !split_words(header))
         return false;
+    settle_name(header);
     restore_name(header);
     settle_total(header);
     settle_types(header);

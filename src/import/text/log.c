@@ -197,9 +197,10 @@ static void read_other_line(struct reader *reader, const char *line)
         log_unread_table(log);
         log->report = REPORT_UNKNOWN;
     }
-    const char *advice = advice_for_line(line);
-    log->advice = advice ? advice : log->advice;
-    log->is_other_tool |= advice != NULL;
+    if (!log->instead)
+        log->instead = advice_for_line(line);
+    if (!log->advice)
+        log->advice = hint_for_line(line);
 }
 
 static void read_line(struct reader *reader, char *line)
@@ -333,14 +334,8 @@ static bool refuse_empty(const struct reader *reader, struct error *err)
         return FAIL(err, ERROR_INPUT,
                     "it is empty. nvprof prints to standard error, so save its log with 2> or "
                     "--log-file.");
-    if (log->is_analysis)
-        return FAIL(err, ERROR_INPUT,
-                    "it is the output of `nsys analyze`, which lists only a few chosen events. "
-                    "Import the whole recording:\n"
-                    "  nsys export --type sqlite --output report.sqlite report.nsys-rep\n"
-                    "  umprof diagnose report.sqlite");
-    if (log->is_other_tool)
-        return FAIL(err, ERROR_INPUT, "%s", log->advice);
+    if (log->instead)
+        return FAIL(err, ERROR_INPUT, "%s", log->instead);
     if (log->damage.length)
         return FAIL(err, ERROR_INPUT, "it holds no row that can be read. %s", log->damage.data);
     if (log->said.length)
@@ -394,6 +389,7 @@ bool read_log(struct source *source, struct sink *sink, struct error *err)
         ncu_csv_close(&reader->log);
         if (sink_run_count(sink) == 0)
             device_query_store(&reader->log);
+        sink_end_run(sink);
         ok = sink_run_count(sink) > 0 || refuse_empty(reader, err);
     }
     free_reader(reader);

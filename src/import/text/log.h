@@ -178,9 +178,8 @@ struct log {
     struct buffer damage; /* the first cut */
     struct buffer said;   /* the profiler's first warnings */
     const char *remedy;   /* for what the profiler said */
-    bool is_analysis;     /* the output of `nsys analyze` */
-    bool is_other_tool;   /* the advice is about a tool that umprof does not read */
-    const char *advice;   /* what the file is, and what to do */
+    const char *instead;  /* what the file is and what to do, where that is certain */
+    const char *advice;   /* the same, where nothing else explains it */
 };
 
 /* What a line looks like; see forms.h. */

@@ -51,7 +51,11 @@ static void read_title(struct log *log, const char *title)
     for (size_t i = 0; i < COUNT_OF(others); i++)
         if (has_word(title, others[i]))
             log->report = REPORT_FOREIGN;
-    log->is_analysis |= is_analysis_title(title);
+    if (is_analysis_title(title))
+        log->instead = "it is the output of `nsys analyze`, which lists only a few chosen events. "
+                       "Import the whole recording:\n"
+                       "  nsys export --type sqlite --output report.sqlite report.nsys-rep\n"
+                       "  umprof diagnose report.sqlite";
     bool is_about_cuda =
         has_word(title, "cuda") || has_word(title, "nvtx") || has_word(title, "gpu");
     log->report_line = is_about_cuda && log->report != REPORT_FOREIGN ? log->line : 0;

@@ -113,6 +113,9 @@ static void read_banner(struct log *log, int64_t process, const char *text)
                 "--unified-memory-profiling off.";
         if (!warning || *warning)
             log_keep_message(log, TOOL_NVPROF, false, warning ? warning : text);
+    } else if (text_after(text, "Generated result file:")) {
+        log->instead = "nvprof saved its results in a file and printed none. Import the file that "
+                       "the line \"Generated result file\" names.";
     } else if (read_device_line(log, text)) {
         log->device_heads_summary = true;
     } else if (!starts_run(log, text)) {

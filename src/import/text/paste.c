@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <limits.h>
 #include <stdint.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 #include <sys/types.h>
@@ -10,6 +11,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "import/text/number.h"
 
 #define DIGITS "0123456789"
 #define FULL_WIDTH_OFFSET 0xfee0
@@ -27,8 +29,7 @@ static const struct replacement entities[] = {
 };
 
 static const struct replacement json_escapes[] = {
-    {"\\\"", '"'},       {"\\\\", '\\'},   {"\\t", '\t'},    {"\\n", 0},       {"\\r", 0},
-    {"\\u001b", '\033'}, {"\\u003c", '<'}, {"\\u003e", '>'}, {"\\u0026", '&'}, {"\"\"", '"'},
+    {"\\\"", '"'}, {"\\\\", '\\'}, {"\\t", '\t'}, {"\\n", 0}, {"\\r", 0}, {"\"\"", '"'},
 };
 
 static const char *const opening_marks[] = {
@@ -57,6 +58,21 @@ static bool replace(const struct replacement *table, size_t count, char **in, ch
         }
     }
     return false;
+}
+
+/* As replace, for JSON's \u00b5. Half a surrogate pair is left as it is. */
+static bool replace_code_point(char **in, char **out)
+{
+    char digits[] = "0000";
+    if (!text_starts(*in, "\\u") || strspn(*in + 2, DIGITS "abcdefABCDEF") < strlen(digits))
+        return false;
+    memcpy(digits, *in + 2, strlen(digits));
+    int32_t code = (int32_t)strtol(digits, NULL, 16);
+    if (code == 0 || !utf8proc_codepoint_valid(code))
+        return false;
+    *in += 2 + strlen(digits);
+    *out += utf8proc_encode_char(code, (uint8_t *)*out);
+    return true;
 }
 
 /* The length of the escape sequence at `at`. A colour code may have lost its ESC, or show it as
@@ -143,8 +159,10 @@ static void scrub_special(struct scrubber *s)
         s->in += escape;
     } else if (c >= 0x80) {
         scrub_wide(s);
-    } else if (c == '*' && s->in[1] == '*' && s->depth <= 0) {
-        s->in += 2;
+    } else if (c == '*' && s->in[1] == '*' &&
+               (s->depth <= 0 ||
+                is_shortened((struct span){s->start, (size_t)(s->out - s->start)}))) {
+        s->in += strspn(s->in, "*");
     } else if (c == '\\' && s->in[1] && strchr("[]_*<>|#=-()", s->in[1])) {
         *s->out++ = s->in[1];
         s->in += 2;
@@ -211,7 +229,8 @@ static bool unquote(char *text)
     *end = '\0';
     char *out = text;
     for (char *in = text + 1; *in;)
-        if (!replace(json_escapes, COUNT_OF(json_escapes), &in, &out))
+        if (!replace(json_escapes, COUNT_OF(json_escapes), &in, &out) &&
+            !replace_code_point(&in, &out))
             *out++ = *in++;
     *out = '\0';
     return true;

@@ -364,7 +364,7 @@ struct joined wrapping_join(struct wrapping *wrapping, size_t index)
                                                       fullness == FULL && !is_blank_line(piece));
         bool follows_width = wrapping->is_known && all_full && is_acceptable(&attempt);
         bool is_doubtful = !is_sure && !follows_width && next == index + 1 &&
-                           is_whole(attempt.kept) && is_acceptable(&attempt) &&
+                           is_whole(attempt.kept) && attempt.form.kind && is_acceptable(&attempt) &&
                            !attempt.kept.is_closed && may_end_word(wrapping, next);
         if (!is_sure && !follows_width && !is_doubtful)
             continue;
