@@ -194,6 +194,7 @@ static bool parse_launch(const char *line, struct launch_line *found)
     *found = (struct launch_line){
         {line, strlen(line)}, activity_blank(ACTIVITY_KERNEL), device_blank(), false};
     found->kernel.calls = 1;
+    found->name.length -= text_ends(line, ",");
     for (const char *comma; (comma = memrchr(line, ',', found->name.length)) &&
                             read_launch_field(text_after(comma, ","), found);
          found->fields++)
@@ -395,7 +396,7 @@ struct form ncu_form(const struct log *log, const char *line)
     if (form.kind || form.is_open)
         return form;
     if (parse_launch(line, &found)) {
-        bool is_ended = found.is_summary || strstr(line, "Stream ");
+        bool is_ended = (found.is_summary || strstr(line, "Stream ")) && !text_ends(line, ",");
         return (struct form){FORM_LAUNCH, !is_ended || bracket_depth(found.name) != 0,
                              .cells = found.fields};
     }

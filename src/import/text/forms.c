@@ -257,7 +257,9 @@ static struct form form_of_line(struct forms *forms, const char *line)
         bracket_depth((struct span){line, strlen(line)}) > 0 || has_open_quote(line);
     if (numbers > 0 || text_starts(line, "GPU activities:"))
         return (struct form){FORM_OTHER, true, numbers};
-    return (struct form){is_message(line) ? FORM_MESSAGE : FORM_OTHER, is_unfinished};
+    return (struct form){is_message(line) ? FORM_MESSAGE : FORM_OTHER,
+                         is_unfinished || text_equal(line, "Kernel:"),
+                         .ends_output = is_banner(line) && strstr(line, "Profiling application:")};
 }
 
 struct form form_of(struct forms *forms, const char *text, size_t length)

@@ -114,6 +114,7 @@ static void clear_columns(struct header *header, char delimiter)
     header->roles = 0;
     header->hints = 0;
     header->assumes_nanoseconds = false;
+    header->units_taken = 0;
     for (int role = 0; role < ROLE_COUNT; role++)
         header->column_of[role] = -1;
 }
@@ -365,7 +366,7 @@ static int parse_units(const struct header *header, const char *line,
                        struct unit units[MAX_COLUMNS])
 {
     bool by_position = !is_space(header->delimiter, 0);
-    int found = 0, column = 0;
+    int found = 0, column = by_position ? 0 : header->units_taken;
     for (const char *at = line + (*line == '|'); at && *at; column++) {
         struct span field;
         struct unit unit;
@@ -398,9 +399,12 @@ bool header_take_units(struct header *header, const char *line)
     struct unit units[MAX_COLUMNS] = {0};
     if (parse_units(header, line, units) == 0)
         return false;
-    for (int i = 0; i < header->count; i++)
-        if (units[i].dimension)
+    for (int i = 0; i < header->count; i++) {
+        if (units[i].dimension) {
             header->columns[i].unit = units[i];
+            header->units_taken = i + 1;
+        }
+    }
     header->assumes_nanoseconds = false;
     return true;
 }

@@ -106,6 +106,7 @@ struct header {
     uint64_t roles;
     int column_of[ROLE_COUNT]; /* -1 where there is none */
     unsigned hints;
+    int units_taken; /* the columns that a row of units has covered; it may have been wrapped */
     bool assumes_nanoseconds; /* nothing said what its times are in */
 };
 

@@ -311,13 +311,13 @@ static bool read_lines(struct reader *reader, struct lines *lines, struct error 
         block->next += joined.pieces;
         log->line_ended = piece[joined.pieces - 1].ended;
         read_line(reader, paste_clean(reader->wrapping.line.data, reader->wrapping.line.length));
-        if (joined.pieces > 1 && reader->wrapping.width < NARROWEST_SURE_WIDTH && log->run.tool &&
+        if (joined.pieces > 1 && joined.width < NARROWEST_SURE_WIDTH && log->run.tool &&
             sink_run(log->sink)->status != RUN_PARTIAL)
             log_cut(log, 0,
                     "Line %" PRId64
                     " and others are wrapped at only %zu columns, so their pieces may "
                     "have been joined wrongly. If you can, import the log as it was printed.",
-                    log->line, reader->wrapping.width);
+                    log->line, joined.width);
         else if (joined.is_doubtful)
             log_cut(log, 0,
                     "Line %" PRId64 " was read as the end of the line before it, which seems "

@@ -198,6 +198,7 @@ struct form {
     int cells;                /* the numbers of a row, or the known titles of a header */
     bool has_name, is_closed; /* a row's name: it has begun; a bracket or an ellipsis ends it */
     bool starts_header;       /* its first word is a title */
+    bool ends_output;         /* the program prints nothing after it */
     bool is_plausible;        /* a row's name does not look like prose */
 };
 

@@ -83,7 +83,8 @@ static bool is_visible(char c)
 static bool name_has_space(const struct buffer *text, const char *next)
 {
     static const char *const keywords[] = {"void",     "const", "unsigned",  "signed",
-                                           "volatile", "long",  "anonymous", "instance"};
+                                           "volatile", "long",  "short",     "struct",
+                                           "class",    "enum",  "anonymous", "instance"};
     struct span before = last_word(text, is_word_byte), after = {next, 0};
     while (is_word_byte(next[after.length]))
         after.length++;
@@ -92,6 +93,18 @@ static bool name_has_space(const struct buffer *text, const char *next)
         if (span_is(before, keywords[i]) || span_is(after, "const"))
             return true;
     return text_ends(text->data, ",") && strstr(text->data, ", ");
+}
+
+/* Whether the text ends in a name of C++, as the name of a range or a copy is not. */
+static bool is_in_function(const struct buffer *text, const char *next)
+{
+    if (strstr(text->data, " ["))
+        return false;
+    struct span before = last_word(text, is_word_byte);
+    while (is_word_byte(*next))
+        next++;
+    return bracket_depth(buffer_span(text)) > 0 || memchr(before.text, '_', before.length) ||
+           *next == '(' || *next == '<';
 }
 
 /* Whether a space was probably lost between the text and the next piece. */
@@ -107,9 +120,8 @@ static bool lost_space(const struct wrapping *wrapping, const struct buffer *tex
         (fullness == FULL &&
          last_word(text, is_visible).length + strcspn(next, BLANKS) > wrapping->width))
         return false;
-    if (fullness == FULL && in_name && is_word_byte(end[-1]) && is_word_byte(*next) &&
-        bracket_depth(buffer_span(text)) > 0 && !strstr(text->data, " ["))
-        return !wrapping->keeps_spaces && name_has_space(text, next);
+    if (in_name && is_word_byte(end[-1]) && is_word_byte(*next) && is_in_function(text, next))
+        return !(fullness == FULL && wrapping->keeps_spaces) && name_has_space(text, next);
     if (fullness == FULL)
         return is_editor || (!wrapping->keeps_spaces && name_has_space(text, next));
     return fullness == NO_ROOM_FOR_WORD || wrapping->drops_spaces || !in_name ||
@@ -179,7 +191,8 @@ static bool starts_line(struct wrapping *wrapping, const struct attempt *attempt
     const char *text = text_at(wrapping, index);
     if (attempt->kept.kind == FORM_RULER)
         return text[strspn(text, "-+|: \t")] != '\0';
-    if (is_blank_line(text))
+    if (is_blank_line(text) ||
+        (attempt->form.kind == FORM_LAUNCH && fullness != HAS_ROOM && text_starts(text, "Device ")))
         return false;
     struct form form = form_ahead(wrapping, index);
     bool is_broken = !is_whole(attempt->form);
@@ -279,7 +292,8 @@ static bool is_proven(const struct attempt *attempt, const char *piece)
     case FORM_RULER:
         return false;
     default:
-        return kept.is_open || (!kept.kind && form.kind == FORM_LAUNCH);
+        return kept.is_open ||
+               (form.kind == FORM_LAUNCH && (!kept.kind || form.cells > kept.cells));
     }
 }
 
@@ -299,7 +313,8 @@ static bool may_end_word(const struct wrapping *wrapping, size_t index)
 {
     const struct piece *before = &wrapping->block->pieces[index - 1];
     const char *text = text_at(wrapping, index), *at = text;
-    while (is_word_byte(*at) || (*at && strchr(".:,%/", *at)))
+    while (is_word_byte(*at) || (*at && strchr(".:%/", *at)) ||
+           (*at == ',' && (at == text || isdigit((unsigned char)at[-1]) || !is_word_byte(at[1]))))
         at++;
     return at > text && is_blank_line(at) && before->length > 0 &&
            is_visible(text_at(wrapping, index - 1)[before->length - 1]) &&
@@ -341,7 +356,7 @@ static void learn(struct wrapping *wrapping, const struct attempt *attempt)
 
 struct joined wrapping_join(struct wrapping *wrapping, size_t index)
 {
-    struct joined joined = {1, false};
+    struct joined joined = {.pieces = 1};
     buffer_clear(&wrapping->line);
     buffer_clear(&wrapping->trial);
     add_piece(wrapping, &wrapping->line, index, false);
@@ -360,17 +375,22 @@ struct joined wrapping_join(struct wrapping *wrapping, size_t index)
             break;
         all_full &= fullness != HAS_ROOM;
         extend(wrapping, &attempt, next, fullness);
-        bool is_sure = is_proven(&attempt, piece) || (attempt.form.kind == FORM_RULER &&
-                                                      fullness == FULL && !is_blank_line(piece));
+        bool is_sure =
+            is_proven(&attempt, piece) ||
+            (attempt.form.kind == FORM_RULER && fullness == FULL && !is_blank_line(piece)) ||
+            (attempt.kept.ends_output && all_full && !is_blank_line(piece));
         bool follows_width = wrapping->is_known && all_full && is_acceptable(&attempt);
         bool is_doubtful = !is_sure && !follows_width && next == index + 1 &&
-                           is_whole(attempt.kept) && attempt.form.kind && is_acceptable(&attempt) &&
+                           is_whole(attempt.kept) && is_acceptable(&attempt) &&
                            !attempt.kept.is_closed && may_end_word(wrapping, next);
         if (!is_sure && !follows_width && !is_doubtful)
             continue;
         if (is_sure)
             learn(wrapping, &attempt);
-        joined = (struct joined){next + 1 - index, is_doubtful};
+        const struct piece *last = &wrapping->block->pieces[next];
+        size_t prefix = last->width - last->length;
+        joined = (struct joined){
+            next + 1 - index, wrapping->width > prefix ? wrapping->width - prefix : 0, is_doubtful};
         attempt.kept = attempt.form;
         all_full = true;
         buffer_clear(&wrapping->line);

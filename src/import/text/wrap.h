@@ -23,6 +23,7 @@ struct wrapping {
 
 struct joined {
     size_t pieces;
+    size_t width;     /* that they were wrapped at, less their prefix */
     bool is_doubtful; /* the last piece may have been a line of its own */
 };
 
