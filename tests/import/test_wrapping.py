@@ -71,7 +71,8 @@ class Case(logs.Case):
         if done.returncode:
             return [], 1000
         runs: List[Dict[str, Any]] = json.loads(done.stdout)["runs"]
-        return [run["uuid"] for run in runs], sum(note["level"] != "info" for run in runs for note in run["notes"])
+        self.assertTrue(all(run["digest"] for run in runs))
+        return [run["digest"] for run in runs], sum(note["level"] != "info" for run in runs for note in run["notes"])
 
     def differing(self, text: str, forms: Dict[str, str]) -> Dict[str, str]:
         """The forms that do not give the text's runs. One import of all is far quicker than `read`."""

@@ -182,8 +182,11 @@ static bool read_metric_row(struct log *log, const struct span *cells)
     ncu_unit(cells[NCU_UNIT], &unit);
     read_number(cells[NCU_MINIMUM], &value.minimum);
     read_number(cells[NCU_MAXIMUM], &value.maximum);
-    return !ncu_metric(cells[NCU_METRIC], unit, &name) ||
-           add_cell(log, &name, unit, cells[NCU_VALUE], value);
+    struct span label = cells[NCU_METRIC];
+    if (ncu_metric(label, unit, &name))
+        return add_cell(log, &name, unit, cells[NCU_VALUE], value);
+    /* A label may be unknown, but a metric's own name has no space. */
+    return !memmem(label.text, label.length, "__", 2) || !memchr(label.text, ' ', label.length);
 }
 
 static bool read_raw_row(struct log *log, const char *at)

@@ -195,6 +195,8 @@ bool ncu_metric(struct span label, struct unit unit, struct metric_name *name)
             *out++ = (char)tolower((unsigned char)label.text[i]);
     *out = '|';
     const char *metric = NULL;
+    if (unit.dimension != DIMENSION_PERCENT && strstr("|sm|memory|", key))
+        return false;
     if (unit.dimension == DIMENSION_RATE && text_equal(key, "|memorythroughput|"))
         metric = "dram__bytes.sum.per_second";
     for (size_t i = 0; i < COUNT_OF(labels) && !metric; i++)

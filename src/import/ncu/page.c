@@ -328,7 +328,8 @@ static bool read_row(struct log *log, const char *line, const struct row *row)
         begin_bare_launch(log);
     if (!row_is_whole(page, row) || is_cut_off(log, line)) {
         /* A word of the program's output or of ncu's advice may be a label too. */
-        if (page->in_advice || (row->count == 0 && !row->has_unit && !strstr(line, "__")))
+        if (page->in_advice ||
+            (row->count == 0 && !row->has_unit && !page->sections && !strstr(line, "__")))
             return false;
         log_damaged(log, SIGNAL(COUNTERS), line);
         return true;

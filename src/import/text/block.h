@@ -10,7 +10,7 @@
 /* A line of the file, which may be a piece of one that was wrapped. */
 struct piece {
     size_t offset, length; /* in the block's text, without a prefix */
-    size_t width;          /* in bytes, with the prefix */
+    size_t width;          /* in bytes, with a prefix that was wrapped along with the line */
     int64_t number;
     bool ended;
 };

@@ -402,9 +402,20 @@ bool header_take_units(struct header *header, const char *line)
     for (int i = 0; i < header->count; i++) {
         if (units[i].dimension) {
             header->columns[i].unit = units[i];
+            header->columns[i].has_own_unit = true;
             header->units_taken = i + 1;
         }
     }
     header->assumes_nanoseconds = false;
     return true;
+}
+
+bool header_lacks_units(const struct header *header)
+{
+    for (int i = 0; i < header->count && header->units_taken > 0 && header->delimiter == ' '; i++) {
+        const struct header_column *column = &header->columns[i];
+        if ((column->type == CELL_TIME || column->type == CELL_PERCENT) && !column->has_own_unit)
+            return true;
+    }
+    return false;
 }

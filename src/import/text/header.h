@@ -96,6 +96,7 @@ struct header_column {
     struct unit unit;  /* of its bare numbers */
     unsigned char set; /* not 0: nsys leaves neighbours of one set blank together */
     struct span title; /* in the header's text */
+    bool has_own_unit; /* from a row of units */
 };
 
 struct header {
@@ -120,6 +121,8 @@ bool header_is_likely(const char *line);
 bool header_fits_units(const struct header *header, const char *line);
 /* Takes the columns' units from a line such as "% ms us us". False if it is no such line. */
 bool header_take_units(struct header *header, const char *line);
+/* Whether a row of units left a share or a time without one. */
+bool header_lacks_units(const struct header *header);
 /* Gives `unit` to the columns of its dimension that have none. False if there were none. */
 bool header_default_unit(struct header *header, struct unit unit);
 /* Gives the columns that have no unit that of the report's title, or what nsys then prints. The

@@ -32,6 +32,7 @@ struct reader {
     struct line_prefixes prefixes;
     struct forms forms;
     struct wrapping wrapping;
+    struct joined joined;     /* of the current line */
     struct header headers[2]; /* the open table's, and one to try a line as a header */
     bool follows_table;       /* nothing but blank lines has come since the table's last line */
     int64_t foreign_lines, foreign_bytes;
@@ -86,6 +87,11 @@ static bool take_row(struct reader *reader)
     struct log *log = &reader->log;
     if (!log->table.layout->read_row(log))
         return false;
+    if (log->table.rows == 0 && header_lacks_units(log->table.header))
+        log_cut(log, log->table.signals,
+                "The row of units of the table at line %" PRId64
+                " is damaged, so its figures may be wrong.",
+                log->table.first_line);
     if (log->cells.guess.length && !log->table.has_guess)
         sink_note(log->sink, NOTE_WARNING,
                   "The comma in %.*s at line %" PRId64 " may group digits or be a decimal comma. "
@@ -186,11 +192,26 @@ static bool read_message(struct log *log, char *line)
            nsys_line(log, line);
 }
 
+/* Whether a line has figures enough to be a piece of a row. */
+static bool has_cells(const struct log *log, const char *line)
+{
+    int numbers = 0, amounts = 0;
+    struct numeral numeral;
+    for (struct span word; (word = next_word(&line)).length;) {
+        bool is_number = numeral_parse(word, PREFIXES_BINARY, &numeral);
+        numbers += is_number;
+        amounts += is_number && numeral.unit.dimension;
+    }
+    return amounts > 1 || (numbers > 0 && log->table.layout && log->run.tool != TOOL_UMPROF);
+}
+
 /* A line that no reader knows, which may still show that something was missed. */
 static void read_other_line(struct reader *reader, const char *line)
 {
     struct log *log = &reader->log;
     reader->follows_table &= log->table.rows == 0;
+    if (reader->joined.is_crowded && log->heading != HEADING_OTHER && has_cells(log, line))
+        log_damaged(log, log->table.signals, line);
     if ((header_is_likely(line) && log->run.tool != TOOL_UMPROF &&
          (log->run.tool != TOOL_NCU || strstr(line, "Time"))) ||
         (log->report_line && is_ruler(line) && strchr(line, ' '))) {
@@ -283,6 +304,23 @@ static void fill_block(struct reader *reader, struct lines *lines)
     read_devices_ahead(reader);
 }
 
+static void warn_of_joining(struct reader *reader, const struct piece *first)
+{
+    struct log *log = &reader->log;
+    const struct joined *joined = &reader->joined;
+    if (joined->pieces > 1 && reader->wrapping.width < NARROWEST_SURE_WIDTH && log->run.tool &&
+        sink_run(log->sink)->status != RUN_PARTIAL)
+        log_cut(log, 0,
+                "Line %" PRId64 " and others are wrapped at only %zu columns, so their pieces may "
+                "have been joined wrongly. If you can, import the log as it was printed.",
+                log->line, reader->wrapping.width);
+    else if (joined->is_doubtful || joined->has_guess)
+        log_cut(log, 0,
+                "Line %" PRId64 " was read as the end of the line before it, which seems "
+                "wrapped. Check that its name or value is right.",
+                first[1].number);
+}
+
 static bool read_lines(struct reader *reader, struct lines *lines, struct error *err)
 {
     struct log *log = &reader->log;
@@ -307,22 +345,11 @@ static bool read_lines(struct reader *reader, struct lines *lines, struct error 
             block->next++;
             continue;
         }
-        struct joined joined = wrapping_join(&reader->wrapping, block->next);
-        block->next += joined.pieces;
-        log->line_ended = piece[joined.pieces - 1].ended;
+        reader->joined = wrapping_join(&reader->wrapping, block->next);
+        block->next += reader->joined.pieces;
+        log->line_ended = piece[reader->joined.pieces - 1].ended;
         read_line(reader, paste_clean(reader->wrapping.line.data, reader->wrapping.line.length));
-        if (joined.pieces > 1 && joined.width < NARROWEST_SURE_WIDTH && log->run.tool &&
-            sink_run(log->sink)->status != RUN_PARTIAL)
-            log_cut(log, 0,
-                    "Line %" PRId64
-                    " and others are wrapped at only %zu columns, so their pieces may "
-                    "have been joined wrongly. If you can, import the log as it was printed.",
-                    log->line, joined.width);
-        else if (joined.is_doubtful)
-            log_cut(log, 0,
-                    "Line %" PRId64 " was read as the end of the line before it, which seems "
-                    "wrapped. Check that its name or value is right.",
-                    piece[1].number);
+        warn_of_joining(reader, piece);
     }
     return true;
 }

@@ -1,6 +1,7 @@
 #include "import/text/prefix.h"
 
 #include <ctype.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define BLANKS " \t"
@@ -164,26 +165,48 @@ static size_t common_margin(const struct line_prefixes *prefixes, const struct b
     return prefixes->count > 0 || margin >= strlen("    ") ? margin : 0;
 }
 
+static int64_t number_of_line(const struct block *block, size_t index)
+{
+    int64_t number = index < block->count ? strtoll(block_text(block, index), NULL, 10) : 0;
+    return number > 0 ? number : 0;
+}
+
+/* A number and a space could be a row's first cell, but the numbers of lines count up. */
+static bool is_false_number(struct line_prefixes *prefixes, const struct block *block, size_t index)
+{
+    const char *line = block_text(block, index);
+    size_t length = longest_match(prefixes, line);
+    if (length == 0 || strspn(line, BLANKS DIGITS) < length || line[length] == '\t')
+        return false;
+    int64_t number = number_of_line(block, index);
+    if (prefixes->last_number && number - 1 != prefixes->last_number &&
+        number != number_of_line(block, index + 1) - 1)
+        return true;
+    prefixes->last_number = number;
+    return false;
+}
+
 void prefixes_remove(struct line_prefixes *prefixes, struct block *block, struct forms *forms,
                      bool learn)
 {
     if (learn)
         learn_prefixes(prefixes, block, forms);
     size_t margin = common_margin(prefixes, block);
-    bool has_matched = block->fresh > 0;
+    bool has_matched = false, has_gap = false, is_on_every_piece = true;
     for (size_t i = block->fresh; i < block->count && (margin || prefixes->count); i++) {
         struct piece *piece = &block->pieces[i];
-        size_t length = longest_match(prefixes, block_text(block, i));
+        size_t length =
+            is_false_number(prefixes, block, i) ? 0 : longest_match(prefixes, block_text(block, i));
         size_t blanks = strspn(block_text(block, i) + length, BLANKS);
         if (length > 0 || prefixes->count == 0)
             length += blanks < margin ? blanks : margin;
-        /* A bare number could be the first cell of a later table that has no prefix. */
-        struct prefix *newest = &prefixes->items[prefixes->count ? prefixes->count - 1 : 0];
+        is_on_every_piece &= !(has_gap && length > 0);
+        has_gap |= has_matched && length == 0 && piece->length > 0;
         has_matched |= length > 0;
-        if (has_matched && length == 0 && piece->length > 0 && prefixes->count > 0 &&
-            is_number(newest) && newest->gap == ' ')
-            prefixes->count--;
         piece->offset += length;
         piece->length -= length;
     }
+    /* Then any wrapping came first, and the prefixes do not count towards its width. */
+    for (size_t i = block->fresh; i < block->count && has_matched && is_on_every_piece; i++)
+        block->pieces[i].width = block->pieces[i].length;
 }

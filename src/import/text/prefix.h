@@ -20,7 +20,8 @@ struct prefix {
 struct line_prefixes {
     struct prefix items[MAX_PREFIXES];
     size_t count;
-    int64_t searches; /* that found nothing, since the last that did */
+    int64_t last_number; /* of the last line that had a number for its prefix */
+    int64_t searches;    /* that found nothing, since the last that did */
 };
 
 /* Removes prefixes from the block's fresh lines. With `learn`, it looks for new ones first. */

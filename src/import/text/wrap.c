@@ -92,7 +92,9 @@ static bool name_has_space(const struct buffer *text, const char *next)
     for (size_t i = 0; i < COUNT_OF(keywords) && joins_words; i++)
         if (span_is(before, keywords[i]) || span_is(after, "const"))
             return true;
-    return text_ends(text->data, ",") && strstr(text->data, ", ");
+    if (before.length > 0 && (*next == '*' || *next == '&'))
+        return strstr(text->data, " *") || strstr(next, " *");
+    return text_ends(text->data, ",") && (strstr(text->data, ", ") || strstr(next, ", "));
 }
 
 /* Whether the text ends in a name of C++, as the name of a range or a copy is not. */
@@ -105,6 +107,14 @@ static bool is_in_function(const struct buffer *text, const char *next)
         next++;
     return bracket_depth(buffer_span(text)) > 0 || memchr(before.text, '_', before.length) ||
            *next == '(' || *next == '<';
+}
+
+/* Whether C++ decides if a space stands between them. */
+static bool is_settled(const struct buffer *text, const char *next)
+{
+    return (is_word_byte(text->data[text->length - 1]) && is_word_byte(*next) &&
+            is_in_function(text, next)) ||
+           *next == ')' || *next == ',';
 }
 
 /* Whether a space was probably lost between the text and the next piece. */
@@ -120,7 +130,7 @@ static bool lost_space(const struct wrapping *wrapping, const struct buffer *tex
         (fullness == FULL &&
          last_word(text, is_visible).length + strcspn(next, BLANKS) > wrapping->width))
         return false;
-    if (in_name && is_word_byte(end[-1]) && is_word_byte(*next) && is_in_function(text, next))
+    if (in_name && is_settled(text, next))
         return !(fullness == FULL && wrapping->keeps_spaces) && name_has_space(text, next);
     if (fullness == FULL)
         return is_editor || (!wrapping->keeps_spaces && name_has_space(text, next));
@@ -175,6 +185,7 @@ static struct form form_ahead(struct wrapping *wrapping, size_t index)
 struct attempt {
     struct form kept, form;          /* of wrapping->line, and of wrapping->trial */
     bool keeps_spaces, drops_spaces; /* what the breaks in the trial show */
+    bool has_guess;                  /* a name may have gained or lost a space */
     size_t word_break;               /* the width of a piece that ended inside a word */
 };
 
@@ -238,6 +249,10 @@ static void extend(struct wrapping *wrapping, struct attempt *attempt, size_t in
     size_t length = trial->length;
     bool is_tight = length > 0 && is_visible(trial->data[length - 1]) && is_visible(*next);
     bool space = lost_space(wrapping, trial, next, fullness, attempt->form.has_name);
+    bool is_lossless = wrapping->keeps_spaces && !wrapping->drops_spaces;
+    bool is_unsettled = is_tight && fullness == FULL && !is_lossless &&
+                        (attempt->form.has_name || attempt->form.ends_output) &&
+                        !is_settled(trial, next) && !name_has_space(trial, next);
     add_piece(wrapping, trial, index, space);
     struct form form = form_of_text(wrapping, trial);
     attempt->keeps_spaces |= !is_tight && fullness != HAS_ROOM;
@@ -260,6 +275,7 @@ static void extend(struct wrapping *wrapping, struct attempt *attempt, size_t in
         if (!space && is_proof && is_word_byte(trial->data[length - 1]) && is_word_byte(*next))
             attempt->word_break = wrapping->block->pieces[index - 1].width;
     }
+    attempt->has_guess |= is_unsettled && (wrapping->drops_spaces || attempt->drops_spaces);
     attempt->form = form;
 }
 
@@ -295,6 +311,17 @@ static bool is_proven(const struct attempt *attempt, const char *piece)
         return kept.is_open ||
                (form.kind == FORM_LAUNCH && (!kept.kind || form.cells > kept.cells));
     }
+}
+
+/* After a line that had no room: whether nothing else could stand where this piece does. */
+static bool must_go_on(const struct attempt *attempt, const char *piece, enum fullness fullness)
+{
+    struct form kept = attempt->kept, form = attempt->form;
+    if (is_blank_line(piece))
+        return false;
+    if (kept.kind == FORM_HEADER)
+        return form.kind == FORM_HEADER && !form.is_open && form.cells >= kept.cells;
+    return kept.ends_output || (form.kind == FORM_RULER && fullness == FULL);
 }
 
 /* In a log that is wrapped: whether the trial is at least as good as the line so far. */
@@ -354,9 +381,16 @@ static void learn(struct wrapping *wrapping, const struct attempt *attempt)
         wrapping->width = attempt->word_break;
 }
 
+static bool is_crowded(const struct wrapping *wrapping, size_t index)
+{
+    return wrapping->is_known &&
+           ((index > 0 && fullness_of(wrapping, index - 1) != HAS_ROOM) ||
+            (index + 1 < wrapping->block->count && fullness_of(wrapping, index) != HAS_ROOM));
+}
+
 struct joined wrapping_join(struct wrapping *wrapping, size_t index)
 {
-    struct joined joined = {.pieces = 1};
+    struct joined joined = {.pieces = 1, .is_crowded = is_crowded(wrapping, index)};
     buffer_clear(&wrapping->line);
     buffer_clear(&wrapping->trial);
     add_piece(wrapping, &wrapping->line, index, false);
@@ -376,9 +410,7 @@ struct joined wrapping_join(struct wrapping *wrapping, size_t index)
         all_full &= fullness != HAS_ROOM;
         extend(wrapping, &attempt, next, fullness);
         bool is_sure =
-            is_proven(&attempt, piece) ||
-            (attempt.form.kind == FORM_RULER && fullness == FULL && !is_blank_line(piece)) ||
-            (attempt.kept.ends_output && all_full && !is_blank_line(piece));
+            is_proven(&attempt, piece) || (all_full && must_go_on(&attempt, piece, fullness));
         bool follows_width = wrapping->is_known && all_full && is_acceptable(&attempt);
         bool is_doubtful = !is_sure && !follows_width && next == index + 1 &&
                            is_whole(attempt.kept) && is_acceptable(&attempt) &&
@@ -387,10 +419,9 @@ struct joined wrapping_join(struct wrapping *wrapping, size_t index)
             continue;
         if (is_sure)
             learn(wrapping, &attempt);
-        const struct piece *last = &wrapping->block->pieces[next];
-        size_t prefix = last->width - last->length;
-        joined = (struct joined){
-            next + 1 - index, wrapping->width > prefix ? wrapping->width - prefix : 0, is_doubtful};
+        joined.pieces = next + 1 - index;
+        joined.is_doubtful = is_doubtful;
+        joined.has_guess = attempt.has_guess;
         attempt.kept = attempt.form;
         all_full = true;
         buffer_clear(&wrapping->line);

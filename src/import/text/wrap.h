@@ -23,7 +23,8 @@ struct wrapping {
 
 struct joined {
     size_t pieces;
-    size_t width;     /* that they were wrapped at, less their prefix */
+    bool is_crowded;  /* the first piece, or the line before it, fills a known width */
+    bool has_guess;   /* a name may have gained or lost a space */
     bool is_doubtful; /* the last piece may have been a line of its own */
 };
 
