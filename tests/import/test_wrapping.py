@@ -65,14 +65,15 @@ def random_form(chance: random.Random, text: str) -> Tuple[str, str]:
 
 class Case(logs.Case):
     def read(self, text: str) -> Tuple[List[str], int]:
-        """What identifies the content of each run, and the number of warnings. A refusal is one."""
+        """What identifies the content of each run, and how much it warns. A refusal warns most."""
         done = self.umprof("show", "--format", "json", self.write(text), status=None)
         self.assertIn(done.returncode, (0, 2), done.stderr)
         if done.returncode:
             return [], 1000
         runs: List[Dict[str, Any]] = json.loads(done.stdout)["runs"]
         self.assertTrue(all(run["digest"] for run in runs))
-        return [run["digest"] for run in runs], sum(note["level"] != "info" for run in runs for note in run["notes"])
+        warnings = sum(note["level"] != "info" for run in runs for note in run["notes"])
+        return [run["digest"] for run in runs], warnings + sum(run["status"] == "partial" for run in runs)
 
     def differing(self, text: str, forms: Dict[str, str]) -> Dict[str, str]:
         """The forms that do not give the text's runs. One import of all is far quicker than `read`."""
@@ -125,7 +126,7 @@ class RealLogs(Case):
                    for pattern in ("*.txt", "*.csv") for path in folder.glob(pattern))
 
     def test_never_silently_different(self) -> None:
-        self.check_never_silent(self.PATHS, 6)
+        self.check_never_silent(self.PATHS, 4)
 
 
 if __name__ == "__main__":

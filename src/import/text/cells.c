@@ -86,7 +86,7 @@ static bool fit_text(const struct header *header, const struct header_column *co
         first = text;
     /* A row with a cell too many or too few has a number where its name should start. */
     if (!isdigit((unsigned char)first.text[0]))
-        return !is_blank(first);
+        return !is_blank(first) && column->role != ROLE_NAME;
     return !is_number_word(first) && !is_address(first) && !memchr(first.text, ',', first.length);
 }
 

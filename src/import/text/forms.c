@@ -240,8 +240,11 @@ static struct form form_of_line(struct forms *forms, const char *line)
         return (struct form){FORM_OTHER};
     if (is_ruler(line))
         return (struct form){FORM_RULER};
-    if (log->table.layout && parse_row(forms, &forms->cells, line, &decimal_mark))
-        return form_of_cells(&forms->cells);
+    if (log->table.layout && parse_row(forms, &forms->cells, line, &decimal_mark)) {
+        struct form row = form_of_cells(&forms->cells);
+        row.is_plausible |= log->heading == HEADING_RANGE;
+        return row;
+    }
     int numbers = log->table.layout ? forms->cells.numbers : 0;
     if (parse_implied_row(forms, &forms->cells, line, &decimal_mark))
         return form_of_cells(&forms->cells);
@@ -259,6 +262,7 @@ static struct form form_of_line(struct forms *forms, const char *line)
         return (struct form){FORM_OTHER, true, numbers};
     return (struct form){is_message(line) ? FORM_MESSAGE : FORM_OTHER,
                          is_unfinished || text_equal(line, "Kernel:"),
+                         .has_name = text_starts(line, "Kernel:"),
                          .ends_output = is_banner(line) && strstr(line, "Profiling application:")};
 }
 

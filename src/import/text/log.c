@@ -195,6 +195,8 @@ static bool read_message(struct log *log, char *line)
 /* Whether a line has figures enough to be a piece of a row. */
 static bool has_cells(const struct log *log, const char *line)
 {
+    if (log->ncu.csv.delimiter && strchr(line, '"'))
+        return true;
     int numbers = 0, amounts = 0;
     struct numeral numeral;
     for (struct span word; (word = next_word(&line)).length;) {
@@ -347,6 +349,7 @@ static bool read_lines(struct reader *reader, struct lines *lines, struct error 
         }
         reader->joined = wrapping_join(&reader->wrapping, block->next);
         block->next += reader->joined.pieces;
+        log->is_wrapped = reader->wrapping.is_known;
         log->line_ended = piece[reader->joined.pieces - 1].ended;
         read_line(reader, paste_clean(reader->wrapping.line.data, reader->wrapping.line.length));
         warn_of_joining(reader, piece);

@@ -154,6 +154,7 @@ struct log {
     struct sink *sink;
     int64_t line;
     bool line_ended; /* false where the input stops inside the line */
+    bool is_wrapped;
     struct cells cells;
     char decimal_mark;
     struct table_state table;

@@ -1,6 +1,7 @@
 /* nvprof's tables of metrics and events: one row for each counter of a kernel, or for each launch.
  */
 #include <math.h>
+#include <string.h>
 
 #include "import/text/log.h"
 
@@ -82,7 +83,14 @@ const struct layout metrics_layout = {ROLE(METRIC) | ROLE(CALLS) | ROLE(MEAN), T
 static bool read_launch_row(struct log *log)
 {
     const struct header *header = log->table.header;
-    if (!cells_text(&log->cells, ROLE_KERNEL).length)
+    struct span kernel = cells_text(&log->cells, ROLE_KERNEL);
+    const char *space = memrchr(kernel.text, ' ', kernel.length);
+    struct numeral numeral;
+    /* A header that has lost a title leaves a figure at the end of the name. */
+    if (!kernel.length ||
+        (space &&
+         numeral_parse((struct span){space + 1, kernel.length - (size_t)(space + 1 - kernel.text)},
+                       PREFIXES_BINARY, &numeral)))
         return false;
     if (log->table.rows == 0)
         log_enter(log, PART_METRIC_TRACE, UNKNOWN, SIGNAL(COUNTERS));

@@ -213,6 +213,10 @@ static void deliver(struct log *log, const struct message *message)
 {
     struct run *run = sink_run(log->sink);
     if (message->kind == MESSAGE_COMMAND) {
+        if (run->command && !text_equal(run->command, message->text) && log->is_wrapped)
+            sink_note(log->sink, NOTE_WARNING,
+                      "The log is wrapped and gives its command in two ways. Check it: %.200s",
+                      message->text);
         run->command = arena_strdup(sink_arena(log->sink), message->text);
         run->title = program_name(sink_arena(log->sink), run->command);
         return;

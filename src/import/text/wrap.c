@@ -12,6 +12,7 @@
 #define MAX_JOINED_BYTES (2 * MAX_NAME_BYTES)
 #define AHEAD_BYTES 600
 #define NARROWEST 5 /* a shorter line does not show a width */
+#define MAX_END_WORDS 3
 #define USUAL_GAP 2 /* between two cells */
 
 /* How the end of a piece relates to the width. */
@@ -195,6 +196,29 @@ static bool is_header_start(const struct attempt *attempt)
            (!attempt->kept.kind && attempt->form.starts_header);
 }
 
+/* "ize" after a full line that ends in "cudaDeviceSynchron", or a few words after a range. */
+static bool may_end_name(const struct wrapping *wrapping, const struct attempt *attempt,
+                         size_t index)
+{
+    const struct piece *before = &wrapping->block->pieces[index - 1];
+    const char *text = text_at(wrapping, index), *at = text;
+    if (before->length == 0 || fullness_of(wrapping, index - 1) != FULL || is_blank_line(text))
+        return false;
+    if (attempt->form.kind == FORM_ROW && attempt->form.has_name &&
+        !isupper((unsigned char)*text) && is_word_byte(text[*text == ' '])) {
+        for (int i = 0; i < MAX_END_WORDS; i++)
+            next_word(&at);
+        if (is_blank_line(at))
+            return true;
+    }
+    at = text;
+    while (is_word_byte(*at) || (*at && strchr(".:%/", *at)) ||
+           (*at == ',' && (at == text || isdigit((unsigned char)at[-1]) || !is_word_byte(at[1]))))
+        at++;
+    return at > text && !at[strspn(at, BLANKS "|")] &&
+           is_visible(text_at(wrapping, index - 1)[before->length - 1]);
+}
+
 /* Whether the piece cannot be the rest of the line so far. */
 static bool starts_line(struct wrapping *wrapping, const struct attempt *attempt, size_t index,
                         enum fullness fullness)
@@ -213,6 +237,14 @@ static bool starts_line(struct wrapping *wrapping, const struct attempt *attempt
                !(attempt->form.kind == FORM_MESSAGE && *wrapping->trial.data == '"' &&
                  fullness != HAS_ROOM);
     if (in_quotes && fullness != HAS_ROOM && *text != '=' && form.kind != FORM_RULER)
+        return false;
+    /* The end of a long name of a metric looks like another. */
+    if (attempt->form.kind == FORM_ROW && !attempt->form.cells && fullness == FULL &&
+        is_word_byte(*text))
+        return false;
+    /* The unit of a row's last cell looks like a row of units. */
+    if (form.kind == FORM_MESSAGE && attempt->form.kind == FORM_ROW && !attempt->form.has_name &&
+        may_end_name(wrapping, attempt, index))
         return false;
     /* Where cells may be blank, the end of a row may look like a whole one. */
     if (form.kind == FORM_ROW && !attempt->form.kind && attempt->form.cells > 0 &&
@@ -250,9 +282,9 @@ static void extend(struct wrapping *wrapping, struct attempt *attempt, size_t in
     bool is_tight = length > 0 && is_visible(trial->data[length - 1]) && is_visible(*next);
     bool space = lost_space(wrapping, trial, next, fullness, attempt->form.has_name);
     bool is_lossless = wrapping->keeps_spaces && !wrapping->drops_spaces;
+    bool is_in_text = attempt->form.has_name || attempt->form.ends_output;
     bool is_unsettled = is_tight && fullness == FULL && !is_lossless &&
-                        (attempt->form.has_name || attempt->form.ends_output) &&
-                        !is_settled(trial, next) && !name_has_space(trial, next);
+                        !(is_in_text && (is_settled(trial, next) || name_has_space(trial, next)));
     add_piece(wrapping, trial, index, space);
     struct form form = form_of_text(wrapping, trial);
     attempt->keeps_spaces |= !is_tight && fullness != HAS_ROOM;
@@ -263,6 +295,7 @@ static void extend(struct wrapping *wrapping, struct attempt *attempt, size_t in
         /* Prose makes a better name without its space, so a name proves nothing. */
         bool is_proof =
             rank_of(other) != rank_of(form) && (!attempt->form.has_name || attempt->form.is_open);
+        is_in_text |= rank_of(other) == rank_of(form) && form.kind != FORM_HEADER && form.cells > 0;
         if (rank_of(other) > rank_of(form) && (is_proof || !form.kind || fullness == FULL)) {
             space = !space;
             form = other;
@@ -275,7 +308,8 @@ static void extend(struct wrapping *wrapping, struct attempt *attempt, size_t in
         if (!space && is_proof && is_word_byte(trial->data[length - 1]) && is_word_byte(*next))
             attempt->word_break = wrapping->block->pieces[index - 1].width;
     }
-    attempt->has_guess |= is_unsettled && (wrapping->drops_spaces || attempt->drops_spaces);
+    attempt->has_guess |=
+        is_unsettled && is_in_text && (wrapping->drops_spaces || attempt->drops_spaces);
     attempt->form = form;
 }
 
@@ -333,19 +367,6 @@ static bool is_acceptable(const struct attempt *attempt)
         return true;
     return attempt->form.kind == attempt->kept.kind &&
            (attempt->form.kind != FORM_ROW || attempt->form.is_plausible);
-}
-
-/* "ize" after a full line that ends in "cudaDeviceSynchron". */
-static bool may_end_word(const struct wrapping *wrapping, size_t index)
-{
-    const struct piece *before = &wrapping->block->pieces[index - 1];
-    const char *text = text_at(wrapping, index), *at = text;
-    while (is_word_byte(*at) || (*at && strchr(".:%/", *at)) ||
-           (*at == ',' && (at == text || isdigit((unsigned char)at[-1]) || !is_word_byte(at[1]))))
-        at++;
-    return at > text && is_blank_line(at) && before->length > 0 &&
-           is_visible(text_at(wrapping, index - 1)[before->length - 1]) &&
-           fullness_of(wrapping, index - 1) == FULL;
 }
 
 static bool may_go_on(const struct wrapping *wrapping, const struct attempt *attempt,
@@ -414,7 +435,7 @@ struct joined wrapping_join(struct wrapping *wrapping, size_t index)
         bool follows_width = wrapping->is_known && all_full && is_acceptable(&attempt);
         bool is_doubtful = !is_sure && !follows_width && next == index + 1 &&
                            is_whole(attempt.kept) && is_acceptable(&attempt) &&
-                           !attempt.kept.is_closed && may_end_word(wrapping, next);
+                           !attempt.kept.is_closed && may_end_name(wrapping, &attempt, next);
         if (!is_sure && !follows_width && !is_doubtful)
             continue;
         if (is_sure)
