@@ -1,7 +1,8 @@
 """Nsight Compute's pages give launches, times and counters, and deviceQuery gives the GPU."""
 
+from __future__ import annotations
+
 import re
-from typing import Dict, Tuple
 
 import harness
 import logs
@@ -14,11 +15,11 @@ DURATION = "gpu__time_duration.sum"
 
 
 class Case(logs.Case):
-    def counters(self, kernel: str) -> Dict[str, Tuple[object, ...]]:
+    def counters(self, kernel: str) -> dict[str, tuple[object, ...]]:
         rows = self.sql("SELECT kernel, metric, unit, launches, minimum, maximum, mean FROM counters")
         return {row[1]: row[2:] for row in rows if row[0] == kernel}
 
-    def means(self, kernel: str) -> Dict[str, object]:
+    def means(self, kernel: str) -> dict[str, object]:
         return {metric: row[-1] for metric, row in self.counters(kernel).items()}
 
     def first_cause(self) -> str:
@@ -114,6 +115,17 @@ class Pages(Case):
             self.assertIn(f"sm__inst_issued.avg.pct_of_peak_sustained_{cycles}", self.means("(unnamed kernel)"))
 
 
+class Recorded(Case):
+    def test_each_page_gives_the_cause_that_it_is_named_after(self) -> None:
+        """They are what ncu 2025.3 printed of the examples on an H100."""
+        paths = sorted((logs.SAMPLES.parent / "recorded").iterdir())
+        self.assertTrue(paths)
+        for path in paths:
+            with self.subTest(path.name):
+                self.load(path)
+                self.assertEqual(self.first_cause(), path.stem)
+
+
 class Trouble(Case):
     def test_a_failed_launch(self) -> None:
         text = re.sub(r"\d[\d,]*\.00", "nan", sample("ncu-summary.txt"))
@@ -148,11 +160,11 @@ class Trouble(Case):
 
 class DeviceQuery(Case):
     GPU = "SELECT name, cc_major, sm_count, max_threads_per_sm, peak_bandwidth FROM devices"
-    T4 = [("Tesla T4", 7, 40, 1024, 320e9)]
+    T4 = ("Tesla T4", 7, 40, 1024, 320e9)
 
     def test_alone(self) -> None:
         self.assertEqual(self.load(sample("device-query.txt"))["format"], "device-query")
-        self.assertEqual(self.sql(self.GPU), self.T4)
+        self.assertEqual(self.sql(self.GPU), [self.T4])
         self.assertEqual(self.sql("SELECT driver_cuda, toolkit, memory_bytes, clock_khz, max_block_z, "
                                   "copy_engines, ecc FROM devices"), [("12.4", "12.2", 15 << 30, 1590000, 64, 3, 1)])
         self.assertIn("Tesla T4, 40 SMs", self.umprof("show").stdout)
@@ -164,12 +176,12 @@ class DeviceQuery(Case):
             for text in (query + sample(name), sample(name) + query):
                 with self.subTest(name):
                     self.load(text)
-                    self.assertEqual(self.sql(self.GPU), self.T4)
+                    self.assertEqual(self.sql(self.GPU), [self.T4])
 
     def test_it_describes_every_run_of_the_file(self) -> None:
         log = sample("nvprof-summary.txt")
         self.runs(log + log.replace("1200", "1201") + sample("device-query.txt"))
-        self.assertEqual(self.sql(self.GPU), self.T4 * 2)
+        self.assertEqual(self.sql(self.GPU), [self.T4] * 2)
 
     def test_the_log_with_it_is_not_the_log_without_it(self) -> None:
         self.load(sample("nsys-stats.txt"))

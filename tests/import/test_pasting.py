@@ -128,6 +128,8 @@ class Forms(logs.Case):
 
         self.assert_same("nvprof-summary.csv", [
             ("tabs", save(delimiter="\t")), ("all quoted", save(quoting=csv.QUOTE_ALL)),
+            ("a title", save().replace("Type,", "# Source: my laptop\nType,")),
+            ("no types", re.sub(r"(?m)^(Type|GPU activities|API calls|(?=,%)),", "", save())),
             ("reversed", save(lambda row: row[::-1])),
             ("a column more", save(lambda row: row + [""] * (8 - len(row)) + ["mine"]))])
 

@@ -1,10 +1,12 @@
 """A log that was wrapped or prefixed gives the clean result or a warning, and never another result."""
 
+from __future__ import annotations
+
 import json
 import pathlib
 import random
 import textwrap
-from typing import Any, Callable, Dict, List, Tuple
+from typing import Any, Callable
 
 import harness
 import logs
@@ -14,11 +16,11 @@ LONGEST_SAMPLE = 150  # lines
 USUAL_WRAPS = [("fold", 80), ("fold", 120), ("fold -s", 72)]
 
 
-def fold(line: str, width: int) -> List[str]:
+def fold(line: str, width: int) -> list[str]:
     return [line[start:start + width] for start in range(0, len(line), width)]
 
 
-def fold_at_spaces(line: str, width: int) -> List[str]:
+def fold_at_spaces(line: str, width: int) -> list[str]:
     pieces = []
     while len(line) > width:
         end = line.rfind(" ", 0, width) + 1 or width
@@ -27,13 +29,13 @@ def fold_at_spaces(line: str, width: int) -> List[str]:
     return pieces + [line]
 
 
-WRAPS: Dict[str, Callable[[str, int], List[str]]] = {
+WRAPS: dict[str, Callable[[str, int], list[str]]] = {
     "fold": fold,
     "fold -s": fold_at_spaces,
     "editor": textwrap.wrap,
     "terminal": lambda line, width: [piece.rstrip() for piece in fold(line, width)],
 }
-PREFIXES: Dict[str, Callable[[int], str]] = {
+PREFIXES: dict[str, Callable[[int], str]] = {
     "host": lambda number: f"node{1 + number % 2:02}: ",
     "compose": lambda number: "gpu-1  | ",
     "TeX": lambda number: "% ",
@@ -55,7 +57,7 @@ def prefix(text: str, how: str) -> str:
     return "".join(f"{PREFIXES[how](number)}{line}\n" for number, line in enumerate(text.splitlines(), 1))
 
 
-def random_form(chance: random.Random, text: str) -> Tuple[str, str]:
+def random_form(chance: random.Random, text: str) -> tuple[str, str]:
     how, width, start = chance.choice(list(WRAPS)), chance.randint(1, 170), chance.choice(list(PREFIXES))
     return chance.choice([
         (f"{how} {width}", wrap(text, how, width)),
@@ -64,18 +66,18 @@ def random_form(chance: random.Random, text: str) -> Tuple[str, str]:
 
 
 class Case(logs.Case):
-    def read(self, text: str) -> Tuple[List[str], int]:
+    def read(self, text: str) -> tuple[list[str], int]:
         """What identifies the content of each run, and how much it warns. A refusal warns most."""
         done = self.umprof("show", "--format", "json", self.write(text), status=None)
         self.assertIn(done.returncode, (0, 2), done.stderr)
         if done.returncode:
             return [], 1000
-        runs: List[Dict[str, Any]] = json.loads(done.stdout)["runs"]
+        runs: list[dict[str, Any]] = json.loads(done.stdout)["runs"]
         self.assertTrue(all(run["digest"] for run in runs))
         warnings = sum(note["level"] != "info" for run in runs for note in run["notes"])
         return [run["digest"] for run in runs], warnings + sum(run["status"] == "partial" for run in runs)
 
-    def differing(self, text: str, forms: Dict[str, str]) -> Dict[str, str]:
+    def differing(self, text: str, forms: dict[str, str]) -> dict[str, str]:
         """The forms that do not give the text's runs. One import of all is far quicker than `read`."""
         self.db.unlink(missing_ok=True)
         paths = [self.write(form, f"form{number}") for number, form in enumerate([text, *forms.values()])]
@@ -85,7 +87,7 @@ class Case(logs.Case):
         clean, *found = [[run["id"] for run in runs if run["file"] == str(path)] for path in paths]
         return {title: form for (title, form), ids in zip(forms.items(), found) if ids != clean}
 
-    def check_never_silent(self, paths: List[pathlib.Path], forms: int) -> None:
+    def check_never_silent(self, paths: list[pathlib.Path], forms: int) -> None:
         chance = random.Random(14)
         for path in paths:
             text = "".join(path.read_text(errors="replace").splitlines(True)[:LONGEST_SAMPLE])

@@ -44,8 +44,7 @@ static enum ncu_column column_titled(struct span title)
 /* The delimiter of ncu's header, or 0 for any other line. */
 static char header_delimiter(const char *line)
 {
-    if (!strstr(line, "Kernel Name") && !strstr(line, "Function Name") &&
-        !strstr(line, "Metric Unit"))
+    if (!strcasestr(line, " Name"))
         return 0;
     for (const char *delimiter = DELIMITERS; *delimiter; delimiter++) {
         bool has[NCU_COLUMN_COUNT] = {0}, has_metrics = false;

@@ -173,8 +173,8 @@ struct form device_query_form(const char *line)
     const char *value;
     if (find_line(line, &value))
         return (struct form){FORM_MESSAGE,
-                             .is_open =
-                                 !*value || bracket_depth((struct span){value, strlen(value)}) > 0};
+                             .is_open = !*value || text_ends(value, " MBytes") ||
+                                        bracket_depth((struct span){value, strlen(value)}) > 0};
     return (struct form){isnan(multiprocessors_in(line)) ? FORM_OTHER : FORM_MESSAGE};
 }
 

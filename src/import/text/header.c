@@ -197,7 +197,7 @@ bool header_may_start(const char *line)
     struct span text;
     struct unit unit;
     line += strspn(line, " \t|\"");
-    if (!isupper((unsigned char)*line))
+    if (!isupper((unsigned char)*line) || strchr(line, ':'))
         return false;
     char first[MAX_TITLE_BYTES];
     snprintf(first, sizeof first, "%.*s", (int)strcspn(line, DELIMITERS "\"("), line);

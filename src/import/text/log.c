@@ -48,7 +48,8 @@ const struct layout *layout_of(const struct header *header)
         const struct layout *layout = layouts[i];
         if ((header->roles & layout->needs) == layout->needs &&
             (!layout->needs_one || header->roles & layout->needs_one) &&
-            !(layout->tool == TOOL_NSYS && is_vague) && (layout != &nsys_means_layout || is_nsys))
+            !(layout->tool == TOOL_NSYS && is_vague) &&
+            (layout != &nsys_means_layout || (is_nsys && !strstr(header->text, "Total"))))
             return layout;
     }
     return NULL;
@@ -195,7 +196,9 @@ static bool read_message(struct log *log, char *line)
 /* Whether a line has figures enough to be a piece of a row. */
 static bool has_cells(const struct log *log, const char *line)
 {
-    if (log->ncu.csv.delimiter && strchr(line, '"'))
+    bool is_csv =
+        log->ncu.csv.delimiter || (log->table.layout && strchr(",;", log->table.header->delimiter));
+    if (is_csv && strchr(line, '"'))
         return true;
     int numbers = 0, amounts = 0;
     struct numeral numeral;

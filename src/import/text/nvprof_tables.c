@@ -5,6 +5,7 @@
 #include "import/names.h"
 #include "import/text/log.h"
 
+#define NEARLY_ALL_PERCENT 99.9
 #define GPU_SIGNALS (SIGNAL(KERNELS) | SIGNAL(COPIES))
 
 static enum heading heading_of_type(struct span type)
@@ -26,6 +27,10 @@ static enum heading heading_of_row(const struct log *log, const char *name)
         return typed == HEADING_RANGE ? typed : log->heading;
     if (typed)
         return typed;
+    /* Without their types, the calls start where the shares of the GPU's work are used up. */
+    if (table->part == PART_GPU && table->shares > NEARLY_ALL_PERCENT && is_api_name(name) &&
+        !(table->header->roles & ROLE(TYPE)))
+        return HEADING_API;
     if (table->rows > 0)
         return table->part == PART_GPU   ? HEADING_GPU
                : table->part == PART_API ? HEADING_API

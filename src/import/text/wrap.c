@@ -55,7 +55,7 @@ static enum fullness fullness_of(const struct wrapping *wrapping, size_t index)
     bool ends_in_space = isblank((unsigned char)text[piece->length - 1]);
     size_t word = strcspn(next, BLANKS), needed = word + (ends_in_space ? 1 : USUAL_GAP);
     /* An editor fills the line with a word that it has to break anyway. */
-    if (!ends_in_space && word >= width && columns + USUAL_GAP < width)
+    if (!ends_in_space && word >= width && columns + USUAL_GAP < width && !has_open_quote(text))
         return HAS_ROOM;
     bool may_break_here = ends_in_space || !wrapping->keeps_spaces || wrapping->drops_spaces ||
                           columns + USUAL_GAP >= width;
