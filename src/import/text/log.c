@@ -313,7 +313,8 @@ static void warn_of_joining(struct reader *reader, const struct piece *first)
 {
     struct log *log = &reader->log;
     const struct joined *joined = &reader->joined;
-    if (joined->pieces > 1 && reader->wrapping.width < NARROWEST_SURE_WIDTH && log->run.tool &&
+    if (joined->pieces > 1 && reader->wrapping.width < NARROWEST_SURE_WIDTH &&
+        (log->run.tool || log->query.devices.count > 0) &&
         sink_run(log->sink)->status != RUN_PARTIAL)
         log_cut(log, 0,
                 "Line %" PRId64 " and others are wrapped at only %zu columns, so their pieces may "
