@@ -96,6 +96,11 @@ class Refusals(logs.Case):
                 ("Name  Self CPU %  Self CPU  CPU total %\naten::mm  1.0%  2us  1.0%\n", "table from PyTorch"),
                 (" ** CUDA Synchronous Memcpy (cuda_memcpy_sync):\n", "nsys analyze.*\n.*nsys export"),
                 ("======== Error: unified memory profiling failed.\n", "permissions"),
+                ("Name  CPU time  CUDA time  Calls  CPU total  CUDA total\n", "table from PyTorch"),
+                ("==12== Generated result file: /tmp/a.nvvp\n", "saved its results in a file"),
+                ('[{"Time (%)":100.0,"Total Time (ns)":12,"Name":"add"}]', "--format csv"),
+                ('"Address","Source","# Samples"\n', "source page"),
+                ("| Compute (SM) Throughput | 17.3% | 37.2% |\n", "as ncu prints them"),
                 (b"NVR\0\1\2\3", "Nsight Compute report.*\n.*--import")):
             with self.subTest(pattern):
                 self.assertRegex(self.refusal(content), pattern)
