@@ -207,6 +207,8 @@ bool catalog_complete(struct point *point, struct error *err)
 
 int64_t catalog_data_bytes(const struct point *point)
 {
+    if (!known(point->n))
+        return 0;
     int64_t inputs = known(point->shift) ? point->shift + point->n * point->stride : point->n;
     return (inputs + point->n) * ELEMENT_BYTES;
 }

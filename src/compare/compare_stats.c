@@ -115,7 +115,7 @@ static double pair_count(const struct change *change)
 
 static double rank_deviation(const struct change *change)
 {
-    return sqrt(pair_count(change) * (double)(change->a.count + change->b.count + 1) / 12);
+    return sqrt(pair_count(change) * ((double)change->a.count + (double)change->b.count + 1) / 12);
 }
 
 /* How many pairs of a sample of A and one of B have a ratio of at most `ratio`. */

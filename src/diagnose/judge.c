@@ -103,6 +103,15 @@ static bool is_answer(const struct run_facts *run, const struct finding *found)
               (found->gain_kind == GAIN_MEASURED ? NOTABLE_SHARE : MAJOR_SHARE)));
 }
 
+/* A smaller problem comes before a limit if it is certain, and the limit's fix promises no more. */
+static bool precedes_limit(const struct run_facts *run, const struct finding *problem,
+                           const struct finding *limit)
+{
+    return is_answer(run, problem) ||
+           (standing_of(run, problem) == STANDING_FOUND && problem->confidence == CONFIDENCE_HIGH &&
+            !(real_of(limit->stake_ns) > time_of(problem)));
+}
+
 /* What a finding could gain. A limit comes after a large problem of the same kernel. Without
  * times, the ratio of the gain decides. */
 static double priority_of(const struct run_facts *run, const struct findings *all,
@@ -118,7 +127,7 @@ static double priority_of(const struct run_facts *run, const struct findings *al
     ns = fmax(ns * LIMIT_WEIGHT, real_of(found->stake_ns));
     FOR_EACH (other, *all) {
         if (other->cause->kind == KIND_PROBLEM && other->kernel_gain.ratio > 1 &&
-            is_answer(run, other) && text_equal(other->kernel, found->kernel))
+            text_equal(other->kernel, found->kernel) && precedes_limit(run, other, found))
             ns = fmin(ns, time_of(other) - 1);
     }
     return ns;

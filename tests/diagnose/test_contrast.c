@@ -123,7 +123,7 @@ static void fewer_blocks_that_are_no_faster_refute_the_rate_of_blocks(void **sta
 {
     (void)state;
     trace_program(1 << 17, 100 * US);
-    assert_first(diagnose_runs(), "latency-bound");
+    assert_non_null(finding_with(diagnose_runs(), &cause_latency_bound));
     begin_role(ORIGIN_STUDY, ROLE_SWEEP);
     set_measure(add_shape(1 << 17, 256, 100 * US, POINT_OK, true), MEASURE_ARGUMENTS, 80e6);
     add_shape(WAVE, 256, 99 * US, POINT_OK, false);

@@ -117,7 +117,7 @@ class Pages(Case):
 
 class Recorded(Case):
     def test_each_page_gives_the_cause_that_it_is_named_after(self) -> None:
-        """They are what ncu 2025.3 printed of the examples on an H100."""
+        """They are what ncu 2025.3 printed of the examples on an H100, without its advice."""
         paths = sorted((logs.SAMPLES.parent / "recorded").iterdir())
         self.assertTrue(paths)
         for path in paths:

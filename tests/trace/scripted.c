@@ -195,11 +195,21 @@ static void threads(char **words)
 /* The child goes on with the script. The parent waits for it, and goes on after the next "exit". */
 static bool skipping;
 
+static bool is_child;
+
+/* A child may inherit ASan's allocator locked by another thread. Its leak check would then hang. */
+int __lsan_is_turned_off(void); /* NOLINT(*-reserved-identifier,cert-dcl*) */
+int __lsan_is_turned_off(void)  /* NOLINT(*-reserved-identifier,cert-dcl*) */
+{
+    return is_child;
+}
+
 static void fork_and_wait(char **words)
 {
     (void)words;
     int status = 0;
-    if (fork() == 0)
+    is_child = fork() == 0;
+    if (is_child)
         return;
     if (wait(&status) < 0 || status != 0)
         abort();

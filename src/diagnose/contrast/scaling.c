@@ -89,7 +89,8 @@ struct scaling scaling_of(const struct profile *run, struct shapes shapes, struc
     while (knee < best && !comes_close(knee->point, best->point))
         knee++;
     /* A sweep also tries one block less than a multiple of the SMs. The multiple is the knee. */
-    if (knee < last && point_blocks(knee[1].point) - 1 == point_blocks(knee->point) &&
+    if (knee < last &&
+        real_of(point_blocks(knee[1].point)) - real_of(point_blocks(knee->point)) == 1 &&
         fmod(real_of(point_blocks(knee[1].point)), sms) == 0 &&
         comes_close(knee[1].point, best->point))
         knee++;
