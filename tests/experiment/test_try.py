@@ -40,6 +40,7 @@ class Fixes(Case):
         self.assertAlmostEqual(self.measured()[0]["gain"]["total_best_ns"] / in_source_ns, 1, delta=0.02)
 
     def test_pin_lets_go_of_a_buffer_that_is_freed_or_grows(self):
+        self.env["ASAN_OPTIONS"] += ":quarantine_size_mb=0"  # so that a freed address comes back, as with libc
         for kind in ("reallocated", "remapped", "slices"):
             with self.subTest(kind):
                 self.assertEqual(self.attempt(kind, "pin")["fix.outcome"], "checked")
