@@ -73,6 +73,7 @@ class Layouts(scripted.Case):
                 self.assertEqual({len(row) for row in rows}, {len(rows[0])})
                 self.assertIn(name.replace("\x1b", " "), [row[rows[0].index("Name")] for row in rows])
 
+    @harness.needs_counters
     def test_counters_are_listed_and_their_kernels_have_no_time(self):
         self.env["STANDIN_CUPTI_REFUSE_COUNTERS"] = "0"
         for flags in (["--csv"], ["--print-gpu-trace"]):
