@@ -96,6 +96,9 @@ def check(builds: List[str], shims: str) -> bool:
     flags = read_builds(builds, shims)
     names = subprocess.check_output(["git", "ls-files", "*.c", "*.cpp", "*.cu"], cwd=ROOT, text=True)
     sources = [ROOT / name for name in names.splitlines()]
+    # Those that a custom command compiles to a cubin or to PTX take the flags of another CUDA file.
+    for other in [source for source in flags if source.suffix == ".cu"][:1]:
+        flags = {**{source: flags[other] for source in sources if source.suffix == ".cu"}, **flags}
     built = [source for source in sources if source in flags and source not in UNPARSABLE]
     for source in sorted(set(sources) - set(built)):
         reason = "clang cannot parse it" if source in flags else "none of these builds compiles it"

@@ -19,7 +19,7 @@ void tally_add_module(const char *cubin, size_t size);
 /* The number of a stall reason. -1 if there are too many. */
 int tally_stall(const char *name);
 /* The weight of an instruction, valid until the next call. NULL if memory ran out. */
-struct weight *tally_at(uint32_t cubin_crc, const char *function, uint64_t offset);
+struct weight *tally_at(uint32_t cubin_crc, const char *name, uint64_t offset);
 /* Writes a site row for each line of the kernels whose name matches, and returns their number. */
 size_t tally_write(const struct metric_filter *filter);
 

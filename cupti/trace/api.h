@@ -12,8 +12,8 @@
 /* Without `all`, queries and settings are recorded only if they fail or take long. */
 CUptiResult api_start(CUpti_SubscriberHandle subscriber, bool all);
 /* These take every runtime and driver callback of their side of the call. */
-void api_enter(CUpti_CallbackDomain domain, CUpti_CallbackId id, const CUpti_CallbackData *call);
-void api_exit(CUpti_CallbackDomain domain, CUpti_CallbackId id, const CUpti_CallbackData *call);
+void api_enter(CUpti_CallbackDomain domain, CUpti_CallbackId id, const CUpti_CallbackData *data);
+void api_exit(CUpti_CallbackDomain domain, CUpti_CallbackId id, const CUpti_CallbackData *data);
 /* Moves the calls that have returned into the spool. Call it without the sink. */
 void api_save(void);
 /* Says that the calling thread is the library's. */

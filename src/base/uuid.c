@@ -2,6 +2,7 @@
 
 #include <endian.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/random.h>
 #include <unistd.h>
 
@@ -22,7 +23,9 @@ struct label uuid_of_bits(uint64_t high, uint64_t low, unsigned version)
 {
     uint64_t words[] = {htobe64((high & ~UINT64_C(0xf000)) | version << 12),
                         htobe64((low & UINT64_MAX >> 2) | UINT64_C(1) << 63)};
-    return uuid_text(words);
+    unsigned char bytes[UUID_BYTES];
+    memcpy(bytes, words, sizeof bytes);
+    return uuid_text(bytes);
 }
 
 struct label uuid_random(void)

@@ -114,6 +114,8 @@ static size_t record_index(struct arena *arena, struct records *records,
 /* The median of sorted times without one that equals `own`. */
 static double median_of_peers(struct values times, double own)
 {
+    if (!times.items)
+        return NAN;
     size_t peers = times.count - 1, middles[] = {(peers - 1) / 2, peers / 2};
     double sum = 0;
     for (size_t i = 0; i < COUNT_OF(middles); i++)

@@ -95,7 +95,7 @@ static bool test_run(const struct subject *on, struct finding *found)
 static void estimate_gain(const struct subject *on, struct finding *found, double share)
 {
     const struct kernel_facts *kernel = on->kernel;
-    double own_ns = kernel->total_ns * kernel->in_span, chain_ns;
+    double own_ns = kernel->total_ns * kernel->in_span, chain_ns = 0;
     double chain = kernel == main_kernel(on->run) ? chain_of(on->run, &chain_ns) : 0;
     if (chain < 2) {
         found->stake_ns = integer_of(own_ns * fmax(0, 1 - share / REACHABLE_MEMORY_SHARE));
