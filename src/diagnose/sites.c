@@ -46,6 +46,7 @@ static void add(struct tally *tally, const struct site *site, double weight)
         return;
     uint64_t hash = hash_line(site);
     FOR_CANDIDATES (i, &tally->index, hash) {
+        /* NOLINTNEXTLINE(*NullDereference): the index holds only what the list does */
         if (same_line(tally->lines.items[i].site, site)) {
             tally->lines.items[i].share += weight;
             return;

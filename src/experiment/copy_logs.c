@@ -22,11 +22,12 @@ static void read_log(const char *path, struct copy_logs *logs, struct arena *are
         end += (off_t)(sizeof copy + (copy.kept ? copy.bytes : 0));
         if (copy.kept && !index_add(&kept, copy.hash, logs->count))
             out_of_memory();
+        struct copy_entry *added = LIST_PUSH(arena, *logs);
+        *added = entry;
         FOR_CANDIDATES (item, &kept, copy.hash)
             if (copy.to_host && !copy.kept && logs->items[item].copy.hash == copy.hash &&
                 logs->items[item].copy.bytes == copy.bytes)
-                entry.data_at = logs->items[item].data_at;
-        *LIST_PUSH(arena, *logs) = entry;
+                added->data_at = logs->items[item].data_at;
     }
     logs->whole &= file && fstat(fileno(file), &status) == 0 && status.st_size == end;
     if (file)

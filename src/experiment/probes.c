@@ -155,8 +155,10 @@ static void probe_second_block(struct probe *probe)
     if (probe->limits->own.grid[probe->axis] > 1 || free->trades)
         return;
     bool loops = free->any_block || shape_threads(&probe->limits->own) == 1;
-    if (!loops && probe->block % 2 == 0 && probe->own_ns > TELLING_NS)
-        loops = (double)check(probe, 1, probe->block / 2)->time_ns > SLOWER * (double)probe->own_ns;
+    if (!loops && probe->block % 2 == 0 && probe->own_ns > TELLING_NS) {
+        const struct attempt *half = check(probe, 1, probe->block / 2);
+        loops = (double)half->time_ns > SLOWER * (double)probe->own_ns;
+    }
     free->any_grid = loops && is_right(probe, 2, probe->block);
 }
 

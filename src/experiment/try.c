@@ -354,7 +354,7 @@ static void plan_fixes(struct trial *trial, unsigned *fixes, const struct copy_l
 static bool has_time_for(struct trial *trial, size_t fixes, struct error *err)
 {
     double runs = 1;
-    for (size_t i = 0; i < fixes; i++)
+    for (size_t i = 0; i < fixes && i < trial->fixes.count; i++)
         runs += cost_of(trial, trial->fixes.items[i]);
     return lab_has_time(trial->experiment, runs * (1 + FEWEST_ROUNDS), err);
 }
