@@ -114,7 +114,7 @@ static void conditional()
 #endif
 
 int main(int argc, char **argv)
-{
+try {
     const char *name = argc > 1 ? argv[1] : "";
     cudaMalloc(&in, sizeof(float) * N * STRIDE); /* @allocate */
     cudaMalloc(&out, sizeof(float) * N);
@@ -133,4 +133,7 @@ int main(int argc, char **argv)
         return 77;
     puts(cudaGetErrorName(cudaGetLastError()));
     return 0;
+} catch (const std::exception &failure) {
+    puts(failure.what());
+    return 1;
 }

@@ -104,10 +104,11 @@ template <int SIZE> __device__ void many_values(float *out, const float *in, int
 #pragma unroll
     for (int k = 0; k < SIZE; k++)
         v[k] = in[INDEX + k * 32];
-    for (int step = 0; step < n; step++)
+    for (int step = 0; step < n; step++) {
 #pragma unroll
         for (int k = 0; k < SIZE; k++)
             v[k] = v[k] * 0.5f + v[(k + 7) % SIZE];
+    }
 #pragma unroll
     for (int k = 0; k < SIZE; k++)
         sum += v[k];

@@ -16,7 +16,9 @@ constexpr unsigned MEGA = 1 << 20, WORDS = 64 * MEGA;
 #define Y (blockIdx.y * blockDim.y + threadIdx.y)
 #define KERNEL extern "C" __global__ void
 /* Every kernel takes an output, floats in [0, 1), random words and a size. */
-#define ARGS float *out, const float *in, const unsigned *words, int n
+#define ARGS                                                                              \
+    float *out, [[maybe_unused]] const float *in, [[maybe_unused]] const unsigned *words, \
+        [[maybe_unused]] int n
 
 __device__ unsigned scramble(unsigned x)
 {

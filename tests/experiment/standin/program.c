@@ -29,6 +29,7 @@ static void *pointers[] = {&x, &y, &z};
 #define Y(i) AT(1, i)
 #define INDEX(axis) (thread->block_index[axis] * thread->block[axis] + thread->index[axis])
 #define COUNT(axis) (thread->grid[axis] * thread->block[axis])
+/* NOLINTNEXTLINE(*-macro-parentheses): `i` is declared */
 #define STRIDE(i, n) for (unsigned i = INDEX(0); i < (n); i += COUNT(0), thread->steps++)
 /* Defines a CUfunction of that name. */
 #define KERNEL(name, ...)                                                \
