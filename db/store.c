@@ -22,6 +22,8 @@
 
 /* The files of db/migrations, in order. A database's user_version is how many it has had. */
 extern const char *const store_migrations[];
+/* One script that makes the tables which they end with; see cmake/tables.c. */
+extern const char *const store_tables[];
 
 int store_format(void)
 {
@@ -164,19 +166,23 @@ static int read_format(struct store *store)
     return store->failure.kind ? 0 : format;
 }
 
+static bool commit_as_current(struct store *store, struct error *err)
+{
+    char stamp[64];
+    snprintf(stamp, sizeof stamp, "PRAGMA user_version = %d", store_format());
+    run_script(store, stamp);
+    run_script(store, "PRAGMA application_id = " EXPANDED(STORE_APPLICATION_ID));
+    return store_commit(store, err);
+}
+
 /* One transaction, so a database has all of the steps or none. */
 static bool migrate(struct store *store, struct error *err)
 {
     store_begin(store);
     /* Read again under the lock: another process may have been first. */
-    for (int format = read_format(store); format < store_format(); format++) {
-        char stamp[64];
-        snprintf(stamp, sizeof stamp, "PRAGMA user_version = %d", format + 1);
+    for (int format = read_format(store); format < store_format(); format++)
         run_script(store, store_migrations[format]);
-        run_script(store, stamp);
-    }
-    run_script(store, "PRAGMA application_id = " EXPANDED(STORE_APPLICATION_ID));
-    return store_commit(store, err);
+    return commit_as_current(store, err);
 }
 
 /* Readers must not change a file, so they migrate a temporary copy of an older one. */
@@ -272,7 +278,9 @@ bool store_recognises(const char *path)
 struct store *store_open_temporary(struct error *err)
 {
     struct store *store = connect(NULL, "", SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE);
-    if (migrate(store, err))
+    store_begin(store);
+    run_script(store, store_tables[0]);
+    if (commit_as_current(store, err))
         return store;
     store_close(store);
     return NULL;

@@ -353,7 +353,7 @@ static bool state()
     CHECK(cudaMemcpyFromSymbol(last_weights, weights, sizeof last_weights));
     return holds_multiple(arrays[0], n, 2) && holds_multiple(arrays[1], n, 3) &&
            holds(arrays[2], n / 4096, [](int) { return 1.0f; }) && visit_count == n / 4096 &&
-           int(last_weights[3]) == 1 + n / 4096 / 4 && launch_count == 1;
+           last_weights[3] == float(1 + (n >> 14)) && launch_count == 1;
 }
 
 __global__ void compact(int n, const float *x, int *kept, int *count)
