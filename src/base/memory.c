@@ -10,6 +10,8 @@
 #define FIRST_BLOCK_BYTES ((size_t)2 << 10)
 #define BLOCK_BYTES ((size_t)64 << 10)
 #define FIRST_LIST_CAPACITY 4
+/* Most lists of such items hold only one. */
+#define LARGE_ITEM_BYTES 256
 
 struct arena_block {
     struct arena_block *next;
@@ -128,7 +130,8 @@ void *list_grow(struct arena *arena, void *items, size_t count, struct list_room
 {
     struct list_room *now = *room;
     if (!now || now->items != items || now->used != count || count == now->capacity) {
-        size_t capacity = count < FIRST_LIST_CAPACITY ? FIRST_LIST_CAPACITY : 2 * count;
+        size_t least = size > LARGE_ITEM_BYTES ? 1 : FIRST_LIST_CAPACITY;
+        size_t capacity = count < least ? least : 2 * count;
         now = *room = arena_alloc(arena, 1, sizeof *now + product(capacity, size));
         now->capacity = capacity;
         if (count)

@@ -2,10 +2,12 @@
 
 #include <ctype.h>
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "base/memory.h"
 
+#define LONGEST_GPU_NAME 256 /* as in cudaDeviceProp */
 #define GIGA 1e9
 /* One direction of sixteen lanes, in GB/s. */
 #define PCIE2 8.0
@@ -131,9 +133,9 @@ static bool has_words(const char *text, const char *words)
     return false;
 }
 
-static const struct known_gpu *find_gpu(const char *name)
+static const struct known_gpu *search_gpus(const char *name)
 {
-    for (size_t i = 0; name && i < COUNT_OF(known_gpus); i++) {
+    for (size_t i = 0; i < COUNT_OF(known_gpus); i++) {
         if (!has_words(name, known_gpus[i].name))
             continue;
         for (size_t j = 0; j < COUNT_OF(other_products); j++) {
@@ -144,6 +146,20 @@ static const struct known_gpu *find_gpu(const char *name)
         return &known_gpus[i];
     }
     return NULL;
+}
+
+/* Every point and kernel of a run asks for the same name. */
+static const struct known_gpu *find_gpu(const char *name)
+{
+    static _Thread_local char last_name[LONGEST_GPU_NAME];
+    static _Thread_local const struct known_gpu *last;
+    if (!name)
+        return NULL;
+    if (strcmp(name, last_name) != 0) {
+        snprintf(last_name, sizeof last_name, "%s", name);
+        last = search_gpus(last_name);
+    }
+    return last;
 }
 
 struct device device_with_limits(const struct device *device)

@@ -85,8 +85,8 @@ static bool has_mark(const char *name, const char *marks)
         const char *mark = marks + tied;
         size_t length = strcspn(mark, "|");
 
-        if (tied ? strncmp(name, mark, length) == 0
-                 : memmem(name, name_length, mark, length) != NULL)
+        if (length <= name_length && (tied ? strncmp(name, mark, length) == 0
+                                           : memmem(name, name_length, mark, length) != NULL))
             return true;
         marks = mark + length + (mark[length] == '|');
     }
