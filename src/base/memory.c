@@ -12,6 +12,7 @@
 #define FIRST_LIST_CAPACITY 4
 /* Most lists of such items hold only one. */
 #define LARGE_ITEM_BYTES 256
+#define USUAL_TEXT_BYTES 1024
 
 struct arena_block {
     struct arena_block *next;
@@ -92,12 +93,20 @@ char *arena_strdup(struct arena *arena, const char *text)
 
 char *arena_vprintf(struct arena *arena, const char *format, va_list args)
 {
-    char *text;
-    if (vasprintf(&text, format, args) < 0)
+    char usual[USUAL_TEXT_BYTES];
+    va_list again;
+    va_copy(again, args);
+    int length = vsnprintf(usual, sizeof usual, format, args);
+    if (length < 0)
         out_of_memory();
-    char *kept = arena_strdup(arena, text);
-    free(text);
-    return kept;
+    size_t size = (size_t)length + 1;
+    char *text = arena_alloc(arena, size, 1);
+    if (size <= sizeof usual)
+        memcpy(text, usual, size);
+    else
+        vsnprintf(text, size, format, again);
+    va_end(again);
+    return text;
 }
 
 char *arena_printf(struct arena *arena, const char *format, ...)

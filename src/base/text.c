@@ -94,12 +94,12 @@ void buffer_free(struct buffer *buffer)
 
 bool text_equal(const char *a, const char *b)
 {
-    return a == b || (a && b && strcmp(a, b) == 0);
+    return a == b || (a && b && *a == *b && strcmp(a, b) == 0);
 }
 
 bool text_starts(const char *text, const char *prefix)
 {
-    return strncmp(text, prefix, strlen(prefix)) == 0;
+    return !*prefix || (*text == *prefix && strncmp(text, prefix, strlen(prefix)) == 0);
 }
 
 bool text_ends(const char *text, const char *suffix)

@@ -30,14 +30,15 @@ struct gain gain_of(double now_ns, double best_ns)
 struct finding finding_blank(const struct cause *cause, const struct profile *run,
                              struct arena *arena)
 {
+    static const struct gain unknown = {UNKNOWN, UNKNOWN, NAN, NAN, NAN};
     struct finding found = {
         .cause = cause,
         .confidence = CONFIDENCE_LOW,
         .stake_ns = UNKNOWN,
         .extent_ns = UNKNOWN,
         .clause = cause->clause,
-        .kernel_gain = gain_of(NAN, NAN),
-        .total_gain = gain_of(NAN, NAN),
+        .kernel_gain = unknown,
+        .total_gain = unknown,
         .check = cause->check,
         .expect = cause->expect,
         .experiment = cause->experiment,

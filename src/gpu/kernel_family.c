@@ -117,12 +117,10 @@ static bool multiplies_matrices(enum kernel_family family)
            family == FAMILY_ATTENTION;
 }
 
-struct kernel_kind kernel_kind_of(const char *name)
+static struct kernel_kind kind_of_part(const char *part)
 {
     struct kernel_kind kind = {0};
-    char part[LONGEST_NAME];
 
-    copy_own_part(part, sizeof part, name ? name : "");
     for (size_t i = 0; !kind.library && i < COUNT_OF(libraries); i++) {
         if (has_mark(part, libraries[i].marks))
             kind.library = libraries[i].library;
@@ -142,6 +140,21 @@ struct kernel_kind kernel_kind_of(const char *name)
                             : has_mark(part, WITHOUT_TENSOR_CORES) ? TENSOR_UNUSED
                                                                    : TENSOR_UNKNOWN;
     return kind;
+}
+
+struct kernel_kind kernel_kind_of(const char *name)
+{
+    /* The points of a study ask for the same name, one after another. */
+    static _Thread_local char last_part[LONGEST_NAME];
+    static _Thread_local struct kernel_kind last;
+    char part[LONGEST_NAME];
+
+    copy_own_part(part, sizeof part, name ? name : "");
+    if (strcmp(part, last_part) != 0) {
+        memcpy(last_part, part, strlen(part) + 1);
+        last = kind_of_part(part);
+    }
+    return last;
 }
 
 const char *kernel_family_name(enum kernel_family family)

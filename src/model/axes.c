@@ -163,7 +163,7 @@ static bool alike(const struct point *a, const struct point *b, const struct poi
 {
     if (row->text)
         return text_equal(text_at(a, row->text), text_at(b, row->text));
-    for (size_t i = 0; i < COUNT_OF(row->integers); i++)
+    for (size_t i = 0; i < COUNT_OF(row->integers) && row->integers[i]; i++)
         if (integer_at(a, row->integers[i]) != integer_at(b, row->integers[i]))
             return false;
     return true;
@@ -181,8 +181,9 @@ uint64_t point_hash(const struct point *point, unsigned axes)
 {
     uint64_t hash = 0;
     FOR_AXES (row, axes) {
-        hash = hash_text(hash, text_at(point, row->text));
-        for (size_t i = 0; i < COUNT_OF(row->integers); i++)
+        if (row->text)
+            hash = hash_text(hash, text_at(point, row->text));
+        for (size_t i = 0; i < COUNT_OF(row->integers) && row->integers[i]; i++)
             hash = hash_word(hash, (uint64_t)integer_at(point, row->integers[i]));
     }
     return hash;

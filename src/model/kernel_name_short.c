@@ -358,6 +358,11 @@ const char **names_shortened(struct arena *arena, struct kernel_names names, siz
 
 const char **kernel_short_names(struct arena *arena, struct kernel_names names)
 {
+    const char **shown = arena_alloc(arena, names.count, sizeof(void *));
+    if (names.count == 1) {
+        shown[0] = kernel_short_name(arena, names.items[0]);
+        return shown;
+    }
     struct arena scratch = {0};
     struct entries entries = entries_of(&scratch, names);
     const char **plain = arena_alloc(&scratch, entries.count, sizeof(void *));
@@ -375,7 +380,6 @@ const char **kernel_short_names(struct arena *arena, struct kernel_names names)
     for (size_t i = 0; i < entries.count; i++)
         plain[i] = repeats[i] ? *distinct++ : plain[i];
 
-    const char **shown = arena_alloc(arena, names.count, sizeof(void *));
     for (size_t i = 0; i < names.count; i++)
         shown[i] = plain[entries.of_name[i]];
     arena_free(&scratch);
