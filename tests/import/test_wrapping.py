@@ -97,6 +97,12 @@ class Case(logs.Case):
                 with self.subTest(f"{path.name}: {title}"):
                     self.assertGreater(self.read(form)[1], warnings)
 
+    def check_reads_right(self, path: pathlib.Path, *wraps: tuple[str, int]) -> None:
+        text = path.read_text()
+        forms = {f"{how} {width}": wrap(text, how, width) for how, width in wraps}
+        with self.subTest(path.name):
+            self.assertEqual(list(self.differing(text, forms)), [])
+
 
 class Samples(Case):
     def test_never_silently_different(self) -> None:
@@ -112,10 +118,19 @@ class Samples(Case):
 
     def test_usual_widths_read_right(self) -> None:
         for path in SAMPLES:
-            text = path.read_text()
-            forms = {f"{how} {width}": wrap(text, how, width) for how, width in USUAL_WRAPS}
-            with self.subTest(path.name):
-                self.assertEqual(list(self.differing(text, forms)), [])
+            self.check_reads_right(path, *USUAL_WRAPS)
+
+    def test_a_break_after_a_comma_in_a_number(self) -> None:
+        self.check_reads_right(logs.SAMPLES / "ncu-details.csv", ("fold", 62), ("fold", 94))
+
+    def test_a_break_after_void(self) -> None:
+        self.check_reads_right(logs.SAMPLES / "nsys-copied.txt", ("editor", 52), ("editor", 69))
+
+    def test_a_prefix_with_wrapping_is_partial(self) -> None:
+        gpus, raw = logs.sample("nvprof-two-gpus.txt"), logs.sample("ncu-raw.csv")
+        for form in (wrap(prefix(gpus, "TeX"), "terminal", 45), prefix(wrap(gpus, "fold", 80), "host"),
+                     wrap(prefix(raw, "editor"), "fold -s", 159)):
+            self.assertRegex(" ".join(self.load(form, "partial")["notes"]), r"Line \d+ is wrapped .* prefix")
 
     def test_a_word_that_may_be_a_line_of_its_own(self) -> None:
         text = "Time(%) Time Calls Avg Min Max Name\n100.00% 1.0ms 1 1.0ms 1.0ms 1.0ms ampere_sgemm_12\n8x64\n"
@@ -129,6 +144,21 @@ class RealLogs(Case):
 
     def test_never_silently_different(self) -> None:
         self.check_never_silent(self.PATHS, 4)
+
+    def test_breaks_in_awkward_places(self) -> None:
+        paths = {path.name: path for path in self.PATHS}
+        for name, how, width in (
+                ("ncu-a100-triton-square-tail.txt", "fold", 70),  # before " Device 0"
+                ("ncu-csv-metrics-cc89-reduce-divergence.csv", "editor", 62),  # in "int *"
+                ("ncu-csv-raw-v100-trimmed.csv", "editor", 43),  # in "Grid Size"
+                ("nsys-table-format-nccl-ddp.txt", "fold", 101),  # after a border
+                ("nvprof-csv-titanxp-um.csv", "editor", 60),  # between parameters
+                ("nvprof-events-p100-bankconflicts.txt", "fold", 101),  # in a kernel's heading
+                ("nvprof-explicit-nop2p-warning.txt", "fold -s", 46)):  # before a fence
+            self.check_reads_right(paths[name], (how, width))
+
+    def test_a_lost_row_with_addresses_alone(self) -> None:
+        self.load(wrap((harness.PROFILES / "nvprof-trace-v100-um.txt").read_text(), "terminal", 41), "partial")
 
 
 if __name__ == "__main__":

@@ -11,6 +11,16 @@
 
 #define DELIMITERS ",;\t"
 
+/* A title that was wrapped may have lost its space. */
+static bool is_title(struct span text, const char *title)
+{
+    size_t first = strcspn(title, " ");
+    if (span_is(text, title))
+        return true;
+    return title[first] && text.length > first && strncasecmp(text.text, title, first) == 0 &&
+           span_is((struct span){text.text + first, text.length - first}, title + first + 1);
+}
+
 static enum ncu_column column_titled(struct span title)
 {
     static const struct {
@@ -36,7 +46,7 @@ static enum ncu_column column_titled(struct span title)
         {"Metric Value", NCU_VALUE},
     };
     for (size_t i = 0; i < COUNT_OF(titles); i++)
-        if (span_is(title, titles[i].title))
+        if (is_title(title, titles[i].title))
             return titles[i].column;
     return NCU_OTHER;
 }
@@ -130,7 +140,9 @@ static void enter_launch(struct log *log, const struct span *cells)
 {
     struct ncu_csv *csv = &log->ncu.csv;
     struct digest key = {0};
-    for (int i = NCU_ID; i <= NCU_INVOCATIONS; i++)
+    /* An ID says it all. The other cells may have lost a space in a row that was wrapped. */
+    int last = cells[NCU_ID].length ? NCU_PROCESS : NCU_INVOCATIONS;
+    for (int i = NCU_ID; i <= last; i++)
         digest_bytes(&key, cells[i].text, cells[i].length);
     if (csv->rows++ > 0 && !csv->is_raw && log->ncu.launch.is_open &&
         key.high == csv->launch.high && key.low == csv->launch.low)

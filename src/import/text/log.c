@@ -37,6 +37,7 @@ struct reader {
     bool follows_table;       /* nothing but blank lines has come since the table's last line */
     int64_t foreign_lines, foreign_bytes;
     bool has_text;
+    bool kept_prefix; /* which the wrapping hid */
 };
 
 const struct layout *layout_of(const struct header *header)
@@ -204,7 +205,7 @@ static bool has_cells(const struct log *log, const char *line)
     struct numeral numeral;
     for (struct span word; (word = next_word(&line)).length;) {
         bool is_number = numeral_parse(word, PREFIXES_BINARY, &numeral);
-        numbers += is_number;
+        numbers += is_number || (word.length > 2 && text_starts(word.text, "0x"));
         amounts += is_number && numeral.unit.dimension;
     }
     return amounts > 1 || (numbers > 0 && log->table.layout && log->run.tool != TOOL_UMPROF);
@@ -313,13 +314,18 @@ static void warn_of_joining(struct reader *reader, const struct piece *first)
 {
     struct log *log = &reader->log;
     const struct joined *joined = &reader->joined;
-    if (joined->pieces > 1 && reader->wrapping.width < NARROWEST_SURE_WIDTH &&
-        (log->run.tool || log->query.devices.count > 0) &&
-        sink_run(log->sink)->status != RUN_PARTIAL)
+    bool is_new = joined->pieces > 1 && (log->run.tool || log->query.devices.count > 0) &&
+                  sink_run(log->sink)->status != RUN_PARTIAL;
+    if (is_new && reader->wrapping.width < NARROWEST_SURE_WIDTH)
         log_cut(log, 0,
                 "Line %" PRId64 " and others are wrapped at only %zu columns, so their pieces may "
                 "have been joined wrongly. If you can, import the log as it was printed.",
                 log->line, reader->wrapping.width);
+    else if (is_new && (reader->prefixes.count > 0 || reader->kept_prefix))
+        log_cut(log, 0,
+                "Line %" PRId64 " is wrapped and the log has a prefix, so pieces may have been "
+                "joined wrongly. If you can, import the log as it was printed.",
+                log->line);
     else if (joined->is_doubtful || joined->has_guess)
         log_cut(log, 0,
                 "Line %" PRId64 " was read as the end of the line before it, which seems "
@@ -355,6 +361,8 @@ static bool read_lines(struct reader *reader, struct lines *lines, struct error 
         block->next += reader->joined.pieces;
         log->is_wrapped = reader->wrapping.is_known;
         log->line_ended = piece[reader->joined.pieces - 1].ended;
+        if (reader->joined.pieces > 1 && !reader->kept_prefix)
+            reader->kept_prefix = has_prefix_left(&reader->forms, reader->wrapping.line.data);
         read_line(reader, paste_clean(reader->wrapping.line.data, reader->wrapping.line.length));
         warn_of_joining(reader, piece);
     }

@@ -53,6 +53,13 @@ static size_t find_start(struct forms *forms, const char *line,
     return NOT_FOUND;
 }
 
+bool has_prefix_left(struct forms *forms, const char *line)
+{
+    size_t start = may_hold_landmark(line) ? find_start(forms, line, is_landmark) : NOT_FOUND;
+    /* A banner may follow the last words of the program. */
+    return start != NOT_FOUND && start > strspn(line, BLANKS) && line[start] != '=';
+}
+
 static bool has_word(const char *text)
 {
     while (*text && !isalnum((unsigned char)*text))

@@ -93,9 +93,12 @@ static bool name_has_space(const struct buffer *text, const char *next)
     for (size_t i = 0; i < COUNT_OF(keywords) && joins_words; i++)
         if (span_is(before, keywords[i]) || span_is(after, "const"))
             return true;
+    if (span_is(before, "void") && (*next == '<' || *next == '('))
+        return true;
     if (before.length > 0 && (*next == '*' || *next == '&'))
         return strstr(text->data, " *") || strstr(next, " *");
-    return text_ends(text->data, ",") && (strstr(text->data, ", ") || strstr(next, ", "));
+    return text_ends(text->data, ",") && bracket_depth(buffer_span(text)) > 0 &&
+           (strstr(text->data, ", ") || strstr(next, ", "));
 }
 
 /* Whether the text ends in a name of C++, as the name of a range or a copy is not. */
@@ -126,6 +129,8 @@ static bool lost_space(const struct wrapping *wrapping, const struct buffer *tex
     if (text->length < 2 || !is_visible(end[-1]) || !is_visible(*next))
         return false;
     bool is_editor = wrapping->drops_spaces && !wrapping->keeps_spaces;
+    if (wrapping->drops_spaces && name_has_space(text, next))
+        return true;
     /* Editors also break after a hyphen, and inside a word that is longer than the line. */
     if ((end[-1] == '-' && isalnum((unsigned char)end[-2])) || text_ends(text->data, "::") ||
         (fullness == FULL &&
@@ -226,8 +231,10 @@ static bool starts_line(struct wrapping *wrapping, const struct attempt *attempt
     const char *text = text_at(wrapping, index);
     if (attempt->kept.kind == FORM_RULER)
         return text[strspn(text, "-+|: \t")] != '\0';
-    if (is_blank_line(text) ||
-        (attempt->form.kind == FORM_LAUNCH && fullness != HAS_ROOM && text_starts(text, "Device ")))
+    if (text_starts(text, "~~~") && is_whole(attempt->form))
+        return true;
+    if (is_blank_line(text) || (attempt->form.kind == FORM_LAUNCH && fullness != HAS_ROOM &&
+                                text_starts(text + (*text == ' '), "Device ")))
         return false;
     struct form form = form_ahead(wrapping, index);
     bool is_broken = !is_whole(attempt->form);
@@ -355,7 +362,8 @@ static bool must_go_on(const struct attempt *attempt, const char *piece, enum fu
         return false;
     if (kept.kind == FORM_HEADER)
         return form.kind == FORM_HEADER && !form.is_open && form.cells >= kept.cells;
-    return kept.ends_output || (form.kind == FORM_RULER && fullness == FULL);
+    bool is_kernel_line = kept.kind == FORM_MESSAGE && kept.has_name && strchr(piece, '(');
+    return kept.ends_output || ((form.kind == FORM_RULER || is_kernel_line) && fullness == FULL);
 }
 
 /* In a log that is wrapped: whether the trial is at least as good as the line so far. */
@@ -380,6 +388,10 @@ static bool may_go_on(const struct wrapping *wrapping, const struct attempt *att
     /* A field of a CSV is followed by a delimiter. */
     if (is_whole(form) && text_ends(wrapping->trial.data, "\"") &&
         (*next == '"' || fullness != FULL))
+        return false;
+    /* A row in a box ends with its border. */
+    if (form.kind == FORM_ROW && form.has_name && text_starts(wrapping->trial.data, "|") &&
+        text_ends(wrapping->trial.data, " |"))
         return false;
     if (form.kind == FORM_ROW && form.is_closed)
         return fullness == FULL || (next[0] == '[' && isdigit((unsigned char)next[1]));
