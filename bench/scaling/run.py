@@ -82,8 +82,8 @@ def measure(umprof: str, case: Case, folder: pathlib.Path) -> list[bool]:
             case.fill(db, count)
     met = []
     for command in COMMANDS:
-        small, large = (best([cost_of([umprof, *command, str(file)], folder) for _ in range(ROUNDS)])
-                        for file in files)
+        rounds = [[cost_of([umprof, *command, str(file)], folder) for file in files] for _ in range(ROUNDS)]
+        small, large = (best(list(costs)) for costs in zip(*rounds))
         ratio = large.cpu_s / small.cpu_s
         met.append(ratio <= TIME_TARGET and large.memory_mb <= MEMORY_TARGET_MB)
         print(f"{case.size:7,} {case.name:21} {' '.join(command):23} {small.cpu_s:6.3f} s {large.cpu_s:6.3f} s "
