@@ -123,6 +123,14 @@ class Samples(Case):
     def test_a_break_after_a_comma_in_a_number(self) -> None:
         self.check_reads_right(logs.SAMPLES / "ncu-details.csv", ("fold", 62), ("fold", 94))
 
+    def test_rows_of_one_launch_may_differ_only_in_spaces(self) -> None:
+        text = logs.sample("ncu-details.csv")
+        header, first, *rest = text.splitlines(True)
+        spaced = rest[0].replace("(16, 16, 1)", "(16,16, 1)")
+        self.assertEqual(self.read("".join([header, first, spaced, *rest[1:]])), self.read(text))
+        self.load(header + first + first.replace("relax", "smooth"))
+        self.assertEqual(len(self.json("show", "last")["runs"][0]["kernels"]), 2)
+
     def test_a_break_after_void(self) -> None:
         self.check_reads_right(logs.SAMPLES / "nsys-copied.txt", ("editor", 52), ("editor", 69))
 

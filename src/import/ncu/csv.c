@@ -140,10 +140,13 @@ static void enter_launch(struct log *log, const struct span *cells)
 {
     struct ncu_csv *csv = &log->ncu.csv;
     struct digest key = {0};
-    /* An ID says it all. The other cells may have lost a space in a row that was wrapped. */
-    int last = cells[NCU_ID].length ? NCU_PROCESS : NCU_INVOCATIONS;
-    for (int i = NCU_ID; i <= last; i++)
-        digest_bytes(&key, cells[i].text, cells[i].length);
+    /* Without spaces, since a row that was wrapped may have lost one. */
+    for (int i = NCU_ID; i <= NCU_INVOCATIONS; i++) {
+        for (size_t at = 0; at < cells[i].length; at++)
+            if (cells[i].text[at] != ' ')
+                digest_integer(&key, (unsigned char)cells[i].text[at]);
+        digest_integer(&key, UNKNOWN);
+    }
     if (csv->rows++ > 0 && !csv->is_raw && log->ncu.launch.is_open &&
         key.high == csv->launch.high && key.low == csv->launch.low)
         return;
