@@ -14,11 +14,8 @@
 /* A title that was wrapped may have lost its space. */
 static bool is_title(struct span text, const char *title)
 {
-    size_t first = strcspn(title, " ");
-    if (span_is(text, title))
-        return true;
-    return title[first] && text.length > first && strncasecmp(text.text, title, first) == 0 &&
-           span_is((struct span){text.text + first, text.length - first}, title + first + 1);
+    const char *end = text.text + text.length;
+    return text_after(text.text, title) == end + strspn(end, " \t");
 }
 
 static enum ncu_column column_titled(struct span title)
