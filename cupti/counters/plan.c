@@ -98,6 +98,7 @@ struct search {
     struct plan *plan;
     const char *chip;
     const uint8_t *availability;
+    bool tries_each;                   /* name; otherwise the chip is taken to know them all */
     CUpti_Profiler_Host_Object *trial; /* opened on demand */
     CUptiResult failure;
 };
@@ -123,7 +124,7 @@ static bool try_input(void *context, const char *name, double *value)
     *value = 1;
     if (input_position(plan, name) < plan->input_count)
         return true;
-    if (!chip_knows(search, name))
+    if (search->tries_each && !chip_knows(search, name))
         return false;
 
     const char **inputs = realloc(plan->inputs, (plan->input_count + 1) * sizeof *inputs);
@@ -170,16 +171,15 @@ static CUptiResult make_config(struct plan *plan)
     return cuptiProfilerHostGetConfigImage(&image);
 }
 
-CUptiResult plan_make(struct plan *plan, const char *chip, const uint8_t *availability,
-                      const struct metric_list *list)
+static CUptiResult attempt(struct search search, const struct metric_list *list)
 {
-    struct search search = {.plan = plan, .chip = chip, .availability = availability};
+    struct plan *plan = search.plan;
 
     *plan = (struct plan){.metrics = calloc(list->count + 1, sizeof *plan->metrics)};
     if (!plan->metrics)
         return CUPTI_ERROR_OUT_OF_MEMORY;
 
-    CUptiResult result = host_open(chip, availability, &plan->host);
+    CUptiResult result = host_open(search.chip, search.availability, &plan->host);
     if (result != CUPTI_SUCCESS)
         return result;
     for (; plan->metric_count < list->count; plan->metric_count++)
@@ -188,6 +188,16 @@ CUptiResult plan_make(struct plan *plan, const char *chip, const uint8_t *availa
     if (search.failure != CUPTI_SUCCESS)
         return search.failure;
     return plan->input_count ? make_config(plan) : CUPTI_SUCCESS;
+}
+
+/* Trying each name takes ten times as long, and is seldom needed. */
+CUptiResult plan_make(struct plan *plan, const char *chip, const uint8_t *availability,
+                      const struct metric_list *list)
+{
+    if (attempt((struct search){plan, chip, availability}, list) == CUPTI_SUCCESS)
+        return CUPTI_SUCCESS;
+    plan_free(plan);
+    return attempt((struct search){plan, chip, availability, .tries_each = true}, list);
 }
 
 void plan_free(struct plan *plan)
