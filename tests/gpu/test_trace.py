@@ -129,11 +129,11 @@ class Trace(harness.Case):
             "AND k.start_ns BETWEEN r.start_ns AND r.end_ns"), [(3,)])
 
     def test_device_printf_is_as_without_the_tracer(self):
-        for scenario in ("printf", "never-waits"):
+        for scenario, launches in (("printf", 1), ("never-waits", 2)):
             with self.subTest(scenario):
                 alone = subprocess.run([KNOWN, scenario], check=True, capture_output=True, text=True)
                 self.assertEqual(self.known(scenario).stdout, alone.stdout)
-                self.assertEqual(self.calls("kernel")["greet()"], 1)
+                self.assertEqual(self.calls("kernel")["greet(bool)"], launches)
 
     def test_exit_does_not_wait_for_a_long_kernel(self):
         self.assertIn("still running at exit", " ".join(self.known("leaves-running").stderr.split()))

@@ -58,9 +58,10 @@ __global__ void spin(long long ns)
         continue;
 }
 
-__global__ void greet()
+__global__ void greet(bool aloud)
 {
-    printf("hello from block %d\n", blockIdx.x);
+    if (aloud)
+        printf("hello from block %d\n", blockIdx.x);
 }
 
 static void ticks(int count, cudaStream_t stream = 0)
@@ -174,17 +175,18 @@ static void ranges()
 
 static void device_printf()
 {
-    greet<<<1, 1>>>();
+    greet<<<1, 1>>>(true);
     CHECK(cudaDeviceSynchronize());
 }
 
-/* The exit must come well before the greeting. Loading a kernel may wait for the one that runs. */
+/* The exit comes well before the greeting. Were that the kernel's first launch, CUPTI's flush would
+ * wait for the kernel before it. */
 static void never_waits()
 {
-    cudaFuncAttributes attributes;
-    cudaFuncGetAttributes(&attributes, greet);
+    greet<<<1, 1>>>(false);
+    CHECK(cudaDeviceSynchronize());
     spin<<<1, 1>>>(400 * MILLISECOND);
-    greet<<<1, 1>>>();
+    greet<<<1, 1>>>(true);
 }
 
 static void leaves_running()
