@@ -55,8 +55,8 @@ class Python(counting.Case):
         path.write_text(source)
         return [sys.executable, path]
 
-    def untraced(self, program, **more):
-        done = subprocess.run(program, cwd=self.dir, env={**os.environ, **ENVIRONMENT, **more}, text=True, check=False,
+    def untraced(self, program):
+        done = subprocess.run(program, cwd=self.dir, env={**os.environ, **ENVIRONMENT}, text=True, check=False,
                               capture_output=True)
         self.assertEqual(done.returncode, 0, done.stderr[-2000:])
         return done.stdout
@@ -78,7 +78,7 @@ class Python(counting.Case):
 
     def compare(self, group):
         program = [sys.executable, "-c", f"import python_jobs; python_jobs.compare({group})"]
-        return [json.loads(line) for line in self.untraced(program, JOBS_LOCK=group[0].split("/")[0] + ".lock").splitlines()]
+        return [json.loads(line) for line in self.untraced(program).splitlines()]
 
     def test_jobs_get_their_line_and_a_fix_that_works_as_printed(self):
         if not importlib.util.find_spec("torch"):
