@@ -6,8 +6,7 @@
 
 static const struct fix reuse_in_registers = {
     .cuda = {"Load less for each result {where}: let each thread compute several outputs from "
-             "values that it keeps in registers, or load 16 bytes at a time. For a matrix product, "
-             "call cuBLAS.",
+             "values that it keeps in registers, or load 16 bytes at a time.",
              IN_KERNEL},
 };
 
