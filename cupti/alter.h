@@ -7,6 +7,7 @@
 #include <cupti_callbacks.h>
 #include <stdbool.h>
 
+bool alter_is_linked(void);
 /* Called first in InitializeInjection. If true, nothing is traced. */
 bool alter_replaces_tracing(void);
 /* Called once the tracer has enabled its callbacks. */

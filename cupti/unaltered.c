@@ -1,5 +1,10 @@
 #include "cupti/alter.h"
 
+bool alter_is_linked(void)
+{
+    return false;
+}
+
 bool alter_replaces_tracing(void)
 {
     return false;

@@ -48,7 +48,7 @@ static void survey_one(struct arena *arena, const char *path, struct survey *sur
         if (signal && signal->kind == SIGNAL_KERNELS)
             kernels = signal;
     }
-    if (kernels && kernels->state == STATE_COLLECTED)
+    if (kernels && (kernels->state == STATE_COLLECTED || kernels->state == STATE_OFF))
         *LIST_PUSH(arena, survey->traced) = path;
     else if (kernels)
         survey->refusal = arena_strdup(arena, kernels->detail);

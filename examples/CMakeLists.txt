@@ -6,8 +6,10 @@ foreach(source ${sources})
   set_target_properties(example-${name} PROPERTIES OUTPUT_NAME ${name})
 endforeach()
 
-# For the source lines in its findings.
-target_compile_options(example-too-few-threads PRIVATE -lineinfo)
+# For the source lines in their findings.
+foreach(name too-few-threads uncoalesced bank-conflicts)
+  target_compile_options(example-${name} PRIVATE -lineinfo)
+endforeach()
 
 add_library(example-ptx-only OBJECT startup/ptx_only.cu)
 target_link_libraries(example-startup PRIVATE example-ptx-only)

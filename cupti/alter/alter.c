@@ -83,6 +83,11 @@ static void CUPTIAPI on_sweep_callback(void *unused, CUpti_CallbackDomain domain
     errno = program_errno;
 }
 
+bool alter_is_linked(void)
+{
+    return true;
+}
+
 bool alter_replaces_tracing(void)
 {
     read_request();

@@ -39,6 +39,7 @@ static const char *const gated_calls[] = {
 };
 
 static struct metric_list metrics;
+static bool traffic; /* is counted in place of the metrics */
 static atomic_bool active, exiting, query, graph_noted;
 static atomic_int contexts; /* that were ever created */
 static atomic_int captures; /* streams that are being captured into graphs */
@@ -99,10 +100,11 @@ void counters_start(const struct capture *capture, CUpti_SubscriberHandle subscr
 {
     struct error err;
 
-    if (!capture->metrics && !capture->query_metrics)
+    traffic = capture->traffic;
+    if (!capture->metrics && !traffic && !capture->query_metrics)
         return;
-    if (capture->metrics && (!metric_list_add(&metrics, capture->metrics, false, &err) ||
-                             !choice_start(capture, metrics.diagnose, &err))) {
+    if ((capture->metrics && !metric_list_add(&metrics, capture->metrics, false, &err)) ||
+        !choice_start(capture, metrics.diagnose, &err)) {
         sink_signal(SIGNAL_COUNTERS, STATE_UNSUPPORTED, err.text);
         return;
     }
@@ -215,7 +217,7 @@ static void open_gate(void)
     static bool registered;
 
     /* The libraries that CUPTI has loaded by now have exit handlers, after which they crash. */
-    if (!registered && counted.delay.end_ns > 0)
+    if (!registered && (traffic || counted.delay.end_ns > 0))
         registered = atexit(stop_counting) == 0;
     counted.holds_gate = false;
     gate_open();
@@ -235,6 +237,8 @@ static bool begin_session(uint32_t correlation)
     if (!gate_drain(launch->context))
         return too_busy();
     load_kernel(launch->function);
+    if (traffic)
+        return session_begin_traffic(launch->context, device);
     flusher_collect();
     if (!choice_still_wants(launch) || !replay_is_bearable())
         return false;
@@ -255,7 +259,7 @@ static bool begin_session(uint32_t correlation)
 
 static bool begin_count(CUpti_CallbackId id, const CUpti_CallbackData *call)
 {
-    if (!metrics.count || !timeline_recording() || exiting || captures > 0 ||
+    if (!(metrics.count || traffic) || !timeline_recording() || exiting || captures > 0 ||
         !read_launch(id, call, &counted.launch) || !choice_wants(&counted.launch))
         return false;
     mark(call->correlationId, false);
@@ -268,7 +272,7 @@ static bool begin_count(CUpti_CallbackId id, const CUpti_CallbackData *call)
     return false;
 }
 
-static void end_count(bool launched)
+static void end_replay(bool launched)
 {
     session_stop(launched);
     if (!choice_counts_all() || lines_are_wanted())
@@ -280,6 +284,14 @@ static void end_count(bool launched)
     lines_resume();
     write_delay();
     session_write(&counted.launch.row);
+}
+
+static void end_count(bool launched)
+{
+    if (traffic)
+        session_end_traffic();
+    else
+        end_replay(launched);
     open_gate();
 }
 

@@ -10,6 +10,7 @@
 
 #include "cupti/counters/plan.h"
 #include "cupti/driver.h"
+#include "cupti/lines/traffic.h"
 #include "cupti/sink.h"
 
 #define MAX_DEVICES 64
@@ -351,6 +352,34 @@ void session_write(const struct counter *launch)
     }
 }
 
+static bool check_traffic(CUptiResult result)
+{
+    const char *name = "an unknown error";
+    char detail[256];
+
+    if (result == CUPTI_SUCCESS)
+        return true;
+    cuptiGetResultString(result, &name);
+    snprintf(detail, sizeof detail, "CUPTI could not instrument the kernel (%s)", name);
+    return refuse(session.device, STATE_UNSUPPORTED, detail);
+}
+
+bool session_begin_traffic(CUcontext context, CUdevice device)
+{
+    const char *chip;
+
+    for (CUdevice each = 0; each < MAX_DEVICES; each++)
+        refused[each] = true;
+    session.context = context;
+    session.device = device;
+    return chip_of(device, &chip) && check_traffic(traffic_begin(context, device, chip));
+}
+
+void session_end_traffic(void)
+{
+    check_traffic(traffic_end(session.context));
+}
+
 static void write_name(const char *name, const char *description)
 {
     char key[3 * METRIC_NAME_SIZE];
@@ -399,6 +428,15 @@ void session_stop(bool launched)
 void session_write(const struct counter *launch)
 {
     (void)launch;
+}
+
+bool session_begin_traffic(CUcontext context, CUdevice device)
+{
+    return session_begin(context, device, NULL);
+}
+
+void session_end_traffic(void)
+{
 }
 
 void session_release(void)

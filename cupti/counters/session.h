@@ -19,6 +19,10 @@ void session_stop(bool launched);
 /* Writes a copy of `launch` for each metric that got a value. */
 void session_write(const struct counter *launch);
 
+/* The same for capture.traffic, after which every device is refused. */
+bool session_begin_traffic(CUcontext context, CUdevice device);
+void session_end_traffic(void);
+
 /* Gives the hardware back, so that other processes can count. Until then a further session in the
  * same context starts some ten times faster. Any thread may call it while no session is open. */
 void session_release(void);

@@ -15,7 +15,7 @@ static atomic_bool active, was_suspended;
 /* Recursive, as CUPTI may call back while it starts or stops. */
 static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 static struct metric_filter filter;
-static bool measured;
+static bool samples, measured;
 static struct session {
     CUcontext context;       /* NULL if it is free */
     struct sampler *sampler; /* NULL while it is not measuring */
@@ -24,8 +24,9 @@ static struct session {
 void lines_start(const struct capture *capture, CUpti_SubscriberHandle subscriber)
 {
     struct error ignored; /* the command has checked it */
-    if (!capture->lines)
+    if (!capture->lines && !capture->traffic)
         return;
+    samples = !capture->traffic;
     if (capture->kernels)
         metric_filter_parse(&filter, capture->kernels, &ignored);
     cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE,
@@ -89,7 +90,7 @@ void lines_on_resource(CUpti_CallbackId id, const CUpti_ResourceData *resource)
     if (id == CUPTI_CBID_RESOURCE_MODULE_LOADED) {
         const CUpti_ModuleResourceData *module = resource->resourceDescriptor;
         tally_add_module(module->pCubin, module->cubinSize);
-    } else if (id == CUPTI_CBID_RESOURCE_CONTEXT_CREATED) {
+    } else if (id == CUPTI_CBID_RESOURCE_CONTEXT_CREATED && samples) {
         add_context(resource->context);
     } else if (id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING) {
         remove_context(resource->context);

@@ -1,4 +1,4 @@
-/* `trace --lines`: which source lines of the kernels hold the stalls or the wasted traffic. The
+/* Which source lines of the kernels hold the stalls (`trace --lines`) or the wasted traffic. The
  * result goes into the spool at exit, as site rows. Unless it was asked for, these do nothing. */
 #ifndef UMPROF_CUPTI_LINES_LINES_H
 #define UMPROF_CUPTI_LINES_LINES_H

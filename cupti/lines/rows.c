@@ -8,7 +8,6 @@
 #include "cupti/lines/costs.h"
 #include "cupti/lines/line_table.h"
 #include "cupti/sink.h"
-#include "gpu/line_cost.h"
 
 #define DRAIN_STALL "drain"
 #define STALL_NAME_SIZE 48
@@ -114,6 +113,21 @@ static void add_samples(struct kernel *kernel, const struct instruction *instruc
             line->samples[cost] += site.samples;
 }
 
+static void add_traffic(struct kernel *kernel, const struct instruction *instruction)
+{
+    const struct weight *part = &instruction->weight;
+    struct line *line = line_at(kernel, instruction->offset);
+    for (enum line_cost cost = 0; line && cost < LINE_COSTS; cost++)
+        line->counts[cost] += part->excess[cost] > 0 ? part->excess[cost] : 0;
+    if (line)
+        line->weight.counted |= part->counted;
+}
+
+static bool was_measured(const struct weight *weight)
+{
+    return weight->counted || known(site_of(weight).samples);
+}
+
 static double claim(const struct line *line, enum line_cost cost)
 {
     return line->counts[cost] ? (double)line->samples[cost] + 1 : 0;
@@ -139,9 +153,14 @@ static void write_line(const struct kernel *kernel, const char *function, const 
         site.file = source.file;
         site.line = source.line;
     }
-    for (enum line_cost cost = 0; kernel->costs.count && cost < LINE_COSTS; cost++)
-        site_set_cost(&site, cost,
-                      site.samples < AMPLE_SAMPLES || line->samples[cost] ? line->counts[cost] : 0);
+    unsigned known_costs = line->weight.counted  ? line->weight.counted
+                           : kernel->costs.count ? ~TRAFFIC_COSTS
+                                                 : 0;
+    for (enum line_cost cost = 0; cost < LINE_COSTS; cost++) {
+        bool runs = site.samples < AMPLE_SAMPLES || line->samples[cost];
+        if (known_costs & COST(cost))
+            site_set_cost(&site, cost, runs ? line->counts[cost] : 0);
+    }
     sink_row(&site_type, &site);
 }
 
@@ -149,7 +168,7 @@ bool rows_write(const struct elf *cubin, const char *function, const struct tabl
 {
     struct kernel kernel = {.lines = TABLE_OF(struct line)};
     struct weight routines[LINE_COSTS] = {0};
-    bool sampled = false;
+    bool measured = false;
     if (cubin) {
         kernel.table = line_table_read(cubin, function);
         kernel.costs = costs_read(cubin, function);
@@ -158,8 +177,10 @@ bool rows_write(const struct elf *cubin, const char *function, const struct tabl
     for (size_t i = 0; i < instructions->count; i++) {
         const struct instruction *one = (const struct instruction *)instructions->items + i;
         struct instruction_costs costs = costs_at(&kernel, one->offset);
-        sampled |= known(site_of(&one->weight).samples);
-        if (costs.in_routine && costs.costs)
+        measured |= was_measured(&one->weight);
+        if (one->weight.counted)
+            add_traffic(&kernel, one);
+        else if (costs.in_routine && costs.costs)
             add_weight(&routines[__builtin_ctz(costs.costs)], &one->weight, 1);
         else
             add_samples(&kernel, one);
@@ -168,11 +189,11 @@ bool rows_write(const struct elf *cubin, const char *function, const struct tabl
         share_out(&kernel, cost, &routines[cost]);
     for (size_t i = 0; i < kernel.lines.count; i++) {
         const struct line *line = (const struct line *)kernel.lines.items + i;
-        if (!sampled || known(site_of(&line->weight).samples))
+        if (!measured || was_measured(&line->weight))
             write_line(&kernel, function, line);
     }
     table_free(&kernel.lines);
     line_table_free(&kernel.table);
     free(kernel.costs.items);
-    return sampled;
+    return measured;
 }

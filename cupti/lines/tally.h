@@ -1,5 +1,5 @@
-/* What was measured at each instruction, summed for each source line at the end. The caller holds
- * the lock of lines.c. */
+/* What was measured at each instruction, summed for each source line at the end. One thread at a
+ * time may add to it. */
 #ifndef UMPROF_CUPTI_LINES_TALLY_H
 #define UMPROF_CUPTI_LINES_TALLY_H
 

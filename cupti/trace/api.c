@@ -97,6 +97,8 @@ static void enqueue(const struct call *call)
         pthread_mutex_lock(&lock);
     }
     queues[filling][queued++] = *call;
+    /* Otherwise a later unlock waits for that memory. */
+    __builtin_prefetch(&queues[filling][(queued + 2) % QUEUE_SIZE], 1);
     bool is_filling_up = queued == QUEUE_SIZE / 2;
     pthread_mutex_unlock(&lock);
     if (is_filling_up)

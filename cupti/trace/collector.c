@@ -50,6 +50,7 @@ static const struct {
 
 static pthread_once_t reading = PTHREAD_ONCE_INIT;
 static struct capture capture;
+static bool only_records_launches;
 static _Atomic int64_t traced_process; /* in which the flusher runs */
 
 static bool tracing_here(void)
@@ -57,10 +58,15 @@ static bool tracing_here(void)
     return sink_is_ours() && traced_process == sink_process();
 }
 
+static bool is_left_out(enum signal_kind signal)
+{
+    return signal == SIGNAL_KERNELS && capture.traffic;
+}
+
 static void switch_activities(bool on)
 {
     for (size_t i = 0; i < COUNT_OF(activities); i++)
-        if (!activities[i].while_paused)
+        if (!activities[i].while_paused && !is_left_out(activities[i].signal))
             (on ? cuptiActivityEnable : cuptiActivityDisable)(activities[i].kind);
 }
 
@@ -73,6 +79,10 @@ static void set_recording(bool on)
 static void enable_activities(void)
 {
     for (size_t i = 0; i < COUNT_OF(activities); i++) {
+        if (is_left_out(activities[i].signal)) {
+            sink_signal(activities[i].signal, STATE_OFF, NULL);
+            continue;
+        }
         CUptiResult result = cuptiActivityEnable(activities[i].kind);
         if (activities[i].signal)
             signals_report(activities[i].signal, result);
@@ -132,15 +142,9 @@ static void on_fatal_error(const CUpti_StateData *state)
 }
 #endif
 
-static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
-                                 const void *data)
+static void hand_round(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data,
+                       const CUpti_CallbackData *call)
 {
-    (void)unused;
-    if (sink_process() != traced_process)
-        return;
-    int program_errno = errno;
-    bool is_call = domain == CUPTI_CB_DOMAIN_RUNTIME_API || domain == CUPTI_CB_DOMAIN_DRIVER_API;
-    const CUpti_CallbackData *call = is_call ? data : NULL;
     window_callback(domain, id, data);
     if (call && call->callbackSite == CUPTI_API_ENTER)
         api_enter(domain, id, call);
@@ -152,12 +156,29 @@ static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpt
         api_exit(domain, id, call);
     if (domain == CUPTI_CB_DOMAIN_RESOURCE)
         on_resource(id, data);
-    else if (call && call_type_of(domain, id)->class != CALL_LAUNCH) /* none of those is watched */
+    else if (call)
         watch_call(domain, id, call);
 #if CUPTI_API_VERSION >= 22
     else if (domain == CUPTI_CB_DOMAIN_STATE && id == CUPTI_CBID_STATE_FATAL_ERROR)
         on_fatal_error(data);
 #endif
+}
+
+static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                                 const void *data)
+{
+    (void)unused;
+    if (sink_process() != traced_process)
+        return;
+    int program_errno = errno;
+    bool is_call = domain == CUPTI_CB_DOMAIN_RUNTIME_API || domain == CUPTI_CB_DOMAIN_DRIVER_API;
+    const CUpti_CallbackData *call = is_call ? data : NULL;
+    /* A launch has up to four callbacks, and in a large program each part that is asked about them
+     * costs cache misses. */
+    if (call && only_records_launches && call_type_of(domain, id)->class == CALL_LAUNCH)
+        (call->callbackSite == CUPTI_API_ENTER ? api_enter : api_exit)(domain, id, call);
+    else
+        hand_round(domain, id, data, call);
     errno = program_errno;
 }
 
@@ -207,13 +228,13 @@ static bool accept_version(void)
                   "The CUPTI that was loaded (%u) is newer than the one that umprof was built with "
                   "(%u). If a figure looks wrong, build umprof with the newer one.",
                   (unsigned)version, (unsigned)CUPTI_API_VERSION);
-    bool wants_counters = capture.metrics || capture.query_metrics;
+    bool wants_counters = capture.metrics || capture.traffic || capture.query_metrics;
     if (wants_counters && !dlsym(RTLD_DEFAULT, "cuptiRangeProfilerEnable")) {
         sink_signal(SIGNAL_COUNTERS, STATE_UNSUPPORTED,
                     "Hardware counters need the CUPTI of CUDA 12.6 Update 2 or later, and an older "
                     "one was loaded. Set UMPROF_CUPTI to the folder of a newer one.");
         capture.metrics = NULL;
-        capture.query_metrics = false;
+        capture.traffic = capture.query_metrics = false;
     }
     return true;
 }
@@ -254,6 +275,8 @@ static bool start_tracing(void)
     uint64_t now = 0;
     if (cuptiGetTimestamp(&now) == CUPTI_SUCCESS)
         timeline_align(now);
+    only_records_launches = !window_counts_launches() && !alter_is_linked() && !capture.metrics &&
+                            !capture.traffic && !capture.query_metrics;
     enable_callbacks(subscriber);
     enable_calls(subscriber);
     lines_start(&capture, subscriber);

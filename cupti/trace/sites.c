@@ -163,11 +163,12 @@ int64_t sites_note_call(uint32_t correlation, bool is_launch)
 {
     if (!recording)
         return UNKNOWN;
+    _Atomic uint64_t *entry = &calls[correlation % REMEMBERED_CALLS];
+    __builtin_prefetch(entry, 1);
     int64_t id =
         in_python ? python_site_of_call(is_launch) : stack_identify(site_of_stack, NULL, is_launch);
     if (known(id))
-        atomic_store_explicit(&calls[correlation % REMEMBERED_CALLS],
-                              (uint64_t)correlation << 32 | (uint64_t)(id + 1),
+        atomic_store_explicit(entry, (uint64_t)correlation << 32 | (uint64_t)(id + 1),
                               memory_order_relaxed);
     return id;
 }

@@ -75,6 +75,11 @@ void window_start(CUpti_SubscriberHandle subscriber, void (*switch_recording)(bo
     apply();
 }
 
+bool window_counts_launches(void)
+{
+    return counts_launches;
+}
+
 static void begin_late(int64_t skipped)
 {
     char text[sizeof "-9223372036854775808"];

@@ -14,6 +14,7 @@ bool window_open(const struct capture *capture);
 void window_start(CUpti_SubscriberHandle subscriber, void (*switch_recording)(bool on),
                   void (*finish)(void));
 
+bool window_counts_launches(void);
 /* Takes every callback. At the launch after the last, it does not return. */
 void window_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data);
 /* The program's own cudaProfilerStart and cudaProfilerStop. */

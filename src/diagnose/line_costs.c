@@ -67,7 +67,8 @@ struct sites sites_with_costs(const struct profile *profile, struct arena *arena
                               const char *kernel, unsigned costs)
 {
     struct sites lines = {0}, best = {0};
-    bool by_count = samples_of(profile, kernel, costs) == 0;
+    /* A warp stalls where it needs the result of a wasteful access, which may be another line. */
+    bool by_count = !(costs & ~TRAFFIC_COSTS) || samples_of(profile, kernel, costs) == 0;
     double all = samples_of(profile, kernel, 0), sum = 0;
     FOR_EACH (site, profile->sites) {
         if (!is_in(site, kernel) || !site->file || count_of(site, costs) <= 0)

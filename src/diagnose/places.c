@@ -94,7 +94,7 @@ static struct sites lines_with_stalls(const struct subject *on, const struct cau
     }
     /* Every kernel has some lines with each stall. Only costly instructions take their time
      * without stalling much. */
-    while (lines.count && !cause->costs &&
+    while (lines.count && !(cause->costs & ~TRAFFIC_COSTS) &&
            real_of(lines.items[lines.count - 1].site->stall_samples) < NOTABLE_SHARE * all)
         lines.count--;
     FOR_EACH (line, lines)

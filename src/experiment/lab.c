@@ -124,6 +124,7 @@ static const char *title_of_missing(const char *step, struct arena *arena)
     static const char *const titles[][2] = {
         {ROLE_COUNTERS, "Hardware counters are missing."},
         {ROLE_LINES, "Source lines inside kernels are missing."},
+        {ROLE_TRAFFIC, "Wasted traffic was not counted by line."},
         {ROLE_SWEEP, "The sweep is missing."},
         {ROLE_TRIED, "No fix was tried."}};
     for (size_t i = 0; i < COUNT_OF(titles); i++)

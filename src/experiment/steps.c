@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "diagnose/cause.h"
 #include "diagnose/diagnose.h"
+#include "diagnose/line_costs.h"
 #include "experiment/fix.h"
 #include "gpu/kernel_family.h"
 #include "gpu/metrics.h"
@@ -29,6 +30,8 @@
 #define STEP_RUNS 2
 #define FIRST_FIX_RUNS 7
 #define FURTHER_FIX_RUNS 4
+/* A launch that is instrumented took 25 times as long on an H200. */
+#define INSTRUMENTED_SLOWDOWN 30
 /* A sweep that is cut short has still tried the likely shapes, so it gets at most this share. */
 #define SWEEP_TIME_SHARE 0.5
 
@@ -248,6 +251,42 @@ static unsigned examine_kernels(struct experiment *experiment, struct capture co
     return steps & ~(unsigned)STEP_SWEEP;
 }
 
+/* The launch of the first finding whose line is that of wasted traffic, if the kernel has lines. */
+static const struct activity *wasteful_launch(struct experiment *experiment)
+{
+    struct evidence evidence = evidence_gather(experiment);
+    struct activities launches = kernels_by(experiment, experiment->trace, BY_NAME | BY_LAUNCH);
+    FOR_EACH (found, evidence.findings) {
+        if (!(found->costs & TRAFFIC_COSTS) || !evidence.facts->profile->counters.count ||
+            !known(kernel_cost(evidence.facts->profile, found->kernel, ~TRAFFIC_COSTS)))
+            continue;
+        FOR_EACH (launch, launches)
+            if (text_equal(launch->name, found->kernel))
+                return launch;
+    }
+    return NULL;
+}
+
+static void count_traffic(struct experiment *experiment)
+{
+    struct error err;
+    const struct activity *launch = wasteful_launch(experiment);
+    if (!launch)
+        return;
+    double slowdown_ns = INSTRUMENTED_SLOWDOWN * or_zero(real_of(launch->max_ns));
+    struct capture capture = {.kernels = metric_filter_of(&experiment->arena, launch, 1),
+                              .traffic = true,
+                              .no_api = true};
+    const char *refusal = NULL;
+    if (lab_has_time(experiment, STEP_RUNS + slowdown_ns / (double)experiment->run_ns, &err))
+        refusal = examine(experiment, ROLE_TRAFFIC, "counting the wasted traffic on each line",
+                          capture, 0);
+    else
+        lab_missing(experiment, ROLE_TRAFFIC, "%s", err.text);
+    if (refusal)
+        lab_missing(experiment, ROLE_TRAFFIC, "The reason: %s.", refusal);
+}
+
 void experiment_explain(struct experiment *experiment)
 {
     struct error err;
@@ -269,4 +308,5 @@ void experiment_explain(struct experiment *experiment)
         lab_missing(experiment, ROLE_TRIED, "%s", err.text);
     if (put_off)
         examine_kernels(experiment, counters, put_off, false);
+    count_traffic(experiment);
 }

@@ -16,6 +16,8 @@ static const struct {
     [COST_LOCAL] = {offsetof(struct site, local_accesses), "local-memory operation"},
     [COST_ATOMICS] = {offsetof(struct site, atomics), "atomic"},
     [COST_BARRIERS] = {offsetof(struct site, barriers), "barrier"},
+    [COST_WASTED_SECTORS] = {offsetof(struct site, wasted_sectors), "wasted sector"},
+    [COST_BANK_CONFLICTS] = {offsetof(struct site, bank_conflicts), "bank conflict"},
 };
 
 int64_t site_cost(const struct site *site, enum line_cost cost)

@@ -13,11 +13,15 @@ enum line_cost {
     COST_LOCAL,
     COST_ATOMICS,
     COST_BARRIERS,
+    COST_WASTED_SECTORS,
+    COST_BANK_CONFLICTS,
     LINE_COSTS
 };
 
 /* A set of costs is a sum of these. */
 #define COST(cost) (1U << (cost))
+/* These are counted while a launch runs. The others are read from the code. */
+#define TRAFFIC_COSTS (COST(COST_WASTED_SECTORS) | COST(COST_BANK_CONFLICTS))
 
 /* The site's count, which may be UNKNOWN. */
 int64_t site_cost(const struct site *site, enum line_cost cost);

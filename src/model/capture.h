@@ -28,12 +28,15 @@ struct capture {
     const char *kernels; /* the launches to count, as --kernels gives them; NULL for all */
     /* Launches of each kernel and shape to count; 0 leaves it to the library. */
     int64_t metric_launches;
-    bool paused;        /* record only between cudaProfilerStart and cudaProfilerStop */
-    bool no_unified;    /* leave the Unified Memory counters off */
-    bool no_api;        /* leave API calls out */
-    bool all_api;       /* record every call, not only those that matter */
-    bool sites;         /* record where the program made its calls */
-    bool lines;         /* sample the kernels' source lines; of `kernels`, only the name counts */
+    bool paused;     /* record only between cudaProfilerStart and cudaProfilerStop */
+    bool no_unified; /* leave the Unified Memory counters off */
+    bool no_api;     /* leave API calls out */
+    bool all_api;    /* record every call, not only those that matter */
+    bool sites;      /* record where the program made its calls */
+    bool lines;      /* sample the kernels' source lines; of `kernels`, only the name counts */
+    /* Count the wasted traffic on each line, in the first launch of `kernels`, in place of metrics
+     * and samples. No kernel is then recorded, as CUPTI cannot do both. */
+    bool traffic;
     const char *code;   /* a folder for copies of the modules that the program loads, or NULL */
     bool query_metrics; /* list the metrics of each device; see cupti/counters/counters.h */
     bool forward_lines; /* give a backward kernel of PyTorch the line of its forward operator */

@@ -376,6 +376,9 @@ struct site {
     int64_t fp64, conversions; /* arithmetic on doubles; conversions to and from them */
     int64_t divisions, roots;  /* exact ones, of floating-point numbers */
     int64_t integer_divisions, local_accesses, atomics, barriers;
+    /* What one launch took there beyond the need: sectors of global memory, and passes of shared.
+     */
+    int64_t wasted_sectors, bank_conflicts;
 };
 
 extern const struct row_type run_type, device_type, signal_type, note_type, property_type,

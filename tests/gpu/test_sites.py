@@ -67,6 +67,19 @@ class Sites(harness.Case):
         scattered = [f for f in findings if f["cause"] == "uncoalesced" and f["kernel"].startswith("gather")]
         self.assertEqual(scattered[0]["sites"][0]["line"], AT["scattered"])
 
+    def test_wasted_traffic_is_counted_on_its_line(self):
+        warps = (16 << 20) // 32
+        for cause, column, count in (("uncoalesced", "wasted_sectors", 2 * warps * (32 - 4)),
+                                     ("bank-conflicts", "bank_conflicts", 32 * warps * (32 - 1))):
+            with self.subTest(cause):
+                program = harness.BUILD / "examples" / cause
+                if not program.exists():
+                    self.skipTest("the examples need a build with UMPROF_BENCH=ON")
+                first = self.json("why", program)["findings"][0]
+                self.assertEqual(first["cause"], cause)
+                self.assertEqual(self.sql(f"SELECT line, {column} FROM sites WHERE {column} > 0"),
+                                 [(first["sites"][0]["line"], count)])
+
     def test_a_debug_build(self):
         self.trace("debug", "kernels")
         self.assertEqual(set(self.kernels("debug_build").values()), {1})

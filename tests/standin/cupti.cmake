@@ -15,7 +15,7 @@ set_target_properties(standin_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
 
 file(GLOB counter_sources CONFIGURE_DEPENDS cupti_counters*.c)
 add_library(standin_cupti SHARED cupti_control.c cupti_delivery.c cupti_feed.c cupti_sampling.c
-            ${counter_sources})
+            cupti_traffic.c ${counter_sources})
 target_include_directories(standin_cupti PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(standin_cupti PRIVATE cuda_headers standin_driver umprof_gpu Threads::Threads)
 

@@ -3,8 +3,10 @@
  *   STANDIN_CUPTI_REFUSE_COUNTERS=CODE  the CUptiResult of taking the counters; 0 grants them, and
  *                                       the default is that of a user without permission
  *   STANDIN_CUPTI_OLD_GPU=1             the GPU's architecture has no range profiler
- *   STANDIN_CUPTI_LOSE_RANGE=N          the Nth counted launch gives no range */
+ *   STANDIN_CUPTI_LOSE_RANGE=N          the Nth counted launch gives no range
+ *   STANDIN_COUNT_NAME=N                what the metric NAME counts instead */
 #include <stdatomic.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "tests/standin/cupti_state.h"
@@ -154,8 +156,11 @@ CALL(cuptiProfilerHostGetConfigImage, CUpti_Profiler_Host_GetConfigImage_Params)
 
 CALL(cuptiProfilerHostEvaluateToGpuValues, CUpti_Profiler_Host_EvaluateToGpuValues_Params)
 {
-    for (size_t i = 0; i < params->numMetrics; i++)
-        params->pMetricValues[i] = (double)launches;
+    for (size_t i = 0; i < params->numMetrics; i++) {
+        char name[2 * METRIC_NAME_SIZE];
+        snprintf(name, sizeof name, "STANDIN_COUNT_%s", params->ppMetricNames[i]);
+        params->pMetricValues[i] = (double)control_switch(name, launches);
+    }
     return CUPTI_SUCCESS;
 }
 

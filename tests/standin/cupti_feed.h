@@ -94,6 +94,8 @@ void feed_module(const char *cubin, size_t size);
  * drain.
  */
 void feed_samples(const char *function, uint64_t offset, const char *stall, uint32_t count);
+/* What the instrumented launch will count at an instruction, by the name after "smsp__sass_". */
+void feed_traffic(const char *function, uint32_t offset, const char *metric, uint64_t value);
 /* The driver's loading of a kernel at its first launch. */
 void feed_lazy_loading(int64_t start_ns, int64_t end_ns);
 /* A whole cudaDeviceReset call. Records of the device that were not flushed by then are lost. */

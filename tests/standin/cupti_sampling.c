@@ -34,6 +34,11 @@ void sampling_use_module(const char *cubin, size_t size)
     module_crc = hash_bytes(0, cubin, size);
 }
 
+uint64_t sampling_module_crc(void)
+{
+    return module_crc;
+}
+
 void feed_samples(const char *function, uint64_t offset, const char *stall, uint32_t count)
 {
     pthread_mutex_lock(&lock);

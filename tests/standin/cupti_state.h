@@ -59,6 +59,7 @@ void delivery_forget_device(int device);
 /* cupti_sampling.c */
 
 void sampling_use_module(const char *cubin, size_t size);
+uint64_t sampling_module_crc(void);
 
 /* cupti_driver.c */
 

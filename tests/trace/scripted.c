@@ -149,6 +149,12 @@ static void samples(char **words)
     feed_samples(words[0], (uint64_t)number(words[1]), words[2], (uint32_t)number(words[3]));
 }
 
+/* FUNCTION OFFSET METRIC VALUE */
+static void traffic(char **words)
+{
+    feed_traffic(words[0], (uint32_t)number(words[1]), words[2], (uint64_t)number(words[3]));
+}
+
 static void reset(char **words)
 {
     feed_device_reset((int)number(words[0]));
@@ -256,6 +262,7 @@ static void perform(char **words)
         {"threads", threads},   {"fork", fork_and_wait}, {"print", print},
         {"sleep", sleep_ms},    {"exit", end},           {"_exit", end_at_once},
         {"raise", signal_self}, {"module", module},      {"samples", samples},
+        {"traffic", traffic},
     };
     if (!words[0])
         return;

@@ -108,6 +108,7 @@ const struct cause cause_bank_conflicts = {
     COUNTERS("shared_ld_bank_conflict", "shared_st_bank_conflict",
              "l1tex__data_pipe_lsu_wavefronts_mem_shared.sum", "sm__cycles_active.avg"),
     .fixed_by = VARY_PATTERN | VARY_LAUNCH,
+    .costs = COST(COST_BANK_CONFLICTS),
     STALLS("short_scoreboard", "mio_throttle"),
     FIXES(&adjacent_words, &pad_tile),
 };

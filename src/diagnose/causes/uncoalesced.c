@@ -237,6 +237,7 @@ const struct cause cause_uncoalesced = {
              "l1tex__t_sectors_pipe_lsu_mem_global_op_ld.sum",
              "l1tex__t_requests_pipe_lsu_mem_global_op_st.sum",
              "l1tex__t_sectors_pipe_lsu_mem_global_op_st.sum"),
+    .costs = COST(COST_WASTED_SECTORS),
     STALLS("lg_throttle", "long_scoreboard", "drain"),
     .fixed_by = VARY_PATTERN | VARY_LAUNCH,
     FIXES(&coalesce, &sort_lookups),

@@ -32,6 +32,23 @@ static bool has_role(const struct profile *run, const char *role)
     return text_equal(profile_property(run, PROPERTY_ROLE), role);
 }
 
+static void merge_line(struct profile *merged, const struct site *line, bool is_traffic,
+                       struct arena *arena)
+{
+    for (size_t i = 0; is_traffic && i < merged->sites.count; i++) {
+        struct site *site = &merged->sites.items[i];
+        if (site->line == line->line && text_equal(site->kernel, line->kernel) &&
+            text_equal(site->file, line->file)) {
+            site->wasted_sectors = add_known(site->wasted_sectors, line->wasted_sectors);
+            site->bank_conflicts = add_known(site->bank_conflicts, line->bank_conflicts);
+            return;
+        }
+    }
+    struct site *copy = LIST_PUSH(arena, merged->sites);
+    *copy = *line;
+    copy->id = INT64_MAX; /* no activity refers to it, and the list stays in order */
+}
+
 /* The trace with the counters and the lines of the other runs, whose own times are distorted. */
 static const struct profile *merge_evidence(const struct profile *trace, struct profiles runs,
                                             struct arena *arena)
@@ -43,17 +60,14 @@ static const struct profile *merge_evidence(const struct profile *trace, struct 
     /* The copy must not grow into the spare room of a list that lives in another arena. */
     merged->counters.room = merged->sites.room = NULL;
     FOR_EACH (run, runs) {
-        if (!has_role(*run, ROLE_COUNTERS) && !has_role(*run, ROLE_LINES))
+        bool is_traffic = has_role(*run, ROLE_TRAFFIC);
+        if (!has_role(*run, ROLE_COUNTERS) && !has_role(*run, ROLE_LINES) && !is_traffic)
             continue;
         FOR_EACH (counter, (*run)->counters)
             *LIST_PUSH(arena, merged->counters) = *counter;
-        FOR_EACH (site, (*run)->sites) {
-            if (!site->kernel)
-                continue;
-            struct site *copy = LIST_PUSH(arena, merged->sites);
-            *copy = *site;
-            copy->id = INT64_MAX; /* no activity refers to it, and the list stays in order */
-        }
+        FOR_EACH (site, (*run)->sites)
+            if (site->kernel)
+                merge_line(merged, site, is_traffic, arena);
     }
     return merged;
 }
