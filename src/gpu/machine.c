@@ -9,6 +9,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/memory.h"
+
 #define LINE_BYTES 1024
 #define DIGITS "0123456789"
 
@@ -99,22 +101,25 @@ static const char *driver_version(char *text, size_t size)
     return NULL;
 }
 
-static const char *job_name(char *text, size_t size)
+const char *machine_job(void)
 {
-    const char *array = getenv("SLURM_ARRAY_JOB_ID"), *task = getenv("SLURM_ARRAY_TASK_ID");
-    if (array && task) {
-        snprintf(text, size, "%s_%s", array, task);
-        return text;
-    }
-    static const char *const variables[] = {"SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID", NULL};
-    for (const char *const *variable = variables; *variable; variable++) {
-        const char *job = getenv(*variable);
-        if (job && *job) {
-            snprintf(text, size, "%s", job);
-            return text;
-        }
+    static const char *const variables[] = {"SLURM_ARRAY_JOB_ID", "SLURM_JOB_ID", "PBS_JOBID",
+                                            "LSB_JOBID",          "JOB_ID",       "FLUX_JOB_ID"};
+    for (size_t i = 0; i < COUNT_OF(variables); i++) {
+        const char *job = getenv(variables[i]);
+        if (job && *job)
+            return job;
     }
     return NULL;
+}
+
+/* 81_3 for a task of an array. */
+static const char *job_name(char *text, size_t size)
+{
+    const char *job = machine_job(), *task = getenv("SLURM_ARRAY_TASK_ID");
+    if (job)
+        snprintf(text, size, "%s%s%s", job, task && *task ? "_" : "", task ? task : "");
+    return job ? text : NULL;
 }
 
 /* From a file with a list like 0-3,8. Empty if it cannot be read. */

@@ -18,6 +18,9 @@ void machine_describe(struct device *device, struct machine_texts *texts);
 double pcie_bandwidth(int64_t generation, int64_t width);
 /* How many CPUs this process may run on; 1 at least. */
 int machine_cpu_count(void);
+/* The scheduler's name for this job, or for its whole array. NULL outside a job. */
+const char *machine_job(void);
+
 /* The bytes that this process can still take without swapping or passing the limit of its control
  * group, as a batch job's is set. UNKNOWN if Linux does not say. */
 int64_t machine_available_bytes(void);

@@ -8,6 +8,7 @@
 #include "base/secrets.h"
 #include "base/system.h"
 #include "db/ingest.h"
+#include "gpu/machine.h"
 #include "kernels/catalog/catalog.h"
 #include "model/measures.h"
 #include "study/run/collection.h"
@@ -127,7 +128,7 @@ static void create_run(struct supervisor *supervisor, const struct study_options
     run.command = options->command;
     run.plan = plan->text;
     run.planned_points = options->tune ? UNKNOWN : (int64_t)plan->points.count;
-    run.job = scheduler_job();
+    run.job = machine_job();
     run_create(supervisor->store, &run);
     supervisor->run_id = run.id;
 

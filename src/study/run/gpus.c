@@ -26,7 +26,6 @@ static bool read_devices(struct worker *worker, struct arena *arena, struct gpus
         *device = *(const struct device *)record.row;
         row_keep(&device_type, device, arena);
         device->host = host_name(arena);
-        device->job = scheduler_task(arena);
     }
     gpus->visible = gpus->count;
     return !err->kind &&
@@ -89,22 +88,4 @@ char **gpus_environment(struct gpus gpus, size_t index, struct arena *arena)
         return environ;
     const char *entry = visible_entry(gpus.items[index].ordinal, arena);
     return environment_set(arena, environ, arena_printf(arena, VISIBLE_VARIABLE "=%s", entry));
-}
-
-const char *scheduler_job(void)
-{
-    static const char *const variables[] = {"SLURM_ARRAY_JOB_ID", "SLURM_JOB_ID", "PBS_JOBID",
-                                            "LSB_JOBID",          "JOB_ID",       "FLUX_JOB_ID"};
-    for (size_t i = 0; i < COUNT_OF(variables); i++) {
-        const char *job = getenv(variables[i]);
-        if (job && *job)
-            return job;
-    }
-    return NULL;
-}
-
-const char *scheduler_task(struct arena *arena)
-{
-    const char *job = scheduler_job(), *task = getenv("SLURM_ARRAY_TASK_ID");
-    return job && task && *task ? arena_printf(arena, "%s_%s", job, task) : job;
 }

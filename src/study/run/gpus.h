@@ -19,9 +19,4 @@ bool gpus_choose(struct gpus *gpus, const char *choice, struct arena *arena, str
 /* This process's environment, changed so that CUDA sees GPU number `index` of the list alone. */
 char **gpus_environment(struct gpus gpus, size_t index, struct arena *arena);
 
-/* The scheduler's name for this job, and for this task of it: 81 and 81_3 in an array. NULL
- * outside a job. */
-const char *scheduler_job(void);
-const char *scheduler_task(struct arena *arena);
-
 #endif
