@@ -116,6 +116,10 @@ class Traces(logs.Case):
         self.assertIn("no time", run["notes"][0])
         self.assertEqual(self.signals()["kernels"], "truncated")
 
+    def test_a_call_without_a_time_is_said_to_be_left_out(self):
+        run = self.load(TRACE.replace('"traceEvents": [', '"traceEvents": [{"ph": "X", "cat": "cpu_op", "name": "a"},'))
+        self.assertIn("operators have no time in the trace (1)", " ".join(run["notes"]))
+
 
 class Tables(logs.Case):
     def work(self):

@@ -69,6 +69,10 @@ void torch_facts_store(struct torch_facts *facts, const char *path)
                   "%s kernels and copies have no time in the trace, and were left out.",
                   format_count(facts->untimed_events).text);
     }
+    if (facts->untimed_calls)
+        sink_note(sink, NOTE_WARNING,
+                  "Some calls or operators have no time in the trace (%s), and were left out.",
+                  format_count(facts->untimed_calls).text);
     if (facts->has_functions)
         sink_note(sink, NOTE_INFO,
                   "PyTorch's profiler slows Python down, and gives the first line of each "

@@ -10,7 +10,7 @@ struct torch_facts {
     struct device devices[MAX_DEVICES];
     int64_t world_size;
     /* From the events: */
-    int64_t untimed_events, first_step;
+    int64_t untimed_events, untimed_calls, first_step;
     bool has_functions, is_rocm;
 };
 

@@ -260,6 +260,7 @@ static bool take_event(void *context, const struct chrome_event *event)
     /* CUPTI gives 0 for a time that it lost. */
     if (!known(start) || !known(duration) || (start == 0 && duration == 0)) {
         trace->facts.untimed_events += category->work != 0;
+        trace->facts.untimed_calls += category->work == 0;
         return true;
     }
     int64_t row[ROW_COLUMNS] = {start, start + duration, [4] = integer_at(event, KEY_CORRELATION)};
