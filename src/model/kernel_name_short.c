@@ -95,6 +95,10 @@ const char *kernel_short_name(struct arena *arena, const char *name)
     const char *lambda = lambda_name(arena, name);
     if (lambda)
         return lambda;
+    /* CUTLASS runs every kernel through one template. */
+    const char *wrapped =
+        has_mark(name, "cutlass::Kernel*<cutlass_") ? strchr(name, '<') + 1 : NULL;
+    name = wrapped ? arena_strndup(arena, wrapped, strcspn(wrapped, ">")) : name;
     struct buffer bare = {0};
     int depth = 0;
     for (const char *at = name; *at; at++) {

@@ -120,6 +120,7 @@ static void a_lambda_is_named_by_the_function_around_it(void **state)
         {"void each<__nv_dl_wrapper_t<__nv_dl_tag<void (*)(int), &(step(int)), 1u>, int> >()",
          "lambda in step"},
         {"main::{lambda()#1}::operator()() const", "lambda in main"},
+        {"void cutlass::Kernel2<cutlass_80_simt_sgemm_nn>(P)", "cutlass_80_simt_sgemm_nn"},
         {"lambda_max(float*)", "lambda_max"},
         {"::{lambda", "{lambda"}};
     for (size_t i = 0; i < COUNT_OF(names); i++)
