@@ -169,7 +169,9 @@ static bool is_launcher(const struct site *frame, const char **stub)
         *stub = *stub ? *stub : function;
         return true;
     }
-    bool calls_stub = *stub && function && strstr(*stub, function + (function[0] == '_'));
+    /* The stub's name has a template's arguments in another form. */
+    const char *name = function ? function + (function[0] == '_') : "";
+    bool calls_stub = *stub && *name && memmem(*stub, strlen(*stub), name, strcspn(name, "<"));
     *stub = NULL;
     return calls_stub;
 }
