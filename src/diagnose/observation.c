@@ -66,6 +66,8 @@ static struct observation *summarise(const struct run_facts *facts, struct arena
         .kernel_ns = facts->kernel_ns,
         .busy_ns = facts->busy_ns,
         .span_ns = facts->span_ns,
+        .working_ns = facts->time->working_ns - facts->time->main->paused_ns,
+        .repeats = facts->time->repeats,
         .exposed_ns = facts->transfers.exposed_ns,
         .may_page = facts->unified.used && isnan(facts->unified.paging.fault_ns),
     };

@@ -30,6 +30,8 @@ struct observation {
     struct paging paging;
     double sm_count;
     double kernel_ns, busy_ns, span_ns, exposed_ns, communication_ns;
+    double working_ns;             /* from the first GPU work to the last; NAN unless it is timed */
+    bool repeats;                  /* span_ns is then the repeating phase */
     bool may_page;                 /* it uses managed memory, and its faults were not timed */
     const struct run_facts *facts; /* NULL until observed_facts() needs them */
 };

@@ -1,5 +1,5 @@
 /* Pairs, sweeps and studies. */
-#include "tests/diagnose/made_run.h"
+#include "tests/diagnose/made_program.h"
 
 static void run_paging(int64_t blocks, int64_t kernel_ns, int64_t bytes)
 {
@@ -286,6 +286,31 @@ static void two_spellings_of_a_kernel_are_one_kernel(void **state)
     assert_int_equal(pair.findings.items[0].gain_kind, GAIN_MEASURED);
 }
 
+static void run_in_pieces(int64_t pieces)
+{
+    start_program();
+    launch_blocks("warm_up()", 1, 5 * US);
+    compute(500 * MS);
+    for (int64_t i = 0; i < pieces; i++) {
+        copy(DIRECTION_HTOD, MEMORY_PINNED, 64 * MIB / pieces, 3 * MS / pieces);
+        launch_blocks("add(float*)", 65536 / pieces, MS / pieces);
+        copy(DIRECTION_DTOH, MEMORY_PINNED, 64 * MIB / pieces, 3 * MS / pieces);
+    }
+    end();
+}
+
+static void a_loop_over_pieces_is_not_set_against_a_whole_run(void **state)
+{
+    (void)state;
+    run_in_pieces(1);
+    run_in_pieces(16);
+    struct diagnosis pair = diagnose_runs();
+    assert_int_equal(pair.groups, 1);
+    assert_int_equal(pair.scalings.count, 0);
+    FOR_EACH (found, pair.findings)
+        assert_false(found->gain_kind == GAIN_MEASURED && found->total_gain.ratio > 1.1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -303,6 +328,7 @@ int main(void)
         BENCH_TEST(a_point_and_a_trace_share_one_limit_of_bandwidth),
         BENCH_TEST(points_on_different_gpu_models_are_different_series),
         BENCH_TEST(two_spellings_of_a_kernel_are_one_kernel),
+        BENCH_TEST(a_loop_over_pieces_is_not_set_against_a_whole_run),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -93,15 +93,19 @@ static void add_knee(const struct series *series, struct finding *found,
 {
     struct arena *arena = series->arena;
     struct shapes shapes = {0};
+    double fewest_calls = NAN, most_calls = NAN;
     FOR_EACH (run, series->all) {
         const struct launch_summary *kernel = observed_kernel(*run, found->kernel);
-        if (kernel && kernel->blocks > 0 && kernel->mean_ns >= 1)
-            *LIST_PUSH(arena, shapes) =
-                (struct shape){point_of_launch(kernel->name, kernel->blocks, kernel->threads,
-                                               kernel->mean_ns, arena),
-                               (*run)->findings.items};
+        if (!kernel || !(kernel->blocks > 0 && kernel->mean_ns >= 1))
+            continue;
+        fewest_calls = fmin(fewest_calls, kernel->calls);
+        most_calls = fmax(most_calls, kernel->calls);
+        *LIST_PUSH(arena, shapes) = (struct shape){
+            point_of_launch(kernel->name, kernel->blocks, kernel->threads, kernel->mean_ns, arena),
+            (*run)->findings.items};
     }
-    if (!shapes.count)
+    /* Smaller grids that are launched more often may each get a piece of the data. */
+    if (!shapes.count || (shapes.count == 2 && most_calls > fewest_calls * SAME_DATA_RATIO))
         return;
     struct scaling scaling = scaling_of(series->last->profile, shapes, arena);
     double knee = real_of(point_blocks(scaling.knee)), most = real_of(point_blocks(scaling.last));
@@ -176,6 +180,14 @@ static bool wholes_compare(const struct observation *a, const struct observation
     return moves[0] == moves[1] || !hides_transfers((moves[0] ? b : a)->profile);
 }
 
+/* One run's loop does not compare with all of another that has none. */
+static double span_beside(const struct observation *run, const struct observation *other)
+{
+    return run->repeats && !other->repeats && run->working_ns > 0 && other->working_ns > 0
+               ? run->working_ns
+               : run->span_ns;
+}
+
 /* Whether `run` takes less time than `slow` where the finding would show. The sum of many launches
  * varies less than one. */
 static bool has_gained(const struct series *series, const struct observation *run,
@@ -185,8 +197,8 @@ static bool has_gained(const struct series *series, const struct observation *ru
     if (found->cause->scope == SCOPE_RUN && found->cause->kind != KIND_VERDICT &&
         (found->kernel_gain.ratio == 1 || found->is_setup))
         return wholes_compare(run, slow) &&
-               is_faster(timed_once(found->is_setup ? run->busy_ns : run->span_ns),
-                         timed_once(found->is_setup ? slow->busy_ns : slow->span_ns));
+               is_faster(timed_once(found->is_setup ? run->busy_ns : span_beside(run, slow)),
+                         timed_once(found->is_setup ? slow->busy_ns : span_beside(slow, run)));
     return kernel_time(series, run, found) *
                (kernel && kernel->calls >= LEAST_STEPS ? STEADY_RATIO : SAME_TIME_RATIO) <
            kernel_time(series, slow, found);
@@ -232,8 +244,8 @@ static void measure_change(const struct series *series, struct observation *befo
     bool real = has_real_times(before) && has_real_times(after);
     /* A span with gaps and one without do not compare, so then neither has them. */
     bool spans = (before->profile->event_count > 0) == (after->profile->event_count > 0);
-    struct trial total = {timed_once(spans ? before->span_ns : before->busy_ns),
-                          timed_once(spans ? after->span_ns : after->busy_ns)};
+    struct trial total = {timed_once(spans ? span_beside(before, after) : before->busy_ns),
+                          timed_once(spans ? span_beside(after, before) : after->busy_ns)};
     set_measured_gain(
         found, (struct trial){timed_once(was), timed_once(is)},
         real && wholes_compare(before, after) ? total
