@@ -377,7 +377,8 @@ bool session_begin_traffic(CUcontext context, CUdevice device)
 
 void session_end_traffic(void)
 {
-    check_traffic(traffic_end(session.context));
+    if (check_traffic(traffic_end(session.context)) && !traffic_has_counts())
+        refuse(session.device, STATE_UNSUPPORTED, "CUPTI counted nothing in the kernel");
 }
 
 static void write_name(const char *name, const char *description)

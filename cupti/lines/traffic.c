@@ -23,6 +23,7 @@ static const struct {
 static CUpti_SassMetrics_Config configs[2 * COUNT_OF(kinds)];
 static enum line_cost costs[COUNT_OF(kinds)];
 static size_t config_count;
+static bool has_counts;
 
 static bool find_metric(const char *chip, const char *name, CUpti_SassMetrics_Config *found)
 {
@@ -59,6 +60,7 @@ static void add_value(const CUpti_SassMetrics_Data *record, CUpti_SassMetrics_In
     for (size_t i = 0; weight && i < config_count; i++) {
         if (configs[i].metricId != value.metricId)
             continue;
+        has_counts = true;
         weight->counted |= COST(costs[i / 2]);
         weight->excess[costs[i / 2]] += i % 2 ? -(int64_t)value.value : (int64_t)value.value;
     }
@@ -98,6 +100,11 @@ CUptiResult traffic_end(CUcontext context)
         result = add_records(context, size.numOfPatchedInstructionRecords, size.numOfInstances);
     cuptiSassMetricsDisable(&disable);
     return result;
+}
+
+bool traffic_has_counts(void)
+{
+    return has_counts;
 }
 
 #endif

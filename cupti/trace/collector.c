@@ -58,15 +58,10 @@ static bool tracing_here(void)
     return sink_is_ours() && traced_process == sink_process();
 }
 
-static bool is_left_out(enum signal_kind signal)
-{
-    return signal == SIGNAL_KERNELS && capture.traffic;
-}
-
 static void switch_activities(bool on)
 {
     for (size_t i = 0; i < COUNT_OF(activities); i++)
-        if (!activities[i].while_paused && !is_left_out(activities[i].signal))
+        if (!activities[i].while_paused && !capture.traffic)
             (on ? cuptiActivityEnable : cuptiActivityDisable)(activities[i].kind);
 }
 
@@ -78,11 +73,11 @@ static void set_recording(bool on)
 
 static void enable_activities(void)
 {
+    if (capture.traffic) {
+        sink_signal(SIGNAL_KERNELS, STATE_OFF, NULL);
+        return;
+    }
     for (size_t i = 0; i < COUNT_OF(activities); i++) {
-        if (is_left_out(activities[i].signal)) {
-            sink_signal(activities[i].signal, STATE_OFF, NULL);
-            continue;
-        }
         CUptiResult result = cuptiActivityEnable(activities[i].kind);
         if (activities[i].signal)
             signals_report(activities[i].signal, result);

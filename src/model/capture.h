@@ -35,7 +35,7 @@ struct capture {
     bool sites;      /* record where the program made its calls */
     bool lines;      /* sample the kernels' source lines; of `kernels`, only the name counts */
     /* Count the wasted traffic on each line, in the first launch of `kernels`, in place of metrics
-     * and samples. No kernel is then recorded, as CUPTI cannot do both. */
+     * and samples. No GPU work is then recorded, as CUPTI cannot do both. */
     bool traffic;
     const char *code;   /* a folder for copies of the modules that the program loads, or NULL */
     bool query_metrics; /* list the metrics of each device; see cupti/counters/counters.h */

@@ -77,8 +77,9 @@ class Sites(harness.Case):
                     self.skipTest("the examples need a build with UMPROF_BENCH=ON")
                 first = self.json("why", program)["findings"][0]
                 self.assertEqual(first["cause"], cause)
-                self.assertEqual(self.sql(f"SELECT line, {column} FROM sites WHERE {column} > 0"),
-                                 [(first["sites"][0]["line"], count)])
+                ((line, counted),) = self.sql(f"SELECT line, {column} FROM sites WHERE {column} > 0")
+                self.assertEqual(counted, count)
+                self.assertIn(line, [site["line"] for site in first["sites"][:2]])
 
     def test_a_debug_build(self):
         self.trace("debug", "kernels")

@@ -1,5 +1,5 @@
 /* The stand-in CUPTI's SASS metrics. As on an H200, each record holds one metric, only the first
- * flush of a process has any, and they are zeros while kernels are traced.
+ * flush of a process has any, and they are zeros while GPU work is traced.
  *   STANDIN_CUPTI_REFUSE_TRAFFIC=CODE  the CUptiResult of configuring them */
 #include <cupti_sass_metrics.h>
 #include <string.h>
@@ -65,7 +65,9 @@ CUptiResult cuptiSassMetricsFlushData(CUpti_SassMetricsFlushData_Params *pParams
         record->cubinCrc = count->crc;
         record->pcOffset = count->offset;
         *record->pInstanceValues = count->value;
-        if (control_records(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL))
+        if (control_records(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) ||
+            control_records(CUPTI_ACTIVITY_KIND_MEMCPY) ||
+            control_records(CUPTI_ACTIVITY_KIND_MEMSET))
             record->pInstanceValues->value = 0;
         record++;
     }
