@@ -1,5 +1,6 @@
 #include "reports/tables/answer.h"
 
+#include "base/name_list.h"
 #include "base/text.h"
 #include "model/experiment.h"
 #include "reports/tables/modes.h"
@@ -74,12 +75,23 @@ static void add_lead(struct doc *doc, const struct diagnosis *diagnosis, struct 
         modes_add_verdict(doc, &diagnosis->modes);
 }
 
-/* What became of each fix. Those that are not advised get so many sentences on why. */
-static void add_tried(struct doc *doc, const struct diagnosis *diagnosis, size_t sentences)
+/* A fix that is not advised gets sentences on why, unless the first finding has shown them. */
+static bool is_brief(const struct diagnosis *diagnosis, const struct tried_fix *fix,
+                     const struct layout *layout)
+{
+    const struct finding *top = diagnosis->findings.items;
+    for (size_t i = 0; i < top->details.count && i < layout->top.details; i++)
+        if (text_equal(top->details.items[i], fix->summary))
+            return true;
+    return fix->result == RESULT_HELPS || !layout->tried_sentences;
+}
+
+static void add_tried(struct doc *doc, const struct diagnosis *diagnosis,
+                      const struct layout *layout)
 {
     struct buffer briefs = {0};
     FOR_EACH (fix, diagnosis->tried)
-        if (fix->result == RESULT_HELPS || !sentences)
+        if (is_brief(diagnosis, fix, layout))
             buffer_printf(&briefs, "%s%s", briefs.length ? "; " : "", fix->brief);
     const char *label = "Tried:";
     if (briefs.length) {
@@ -88,9 +100,10 @@ static void add_tried(struct doc *doc, const struct diagnosis *diagnosis, size_t
     }
     buffer_free(&briefs);
     FOR_EACH (fix, diagnosis->tried) {
-        if (fix->result == RESULT_HELPS || !sentences)
+        if (is_brief(diagnosis, fix, layout))
             continue;
-        doc_fact(doc, label, "%s", first_sentences(fix->summary, sentences, doc_arena(doc)));
+        doc_fact(doc, label, "%s",
+                 first_sentences(fix->summary, layout->tried_sentences, doc_arena(doc)));
         label = "";
     }
 }
@@ -116,12 +129,14 @@ static void add_screen(struct doc *doc, const struct diagnosis *diagnosis, const
     if (layout->others)
         modes_add_brief(doc, &diagnosis->modes);
     answer_add_kernels(doc, diagnosis, layout->kernels);
-    add_tried(doc, diagnosis, layout->tried_sentences);
+    add_tried(doc, diagnosis, layout);
     size_t others = advises_nothing(diagnosis) ? 0 : layout->others;
-    for (size_t i = 1; i < diagnosis->findings.count && i <= others; i++) {
+    for (size_t i = 1, shown = 0; i < diagnosis->findings.count && shown < others; i++) {
         const struct finding *other = &diagnosis->findings.items[i];
-        const char *label = i == 1 ? "Also:" : "";
-        if (other->cause->kind == KIND_VERDICT && other->gain_kind == GAIN_MEASURED)
+        if (other->cause->kind == KIND_VERDICT && other->gain_kind != GAIN_MEASURED)
+            continue;
+        const char *label = shown++ ? "" : "Also:";
+        if (other->cause->kind == KIND_VERDICT)
             doc_fact(doc, label, "%s", other->headline);
         else
             doc_fact(doc, label, "%s%s: %s", other->cause->name, other->mended ? ", fixed" : "",
@@ -161,14 +176,16 @@ const char *answer_runs_text(const struct profiles *runs, const char *db_flag, s
         buffer_add_shell_word(&text, arena_printf(arena, "job:%s", runs->items[0]->run.job));
     } else {
         /* One run of an experiment brings in the others, and a file may hold many runs. */
-        const char *last = NULL;
-        FOR_EACH (run, *runs) {
-            const char *reference = profile_reference(*run, arena);
-            const char *experiment = profile_property(*run, PROPERTY_EXPERIMENT);
-            const char *group = experiment ? experiment : reference;
-            if (!text_equal(group, last))
-                buffer_printf(&text, "%s%s", text.length ? " " : "", reference);
-            last = group;
+        const char **groups = arena_alloc(arena, runs->count, sizeof *groups);
+        for (size_t i = 0; i < runs->count; i++) {
+            const char *experiment = profile_property(runs->items[i], PROPERTY_EXPERIMENT);
+            groups[i] = experiment ? experiment : profile_reference(runs->items[i], arena);
+        }
+        const size_t *numbers = names_numbered(arena, groups, runs->count);
+        for (size_t i = 0, named = 0; i < runs->count; i++) {
+            if (numbers[i] == named)
+                buffer_printf(&text, "%s%s", named++ ? " " : "",
+                              profile_reference(runs->items[i], arena));
         }
     }
     buffer_add(&text, db_flag ? db_flag : "");

@@ -73,7 +73,8 @@ void finding_add_evidence(struct doc *doc, const struct finding *finding, struct
 static const char *describe(const struct ranked_site *ranked, bool is_alone, struct arena *arena)
 {
     const struct site *site = ranked->site;
-    const char *costs = site_remark(site, arena);
+    const char *costs =
+        ranked->name ? arena_printf(arena, "sets %s", ranked->name) : site_remark(site, arena);
     struct buffer facts = {0};
     if (ranked->share > 0 && (site->kernel || !is_alone))
         buffer_printf(&facts, "%s%s", SHARE(ranked->share), site->kernel ? " of its time" : "");

@@ -1,13 +1,11 @@
 #include "diagnose/places.h"
 
-#include <ctype.h>
 #include <string.h>
 
 #include "base/text.h"
-#include "db/source_text.h"
+#include "diagnose/source_names.h"
 
 #define MOST_PLACES 5
-#define MOST_ARRAYS 3
 
 static double time_of_launches(const struct activity *row, const void *kernel)
 {
@@ -57,7 +55,7 @@ static const struct activity *launch_call_of(const struct subject *on)
     return match;
 }
 
-struct sites launch_lines(const struct subject *on)
+static struct sites launch_lines(const struct subject *on)
 {
     const struct profile *run = on->run->profile;
     struct sites lines = sites_on_host(run, on->arena, time_of_launches, on->kernel->name);
@@ -66,6 +64,15 @@ struct sites launch_lines(const struct subject *on)
     if (lines.count == 1)
         lines.items[0].share = NAN;
     return lines;
+}
+
+struct sites launch_places(const struct subject *on)
+{
+    struct sites lines = launch_lines(on);
+    return lines.count
+               ? sites_inserted(lines, 1, launch_definitions(lines.items[0].site, on->arena),
+                                on->arena)
+               : lines;
 }
 
 static bool has_stall(const struct site *site, const char *const *stalls)
@@ -107,7 +114,7 @@ static struct sites marked_lines(const struct subject *on, const struct finding 
     const struct profile *run = on->run->profile;
     const char *name = on->kernel->name;
     if (found->cause->fixed_by == VARY_LAUNCH && !found->costs)
-        return launch_lines(on);
+        return launch_places(on);
     struct sites lines = sites_with_costs(run, on->arena, name, found->costs);
     return lines.count || !found->cause->stalls ? lines : lines_with_stalls(on, found->cause);
 }
@@ -127,39 +134,6 @@ struct sites places_of(const struct subject *on, const struct finding *found)
     return places.count ? places : launch_lines(on);
 }
 
-static bool in_name(char c)
-{
-    return isalnum((unsigned char)c) || c == '_';
-}
-
-/* The names that a line indexes, but for those inside an index: "a and b". NULL if there are none,
- * or too many to say anything. */
-static const char *arrays_on(const struct site *site, struct arena *arena)
-{
-    struct source_files files = {0};
-    const char *line = source_line(&files, site, site->line), *names[MOST_ARRAYS + 1] = {0};
-    size_t count = 0;
-    int depth = 0;
-    for (const char *at = line; at && *at && !text_starts(at, "//") && count <= MOST_ARRAYS; at++) {
-        const char *start = at;
-        while (*at == '[' && !depth && start > line && in_name(start[-1]))
-            start--;
-        depth += (*at == '[') - (*at == ']');
-        if (start == at)
-            continue;
-        names[count] = arena_strndup(arena, start, (size_t)(at - start));
-        size_t first = 0;
-        while (first < count && !text_equal(names[first], names[count]))
-            first++;
-        count += first == count;
-    }
-    source_files_free(&files);
-    const char *text = count && count <= MOST_ARRAYS ? names[0] : NULL;
-    for (size_t i = 1; text && i < count; i++)
-        text = arena_printf(arena, "%s%s%s", text, i + 1 < count ? ", " : " and ", names[i]);
-    return text;
-}
-
 const char *advice_with_names(const struct subject *on, const struct finding *found,
                               const char *advice)
 {
@@ -171,7 +145,10 @@ const char *advice_with_names(const struct subject *on, const struct finding *fo
         found->sites.count && on->kernel ? marked_lines(on, found) : (struct sites){0};
     const struct site *line =
         marked.count && marked.items[0].site->kernel ? marked.items[0].site : NULL;
-    const char *arrays = line && strstr(advice, "{data}") ? arrays_on(line, on->arena) : NULL;
+    enum array_kind kind = found->costs & COST(COST_BANK_CONFLICTS)   ? SHARED_ARRAYS
+                           : found->costs & COST(COST_WASTED_SECTORS) ? OTHER_ARRAYS
+                                                                      : ANY_ARRAYS;
+    const char *arrays = line && strstr(advice, "{data}") ? arrays_on(line, kind, on->arena) : NULL;
     struct buffer text = {0};
     const char *const names[][2] = {{"{kernel}", kernel},
                                     {"{data}", arrays ? arrays : "the data"},

@@ -5,8 +5,9 @@
 #include "db/profile.h"
 
 struct ranked_site {
-    const struct site *site; /* in the profile */
+    const struct site *site; /* in the profile, unless it has a name */
     double share;            /* of the weight that was asked about, from 0 to 1 */
+    const char *name;        /* that it sets, if that is why it is listed */
 };
 
 /* A few lines, the most important first. Empty where the run recorded none. */

@@ -11,6 +11,8 @@
 
 /* A smaller gain end to end does not make a fix the advice, unless its kernels gain more. */
 #define LEAST_GAIN_RATIO 1.05
+/* A run that seems to save this many times what its kernels do was only lucky. */
+#define MOST_SAVED_BESIDE 1.5
 
 static struct timing timing_of_side(const struct timed_round *rounds, size_t count,
                                     enum round_side side, enum round_time time, struct arena *arena)
@@ -43,18 +45,58 @@ struct change rounds_change(const struct timed_round *rounds, size_t count, enum
     return change;
 }
 
-static struct gain gain_in(const struct profile *run, enum round_time time, struct arena *arena)
+/* The least share of the time end to end that the fixes can leave; NAN if that is not known. */
+static double least_left(const struct timed_round *rounds, size_t count, unsigned fixes,
+                         struct arena *arena)
 {
-    struct change change = rounds_change(run->rounds.items, run->rounds.count, time, arena);
+    FOR_FIXES (id, fixes)
+        if (!fixes_have(FIX_BIT(id), FIX_CHANGES_KERNELS))
+            return NAN;
+    struct change kernels = rounds_change(rounds, count, ROUND_KERNELS, arena);
+    double saved_ns = kernels.a.typical - kernels.b.typical;
+    return fixes ? 1 - (saved_ns < 0 ? 0 : saved_ns) /
+                           timing_of_side(rounds, count, ROUND_BEFORE, ROUND_SPAN, arena).typical
+                 : NAN;
+}
+
+struct change rounds_total(const struct timed_round *rounds, size_t count, unsigned fixes,
+                           struct arena *arena)
+{
+    struct change total = rounds_change(rounds, count, ROUND_SPAN, arena);
+    double least = least_left(rounds, count, fixes, arena);
+    if (least > 0 && 1 - total.ratio > MOST_SAVED_BESIDE * (1 - least)) {
+        total.low = total.high = NAN;
+        total.ratio = least;
+        total.b.typical = total.a.typical * least;
+    }
+    return total;
+}
+
+bool rounds_hide_saving(const struct timed_round *rounds, size_t count, unsigned fixes,
+                        struct arena *arena)
+{
+    struct change total = rounds_change(rounds, count, ROUND_SPAN, arena);
+    double least = least_left(rounds, count, fixes, arena);
+    return least * LEAST_GAIN_RATIO > 1 && log(total.high / total.low) / 2 > -log(least);
+}
+
+static struct gain gain_by(struct change change)
+{
     struct gain gain = gain_of(change.a.typical, change.b.typical);
     gain.low = 1 / change.high;
     gain.high = 1 / change.low;
     return gain;
 }
 
+static struct gain gain_in(const struct profile *run, enum round_time time, struct arena *arena)
+{
+    return gain_by(rounds_change(run->rounds.items, run->rounds.count, time, arena));
+}
+
 static enum fix_result result_of(const struct tried_fix *tried)
 {
     const struct gain *total = &tried->total, *kernels = &tried->kernels;
+    double most = tried->total_is_derived ? total->ratio : total->high;
     if (text_equal(tried->outcome, OUTCOME_DIFFERS))
         return RESULT_DIFFERS;
     if (text_equal(tried->outcome, OUTCOME_NOT_APPLIED))
@@ -63,18 +105,20 @@ static enum fix_result result_of(const struct tried_fix *tried)
         return RESULT_UNCHECKED;
     /* A faster kernel counts even in a run that is mostly something else, unless the run loses. */
     if ((total->ratio >= LEAST_GAIN_RATIO && total->low > 1) ||
-        (fixes_have(tried->fixes, FIX_CHANGES_KERNELS) && total->high >= 1 &&
+        (fixes_have(tried->fixes, FIX_CHANGES_KERNELS) && most >= 1 &&
          kernels->ratio >= WORTHWHILE_RATIO && !(kernels->low <= 1)))
         return RESULT_HELPS;
-    return total->high < WORTHWHILE_RATIO ? RESULT_NO_GAIN : RESULT_UNCLEAR;
+    return most < WORTHWHILE_RATIO ? RESULT_NO_GAIN : RESULT_UNCLEAR;
 }
 
-static const char *times_in_words(struct gain gain, struct arena *arena)
+static const char *times_in_words(const struct tried_fix *tried, struct arena *arena)
 {
+    struct gain gain = tried->total_is_derived ? tried->kernels : tried->total;
     const char *interval = gain.low > 0 ? arena_printf(arena, ", 95%% interval %s to %s",
                                                        RATIO(gain.low), RATIO(gain.high))
                                         : "";
-    return arena_printf(arena, "With it, the time end to end goes from %s to %s (%s%s).",
+    return arena_printf(arena, "With it, %s goes from %s to %s (%s%s).",
+                        tried->total_is_derived ? "kernel time" : "the time end to end",
                         format_time(gain.now_ns).text, format_time(gain.best_ns).text,
                         RATIO(gain.ratio), interval);
 }
@@ -109,7 +153,7 @@ static void word_tried(struct tried_fix *tried, struct arena *arena)
     if (change && tried->result != RESULT_NOT_APPLIED)
         add_sentence(arena, &tried->summary, "%s", change);
     if (timed && tried->result != RESULT_HELPS)
-        add_sentence(arena, &tried->summary, "%s", times_in_words(tried->total, arena));
+        add_sentence(arena, &tried->summary, "%s", times_in_words(tried, arena));
     if (check && tried->result != RESULT_NO_GAIN && tried->result != RESULT_UNCLEAR)
         add_sentence(arena, &tried->summary, "%s", check);
 }
@@ -124,9 +168,11 @@ static struct tried_fix tried_in(const struct profile *run, struct arena *arena)
                               .run = run,
                               .kernels = gain_in(run, ROUND_KERNELS, arena),
                               .copies = gain_in(run, ROUND_COPIES, arena),
-                              .total = gain_in(run, ROUND_SPAN, arena),
+                              .total = gain_by(rounds_total(run->rounds.items, run->rounds.count,
+                                                            fixes_named(name), arena)),
                               .wall = gain_in(run, ROUND_WALL, arena),
                               .steps = run->rounds.count ? run->rounds.items[0].steps : UNKNOWN};
+    tried.total_is_derived = tried.total.ratio < gain_in(run, ROUND_SPAN, arena).ratio;
     tried.result = result_of(&tried);
     tried.error = error ? strtod(error, NULL) : tried.result < RESULT_UNCHECKED ? 0 : NAN;
     word_tried(&tried, arena);

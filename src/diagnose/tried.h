@@ -23,9 +23,10 @@ struct tried_fix {
     enum fix_result result;
     struct gain kernels, copies, total, wall; /* total is end to end */
     int64_t steps;                            /* in the total; UNKNOWN where nothing repeats */
-    double error;        /* the largest relative one; 0 for none, NAN if it is not known */
-    const char *brief;   /* for a list: "no-wait 1.4x", "pin changes the results" */
-    const char *summary; /* the same in whole sentences */
+    double error;          /* the largest relative one; 0 for none, NAN if it is not known */
+    const char *brief;     /* for a list: "no-wait 1.4x", "pin changes the results" */
+    const char *summary;   /* the same in whole sentences */
+    bool total_is_derived; /* from the kernels' gain, as the rounds seemed to show more */
 };
 
 struct tried_fixes {
@@ -51,5 +52,12 @@ enum round_time {
 /* From the side before (A) to the side after (B). */
 struct change rounds_change(const struct timed_round *rounds, size_t count, enum round_time time,
                             struct arena *arena);
+/* The same end to end, where fixes that change only kernels save no more than those do. A ratio
+ * that was so bounded has no interval. */
+struct change rounds_total(const struct timed_round *rounds, size_t count, unsigned fixes,
+                           struct arena *arena);
+/* Whether what they save is too little to matter end to end, and less than the noise there. */
+bool rounds_hide_saving(const struct timed_round *rounds, size_t count, unsigned fixes,
+                        struct arena *arena);
 
 #endif

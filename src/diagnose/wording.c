@@ -77,6 +77,8 @@ static const char *range_words(const struct gain *gain, const char *what, struct
         return NULL;
     if (gain->high < WORTHWHILE_RATIO)
         return arena_printf(arena, "under %s %s", ROUGH(WORTHWHILE_RATIO), what);
+    if (text_equal(ROUGH(gain->low), ROUGH(gain->high)))
+        return arena_printf(arena, "about %s %s", ROUGH(gain->low), what);
     return arena_printf(arena, "%s to %s %s", ROUGH(gain->low), ROUGH(gain->high), what);
 }
 
@@ -119,8 +121,9 @@ static void word_gain(struct finding *found, struct arena *arena)
     if (found->gain_kind == GAIN_BOUND && found->total_gain.ratio > 0) {
         found->total_gain.low = 1;
         found->total_gain.high = found->total_gain.ratio;
-        add_sentence(arena, &found->outlook, "At most %s end to end.",
-                     ROUGH(found->total_gain.ratio));
+        bool is_small = found->total_gain.ratio < WORTHWHILE_RATIO;
+        add_sentence(arena, &found->outlook, "%s %s end to end.", is_small ? "Under" : "At most",
+                     ROUGH(is_small ? WORTHWHILE_RATIO : found->total_gain.ratio));
     }
     if (found->gain_remark)
         add_sentence(arena, &found->outlook, "%s", found->gain_remark);
@@ -235,7 +238,7 @@ void word_launch_fix(struct finding *found, const struct subject *on, struct lau
     if (found->cause->kind != KIND_PROBLEM)
         found->headline = arena_printf(on->arena, "%s is %s faster with another launch shape.",
                                        kernel->short_name, RATIO(found->kernel_gain.ratio));
-    struct sites launch = launch_lines(on);
+    struct sites launch = launch_places(on);
     found->sites = launch.count ? launch : found->sites;
     found->advice = rule.advice;
     found->language = "cuda";

@@ -219,8 +219,10 @@ double code_promise_ns(const struct evidence *evidence, const struct code_fix *f
     FOR_EACH (kernel, plan.changed) {
         double changed = weight * (double)kernel->change.changed.count;
         double share = changed / (changed + (double)kernel->code.function->instructions.count);
-        ns += kernel->ns * fmin(share, kernel_cost_share(evidence->facts->profile,
-                                                         kernel->facts->name, fix->costs));
+        double in_code = fmax(0, 1 - or_zero(KERNEL_FLOOR_NS / kernel->facts->mean_ns));
+        ns += kernel->ns * in_code *
+              fmin(share,
+                   kernel_cost_share(evidence->facts->profile, kernel->facts->name, fix->costs));
     }
     return plan.obstacle ? 0 : ns;
 }

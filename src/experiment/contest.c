@@ -382,16 +382,21 @@ static void run_round(struct contest *contest, struct contender **sides, size_t 
 static bool needs_round(const struct contest *contest, const struct contender *side, int fewest,
                         int most)
 {
-    if (!is_timed(side) || side->timed < fewest || side->timed >= most)
+    if (!is_timed(side) || side->timed < FEWEST_ROUNDS || side->timed >= most)
         return is_timed(side) && side->timed < fewest;
     struct arena arena = {0};
+    const struct timed_round *rounds = side->rounds.items;
+    /* More rounds would then not show it either, so only the kernels' times need settle. */
+    bool hidden =
+        rounds_hide_saving(rounds, side->rounds.count, side->plan.alteration.fixes, &arena);
     struct change change =
-        rounds_change(side->rounds.items, side->rounds.count, ROUND_SPAN, &arena);
+        rounds_change(rounds, side->rounds.count, hidden ? ROUND_KERNELS : ROUND_SPAN, &arena);
     double wanted = fmax(NARROWEST_INTERVAL, fmin(contest->is_brief ? INFINITY : WIDEST_INTERVAL,
                                                   fabs(log(change.ratio)) * SHARE_OF_GAIN));
     arena_free(&arena);
-    return log(change.high / change.low) / 2 > wanted &&
-           (side->program || change.low < 1 - NARROWEST_INTERVAL);
+    return (side->timed < fewest && !hidden) ||
+           (log(change.high / change.low) / 2 > wanted &&
+            (side->program || change.low < 1 - NARROWEST_INTERVAL));
 }
 
 void contest_time(struct contest *contest, int fewest, int most)

@@ -214,8 +214,19 @@ static size_t fixes_in_sight(struct experiment *experiment)
     return order_fixes(&evidence, 0).count;
 }
 
-/* Takes the steps, and returns those that it put off. Where time is short or kernels take little of
- * it, a fix that is in sight goes before counters and the sweep, and any fix goes before lines. */
+/* Whether kernels take little of the time, and a fix is in sight for the rest. */
+static bool host_comes_first(struct experiment *experiment)
+{
+    struct evidence evidence = evidence_gather(experiment);
+    struct fix_order order = order_fixes(&evidence, 0);
+    bool any = false;
+    for (size_t i = 0; i < order.count; i++)
+        any |= !fixes_have(FIX_BIT(order.items[i]), FIX_CHANGES_KERNELS);
+    return any && !kernels_matter(experiment->trace);
+}
+
+/* Takes the steps, and returns those that it put off. Where time is short or the host comes first,
+ * a fix that is in sight goes before counters and the sweep, and any fix goes before lines. */
 static unsigned examine_kernels(struct experiment *experiment, struct capture counters,
                                 unsigned steps, bool fixes_follow)
 {
@@ -223,7 +234,7 @@ static unsigned examine_kernels(struct experiment *experiment, struct capture co
     struct capture lines = {.kernels = experiment->request.kernels, .lines = true, .no_api = true};
     size_t fixes = fixes_follow ? fixes_in_sight(experiment) : 0;
     double later = fixes_follow ? runs_of_fixes(experiment, fixes + 1) + STEP_RUNS : 0;
-    if (fixes && (!kernels_matter(experiment->trace) ||
+    if (fixes && (host_comes_first(experiment) ||
                   !lab_has_time(experiment, STEP_RUNS + runs_of_fixes(experiment, 1), &err)))
         return steps;
     const char *refusal =
@@ -276,6 +287,7 @@ static void count_traffic(struct experiment *experiment)
     double slowdown_ns = INSTRUMENTED_SLOWDOWN * or_zero(real_of(launch->max_ns));
     struct capture capture = {.kernels = metric_filter_of(&experiment->arena, launch, 1),
                               .traffic = true,
+                              .no_unified = true,
                               .no_api = true};
     const char *refusal = NULL;
     if (lab_has_time(experiment, STEP_RUNS + slowdown_ns / (double)experiment->run_ns, &err))

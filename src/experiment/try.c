@@ -122,7 +122,8 @@ static size_t enter_some(struct trial *trial, size_t next, struct error *shortag
 static bool is_good(const struct trial *trial, const struct contender *side)
 {
     return text_equal(side->outcome, OUTCOME_CHECKED) && side->timed &&
-           rounds_change(side->rounds.items, side->rounds.count, ROUND_SPAN, trial->evidence.arena)
+           rounds_total(side->rounds.items, side->rounds.count, side->plan.alteration.fixes,
+                        trial->evidence.arena)
                    .ratio < 1 / GOOD_RATIO;
 }
 

@@ -1,6 +1,8 @@
 /* Sweeps of users' kernels, tried fixes, shapes inside a trace, ranks, and the order of findings.
  */
+#include "diagnose/tried.h"
 #include "model/experiment.h"
+#include "model/fixes.h"
 #include "tests/diagnose/made_run.h"
 
 #define KERNEL "work(float*)"
@@ -174,6 +176,32 @@ static void a_tried_fix_claims_only_what_was_measured_and_checked(void **state)
     assert_true(differs->fix_lost && differs->gain_kind == GAIN_UNKNOWN);
 }
 
+static void a_kernels_fix_saves_no_more_than_its_kernel_does(void **state)
+{
+    static const int64_t spans[] = {76000, 65000, 77000, 64000, 75000, 66000};
+    struct timed_round rounds[COUNT_OF(spans)];
+    struct arena *arena = &bench.arena;
+    (void)state;
+    for (size_t i = 0; i < COUNT_OF(rounds); i++) {
+        rounds[i] = timed_round_blank();
+        rounds[i].side = i % 2 ? ROUND_AFTER : ROUND_BEFORE;
+        rounds[i].span_ns = spans[i];
+        rounds[i].kernel_ns = i % 2 ? 600 : 1000;
+    }
+    unsigned launch = FIX_BIT(FIX_LAUNCH), with_pin = launch | FIX_BIT(FIX_PIN);
+    assert_int_equal(lround(rounds_total(rounds, COUNT_OF(rounds), launch, arena).b.typical),
+                     75600);
+    assert_int_equal(lround(rounds_total(rounds, COUNT_OF(rounds), with_pin, arena).b.typical),
+                     65000);
+    assert_true(rounds_hide_saving(rounds, COUNT_OF(rounds), launch, arena));
+    assert_false(rounds_hide_saving(rounds, COUNT_OF(rounds), with_pin, arena));
+    for (size_t i = 0; i < COUNT_OF(rounds); i += 2)
+        rounds[i].kernel_ns = 11000;
+    assert_int_equal(lround(rounds_total(rounds, COUNT_OF(rounds), launch, arena).b.typical),
+                     65000);
+    assert_false(rounds_hide_saving(rounds, COUNT_OF(rounds), launch, arena));
+}
+
 static struct diagnosis trace_shapes(int64_t few_us, int64_t more_us, int64_t many_us)
 {
     begin();
@@ -294,6 +322,7 @@ int main(void)
         BENCH_TEST(a_launch_that_no_shape_beats_claims_no_gain),
         BENCH_TEST(fewer_blocks_that_are_no_faster_refute_the_rate_of_blocks),
         BENCH_TEST(a_tried_fix_claims_only_what_was_measured_and_checked),
+        BENCH_TEST(a_kernels_fix_saves_no_more_than_its_kernel_does),
         BENCH_TEST(shapes_inside_a_trace_are_a_sweep_unless_they_follow_the_data),
         BENCH_TEST(a_family_is_one_finding_whichever_kernel_leads_it),
         BENCH_TEST(ranks_get_one_finding_that_names_the_slow_one),

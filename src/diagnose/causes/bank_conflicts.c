@@ -1,5 +1,6 @@
 /* Threads queue for the same bank of shared memory. */
 #include "diagnose/causes/shared/limits.h"
+#include "diagnose/source_names.h"
 
 /* nvprof's transactions a request for shared memory: 8-byte words take two without a conflict. */
 #define CONFLICT_FREE_WAYS 2.0
@@ -30,8 +31,7 @@ static bool needs_padding(const struct kernel_facts *kernel, double ways)
 {
     int64_t bytes = add_known(kernel->row.static_shared, kernel->row.dynamic_shared);
     bool padded = bytes > 0 && (bytes % (WARP_SIZE + 1) == 0 || bytes % (WARP_SIZE / 2 + 1) == 0);
-    return !padded &&
-           (kernel->row.block_y > 1 || (!known(kernel->row.block_y) && ways >= COLUMN_WAYS));
+    return !padded && (kernel->row.block_y > 1 || ways >= COLUMN_WAYS);
 }
 
 /* Returns the share of the kernel's time that remains without conflicts, or NAN if that is not
@@ -65,6 +65,9 @@ static double weigh_conflicts(const struct subject *on, struct finding *found)
     else
         add_sentence(on->arena, &found->evidence, "These counters do not show what they cost.");
     set_fix(on, found, needs_padding(on->kernel, ways) ? &pad_tile : &adjacent_words);
+    if (found->fix == &pad_tile && found->sites.count)
+        found->sites = sites_inserted(
+            found->sites, 0, shared_definitions(found->sites.items[0].site, on->arena), on->arena);
     add_figure(on->arena, found, "bank_conflicts", conflicts);
     if (!(busy > 0))
         return NAN;

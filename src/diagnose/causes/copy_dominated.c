@@ -1,6 +1,7 @@
 /* Transfers that no kernel hides take longer than the kernels. */
 #include "base/text.h"
 #include "diagnose/causes/shared/idle.h"
+#include "diagnose/source_names.h"
 #include "model/modes.h"
 
 /* Copies in each step of a loop matter from this share, even beside longer kernels. */
@@ -220,7 +221,13 @@ static void estimate_gain(const struct subject *on, struct finding *found, doubl
         /* The waits and launches around the copies may go with them. */
         set_total_gain(on, found, GAIN_BOUND, cost_ns + run->idle.wait_ns + run->idle.launch_ns);
     }
-    if (run->work_ns > 0 && run->work_ns < span_ns / 2)
+    if (run->work_ns > 0 && cost_ns + run->work_ns < span_ns * NOTABLE_SHARE)
+        add_sentence(on->arena, &found->gain_remark,
+                     "The copies and kernels together are only %s of the time. They could be up to "
+                     "%s faster.",
+                     SHARE((cost_ns + run->work_ns) / span_ns),
+                     ROUGH((cost_ns + run->work_ns) / run->work_ns));
+    else if (run->work_ns > 0 && run->work_ns < span_ns / 2)
         add_sentence(on->arena, &found->gain_remark, "Tuning the kernels could gain %s end to end.",
                      bound_words(on, run->work_ns / fmax(1, (double)run->time->gpus.count)));
 }
@@ -261,6 +268,9 @@ static bool test_run(const struct subject *on, struct finding *found)
     describe_transfers(on, found, kernels);
     estimate_gain(on, found, cost_ns);
     found->sites = sites_on_host(run->profile, on->arena, time_in_copy_call, run);
+    if (found->fix == &pin && found->sites.count)
+        found->sites = sites_inserted(
+            found->sites, 1, buffer_definitions(found->sites.items[0].site, on->arena), on->arena);
     return true;
 }
 

@@ -172,6 +172,8 @@ static bool test_run(const struct subject *on, struct finding *found)
         TIME(host_ns), COUNT(stretches), PLURAL(stretches), TIME(share_of(host_ns, stretches)));
     if (once && is_stage)
         found->confidence = CONFIDENCE_MEDIUM;
+    found->is_setup = run->time->timed && !run->time->repeats && !is_stage &&
+                      host_ns < run->span_ns * MAJOR_SHARE;
     if (once)
         add_sentence(on->arena, &found->evidence, "It does not repeat%s.",
                      is_stage ? ", but it lies between a download and an upload"

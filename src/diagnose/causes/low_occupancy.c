@@ -117,7 +117,7 @@ static bool explains_gain(const struct kernel_facts *kernel)
 {
     const struct point *own = kernel->others.own, *best = kernel->others.best;
     double threads = real_of(point_threads(best));
-    return !kernel->others.after_cliff &&
+    return !kernel->others.after_cliff && !(kernel->counters.busy[UNIT_ISSUE] >= SATURATED_SHARE) &&
            (real_of(best->blocks_per_sm) * threads >
                 real_of(own->blocks_per_sm) * kernel->threads ||
             (kernel->threads < SMALL_BLOCK && threads > kernel->threads));

@@ -108,7 +108,7 @@ static bool test_kernel(const struct subject *on, struct finding *found)
                                           : &finer_work);
     if (kernel->blocks > 1 &&
         kernel->blocks <= real_of(kernel->device.sm_count) * FEW_BLOCKS_SHARE &&
-        kernel->threads > SMALLER_BLOCK && !is_library_kernel(kernel))
+        kernel->threads > SMALLER_BLOCK && !kernel->others.any_tried && !is_library_kernel(kernel))
         add_sentence(on->arena, &found->advice,
                      "If its code allows blocks of %s, the same threads reach %s SMs.",
                      COUNT(SMALLER_BLOCK),

@@ -178,7 +178,10 @@ static void claim_gain(struct reading *reading, struct finding *found,
         found->confidence = CONFIDENCE_HIGH;
     if (total.low > 1)
         found->stake_ns = integer_of(reading->facts->span_ns * (1 - 1 / total.ratio));
-    if (!(total.low > 1))
+    if (tried->total_is_derived)
+        add_sentence(arena, &found->gain_remark,
+                     "The time end to end is worked out from the kernel's.");
+    else if (!(total.low > 1))
         add_sentence(arena, &found->gain_remark, "The gain end to end is within the noise.");
     else if (tried->steps > 1)
         add_sentence(arena, &found->gain_remark, "A step takes %s instead of %s.",
@@ -338,8 +341,14 @@ static bool put_measured_first(struct findings *findings, struct tried_fixes all
     if (!best || first->cause->kind == KIND_FAILURE)
         return best;
     double promised = first->total_gain.ratio > 1 ? 1 - 1 / first->total_gain.ratio : 0;
-    if (asked || (best->total_gain.ratio >= WORTHWHILE_RATIO &&
-                  (1 - 1 / best->total_gain.ratio) * ESTIMATE_DISCOUNT > promised))
+    /* Where both are small parts of the run, one kernel's problem is weighed against another's. */
+    bool beats_kernel = best->cause->scope == SCOPE_KERNEL && best->cause->kind == KIND_PROBLEM &&
+                        first->cause->scope == SCOPE_KERNEL && first->gain_kind != GAIN_MEASURED &&
+                        best->kernel_gain.ratio >= MUCH_MORE_RATIO &&
+                        real_of(best->stake_ns) * ESTIMATE_DISCOUNT > real_of(first->stake_ns);
+    if (asked || beats_kernel ||
+        (best->total_gain.ratio >= WORTHWHILE_RATIO &&
+         (1 - 1 / best->total_gain.ratio) * ESTIMATE_DISCOUNT > promised))
         move_finding(best, first);
     return true;
 }

@@ -60,6 +60,7 @@ static void compare_launches(struct swept *kernel)
             point_blocks(member->point) <= point_blocks(own) / FAR_FEWER &&
             real_of(member->point->kernel_ns) <= real_of(own->kernel_ns) * KNEE_RATIO;
     kernel->choice = launch_choose(kernel->context.study, own);
+    others->any_tried = kernel->choice.tried;
     others->best = kernel->choice.best == own ? NULL : kernel->choice.best;
     others->busy_threads = or_zero(kernel->choice.busy_threads);
     others->busy_ns = or_zero(kernel->choice.busy_ns);
@@ -282,6 +283,12 @@ static bool needs_edit(const struct swept *kernel, const struct findings *findin
     return false;
 }
 
+static bool adds_threads(const struct point *own, const struct point *other)
+{
+    return real_of(point_blocks(other)) * real_of(point_threads(other)) >
+           SAME_DATA_RATIO * real_of(point_blocks(own)) * real_of(point_threads(own));
+}
+
 /* Gives each measured gain to the finding whose fix it is. */
 static void add_gains(const struct swept *kernel, struct findings *findings,
                       struct diagnosis *diagnosis)
@@ -311,6 +318,11 @@ static void add_gains(const struct swept *kernel, struct findings *findings,
         word_launch_fix(found, &kernel->on,
                         launch_rule(kernel->context.study, &kernel->choice,
                                     kernel->on.kernel->short_name, arena));
+        if (found->cause->needs_blocks && !adds_threads(kernel->own, others->best) &&
+            kernel->on.kernel->occupancy.waves < LOW_OCCUPANCY)
+            add_sentence(arena, &found->advice,
+                         "That still leaves most of the GPU idle. For more, let a warp or a block "
+                         "share the work that one thread does now.");
     } else if (others->busy_ns > 0 && found->cause->fixed_by == VARY_LAUNCH &&
                found->cause->needs_edit) {
         measure(kernel, point_of_launch(NULL, NAN, NAN, others->busy_ns, arena),

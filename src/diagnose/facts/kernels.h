@@ -21,6 +21,7 @@ struct other_launches {
     const struct point *prefetched; /* the same with its data prefetched */
     const struct point *best;       /* clearly faster, with the same result */
     double busy_threads, busy_ns;   /* so many do all its work, in this time; else 0 */
+    bool any_tried;                 /* with the same result */
     bool one_block_suffices;        /* it does all that the whole grid does, and is no slower */
     bool far_fewer_as_fast;         /* a small part of the blocks takes no longer */
     bool after_cliff;               /* a few blocks less are clearly faster */

@@ -91,8 +91,10 @@ void weigh_idle(const struct subject *on, struct finding *found, double saved_ns
     if (!(run->work_ns > 0))
         found->total_gain = gain_of(NAN, NAN);
     if (!time->timed) {
-        add_sentence(on->arena, &found->gain_remark,
-                     "The log has no timestamps, so the host's own work is left out.");
+        add_sentence(on->arena, &found->gain_remark, "%s",
+                     run->profile->event_count && !(run->work_ns > 0)
+                         ? "No estimate: the program gives the GPU no work to compare with."
+                         : "The log has no timestamps, so the host's own work is left out.");
         return;
     }
     double idle_ns = split_program_ns(&time->main->judged) - split_busy_ns(&time->main->judged);

@@ -90,7 +90,8 @@ const struct pattern patterns[] = {
      .headline = "Kernels work on float64",
      .advice =
          "Convert to float32 where the doubles come from, if its 7 digits are enough. NumPy "
-         "makes float64 by default, and one such tensor turns all that it meets into float64.",
+         "makes float64 by default, and one such tensor turns all that it meets into float64. "
+         "On an A100 or H100, matrix products gain only if you also allow TF32.",
      .code = "x = x.float()"},
     {"doubles", "jax", &cause_double_precision, NULL, ";fp64;", 0.3,
      .headline = "Kernels work on float64",

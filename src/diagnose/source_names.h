@@ -1,0 +1,27 @@
+/* What the text of the user's C or C++ says about the names on a line. Each function finds nothing
+ * where the file is gone or has changed. */
+#ifndef UMPROF_DIAGNOSE_SOURCE_NAMES_H
+#define UMPROF_DIAGNOSE_SOURCE_NAMES_H
+
+#include "diagnose/sites.h"
+
+enum array_kind {
+    ANY_ARRAYS,
+    SHARED_ARRAYS,
+    OTHER_ARRAYS, /* not seen to be declared __shared__ */
+};
+
+/* The names that the line indexes, but for those inside an index: "a and b". NULL if there are
+ * none, or too many to say anything. */
+const char *arrays_on(const struct site *site, enum array_kind kind, struct arena *arena);
+
+/* These give the lines that set: the arrays in shared memory that the line indexes; the grid and
+ * the block of its launch; and the buffers from malloc or new that it copies. */
+struct sites shared_definitions(const struct site *site, struct arena *arena);
+struct sites launch_definitions(const struct site *site, struct arena *arena);
+struct sites buffer_definitions(const struct site *site, struct arena *arena);
+
+/* The sites with `more` before number `at`, but for the lines that they have already. */
+struct sites sites_inserted(struct sites sites, size_t at, struct sites more, struct arena *arena);
+
+#endif

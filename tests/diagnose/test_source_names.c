@@ -1,0 +1,142 @@
+/* What is read from the user's source about the names on a line. */
+#include <stdio.h>
+#include <time.h>
+
+#include "base/random.h"
+#include "base/system.h"
+#include "db/source_text.h"
+#include "diagnose/source_names.h"
+#include "tests/support/unit.h"
+
+static const char *const program[] = {
+    /* 1 */ "#define BLOCK 256",
+    /* 2 */ "const int rows = 64;",
+    /* 3 */ "__global__ void turn(float *out, const float *in)",
+    /* 4 */ "{",
+    /* 5 */ "    __shared__ float edge[32], tile[32][32];",
+    /* 6 */ "    // tile = another one",
+    /* 7 */ "    tile[y][x] = in[at[x]];",
+    /* 8 */ "    out[x] = tile[x][y]; // not old[x]",
+    /* 9 */ "    int blocks = 3;",
+    /* 10 */ "}",
+    /* 11 */ "void run(int blocks, float *given)",
+    /* 12 */ "{",
+    /* 13 */ "    dim3 grid(4, 4), block(32, 8);",
+    /* 14 */ "    float *host = (float *)malloc(bytes), *pinned;",
+    /* 15 */ "    cudaMallocHost(&pinned, bytes);",
+    /* 16 */ "    if (grid == other) state.grid = state->block = 2;",
+    /* 17 */ "    turn<<<grid, block>>>(out, in);",
+    /* 18 */ "    turn<<<blocks, BLOCK, 0, stream>>>(out, in);",
+    /* 19 */ "    turn<<<ceil_div(n, 2), rows>>>(out, in);",
+    /* 20 */ "    CHECK(cudaMemcpy(device, host,",
+    /* 21 */ "    cudaMemcpyAsync(pinned, given, bytes);",
+    /* 22 */ "}",
+};
+
+static struct arena arena;
+static const char *folder;
+
+static struct site site_in(const char *text, int64_t line)
+{
+    struct source_files files = {0};
+    struct site site = site_blank();
+    site.file = arena_printf(&arena, "%s/a.cu", folder);
+    site.line = line;
+    FILE *file = fopen(site.file, "w");
+    require(file);
+    fputs(text, file);
+    fclose(file);
+    site.file_hash = arena_strdup(&arena, source_hash(&files, &site, time(NULL) + 1));
+    source_files_free(&files);
+    return site;
+}
+
+static struct site at(int64_t line)
+{
+    const char *text = "";
+    for (size_t i = 0; i < COUNT_OF(program); i++)
+        text = arena_printf(&arena, "%s%s\r\n", text, program[i]);
+    return site_in(text, line);
+}
+
+typedef struct sites definer(const struct site *site, struct arena *arena);
+
+static const char *defined(definer *find, int64_t line)
+{
+    struct site site = at(line);
+    struct sites found = find(&site, &arena);
+    const char *text = "";
+    FOR_EACH (one, found)
+        text = arena_printf(&arena, "%s%s:%d ", text, one->name, (int)one->site->line);
+    return text;
+}
+
+static void arrays_are_told_apart_by_their_memory(void **state)
+{
+    (void)state;
+    struct site store = at(7), load = at(8);
+    assert_string_equal(arrays_on(&store, ANY_ARRAYS, &arena), "tile and in");
+    assert_string_equal(arrays_on(&load, SHARED_ARRAYS, &arena), "tile");
+    assert_string_equal(arrays_on(&load, OTHER_ARRAYS, &arena), "out");
+    load.file_hash = "of another text";
+    assert_null(arrays_on(&load, ANY_ARRAYS, &arena));
+}
+
+static void a_name_leads_to_the_line_that_sets_it(void **state)
+{
+    (void)state;
+    assert_string_equal(defined(shared_definitions, 8), "tile:5 ");
+    assert_string_equal(defined(launch_definitions, 17), "grid:13 block:13 ");
+    assert_string_equal(defined(launch_definitions, 18), "BLOCK:1 ");
+    assert_string_equal(defined(launch_definitions, 19), "rows:2 ");
+    assert_string_equal(defined(buffer_definitions, 20), "host:14 ");
+    assert_string_equal(defined(buffer_definitions, 21), "");
+}
+
+static void any_text_gives_only_earlier_lines_that_hold_the_name(void **state)
+{
+    static const char *const pieces[] = {
+        "a",  "b", " ", "\n", "\n}", "=",   "[",      "]",       "(",        ")",          ",",
+        "->", ".", "#", "//", "<<<", ">>>", "Memcpy", "malloc(", "#define ", "__shared__ "};
+    definer *const finders[] = {shared_definitions, launch_definitions, buffer_definitions};
+    struct random random = {1};
+    int found = 0;
+    (void)state;
+    for (int round = 0; round < 500; round++) {
+        const char *text = "";
+        int64_t line = 1;
+        for (int i = 0; i < 60; i++) {
+            const char *piece = pieces[random_below(&random, COUNT_OF(pieces))];
+            text = arena_printf(&arena, "%s%s", text, piece);
+            line += *piece == '\n';
+        }
+        struct site site =
+            site_in(arena_printf(&arena, "%s\nk<<<a, b>>> Memcpy(b, a[", text), line + 1);
+        for (size_t i = 0; i < COUNT_OF(finders); i++) {
+            struct sites lines = finders[i](&site, &arena);
+            FOR_EACH (one, lines) {
+                struct source_files files = {0};
+                assert_in_range(one->site->line, 1, line);
+                assert_contains(source_line(&files, one->site, one->site->line), one->name);
+                source_files_free(&files);
+                found++;
+            }
+        }
+    }
+    assert_true(found > 10);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(arrays_are_told_apart_by_their_memory),
+        cmocka_unit_test(a_name_leads_to_the_line_that_sets_it),
+        cmocka_unit_test(any_text_gives_only_earlier_lines_that_hold_the_name),
+    };
+    struct error err;
+    folder = scratch_create(&arena, &err);
+    int failures = folder ? cmocka_run_group_tests(tests, NULL, NULL) : 1;
+    scratch_remove(folder);
+    arena_free(&arena);
+    return failures;
+}
