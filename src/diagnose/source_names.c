@@ -90,6 +90,8 @@ static bool is_set(const char *line, const char *start, const char *end)
     if (in_name(*end) || (start > line && in_name(start[-1])) || last == '.' ||
         (last == '>' && before - line > 1 && before[-2] == '-'))
         return false;
+    if (text_starts(after, ".x")) /* of a dim3 */
+        after += strlen(".x") + strspn(after + strlen(".x"), BLANKS);
     if (*after == '=')
         return after[1] != '=';
     if (has_mark(line, "^#*define"))

@@ -30,7 +30,10 @@ static const char *const program[] = {
     /* 19 */ "    turn<<<ceil_div(n, 2), rows>>>(out, in);",
     /* 20 */ "    CHECK(cudaMemcpy(device, host,",
     /* 21 */ "    cudaMemcpyAsync(pinned, given, bytes);",
-    /* 22 */ "}",
+    /* 22 */ "    block.x = 64;",
+    /* 23 */ "    block.y = grid.x == 1;",
+    /* 24 */ "    turn<<<grid, block>>>(out, in);",
+    /* 25 */ "}",
 };
 
 static struct arena arena;
@@ -89,6 +92,7 @@ static void a_name_leads_to_the_line_that_sets_it(void **state)
     assert_string_equal(defined(launch_definitions, 17), "grid:13 block:13 ");
     assert_string_equal(defined(launch_definitions, 18), "BLOCK:1 ");
     assert_string_equal(defined(launch_definitions, 19), "rows:2 ");
+    assert_string_equal(defined(launch_definitions, 24), "grid:13 block:22 ");
     assert_string_equal(defined(buffer_definitions, 20), "host:14 ");
     assert_string_equal(defined(buffer_definitions, 21), "");
 }

@@ -56,9 +56,9 @@ class Sites(harness.Case):
         self.trace("lines", "kernels", "--lines")
         self.assertEqual([self.top_line(kernel) for kernel in ("gather", "count", "caller")],
                          [AT["scattered"], AT["atomic"], AT["called"]])
-        self.assertLessEqual({("cudaLaunchKernel", AT["launch"], 20), ("cudaDeviceSynchronize", AT["wait"], 1)},
-                             set(self.calls()))
-        self.assertEqual(self.kernels("local_bytes"), {"gather": 0, "count": 0, "caller": 0, "spill": 400})
+        self.assertLessEqual({("cudaLaunchKernel", AT["launch"], 20), ("cudaLaunchKernel", AT["template"], 1),
+                              ("cudaDeviceSynchronize", AT["wait"], 1)}, set(self.calls()))
+        self.assertEqual(self.kernels("local_bytes"), {"gather": 0, "count": 0, "caller": 0, "void spill<100>": 400})
         self.assertEqual(set(self.kernels("debug_build").values()), {0})
 
     def test_lines_together_with_counters(self):

@@ -21,10 +21,10 @@ __global__ void count(float *total, const float *in)
     total[1 + threadIdx.x] = atomicAdd(total, value + 1); /* @atomic */
 }
 
-__global__ void spill(float *data, int pick)
+template <int COUNT> static __global__ void spill(float *data, int pick)
 {
-    float slots[SLOTS];
-    for (int i = 0; i < SLOTS; i++)
+    float slots[COUNT];
+    for (int i = 0; i < COUNT; i++)
         slots[i] = data[i];
     data[threadIdx.x] = slots[pick];
 }
@@ -49,8 +49,8 @@ static void kernels()
     count<<<BLOCKS, THREADS>>>(out, in);
     for (int i = 0; i < 5; i++)
         caller<<<BLOCKS, THREADS>>>(out, in);
-    spill<<<1, 32>>>(out, 3);
-    cudaDeviceSynchronize(); /* @wait */
+    spill<SLOTS><<<1, 32>>>(out, 3); /* @template */
+    cudaDeviceSynchronize();         /* @wait */
 }
 
 static void copies()
@@ -73,7 +73,7 @@ static void graph()
     cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal);
     gather<<<BLOCKS, THREADS, 0, stream>>>(out, in);
     cudaMemcpyAsync(in, out, N, cudaMemcpyDeviceToDevice, stream);
-    spill<<<1, 32, 0, stream>>>(out, 3);
+    spill<SLOTS><<<1, 32, 0, stream>>>(out, 3);
     cudaStreamEndCapture(stream, &captured);
     cudaGraphInstantiate(&executable, captured, 0);
     for (int i = 0; i < 10; i++)
