@@ -171,15 +171,16 @@ static CUptiResult make_config(struct plan *plan)
     return cuptiProfilerHostGetConfigImage(&image);
 }
 
-static CUptiResult attempt(struct search search, const struct metric_list *list)
+static CUptiResult attempt(struct plan *plan, const char *chip, const uint8_t *availability,
+                           const struct metric_list *list, bool tries_each)
 {
-    struct plan *plan = search.plan;
+    struct search search = {plan, chip, availability, tries_each};
 
     *plan = (struct plan){.metrics = calloc(list->count + 1, sizeof *plan->metrics)};
     if (!plan->metrics)
         return CUPTI_ERROR_OUT_OF_MEMORY;
 
-    CUptiResult result = host_open(search.chip, search.availability, &plan->host);
+    CUptiResult result = host_open(chip, availability, &plan->host);
     if (result != CUPTI_SUCCESS)
         return result;
     for (; plan->metric_count < list->count; plan->metric_count++)
@@ -194,10 +195,14 @@ static CUptiResult attempt(struct search search, const struct metric_list *list)
 CUptiResult plan_make(struct plan *plan, const char *chip, const uint8_t *availability,
                       const struct metric_list *list)
 {
-    if (attempt((struct search){plan, chip, availability}, list) == CUPTI_SUCCESS)
+    struct plan quick;
+
+    if (attempt(&quick, chip, availability, list, false) == CUPTI_SUCCESS) {
+        *plan = quick;
         return CUPTI_SUCCESS;
-    plan_free(plan);
-    return attempt((struct search){plan, chip, availability, .tries_each = true}, list);
+    }
+    plan_free(&quick);
+    return attempt(plan, chip, availability, list, true);
 }
 
 void plan_free(struct plan *plan)
