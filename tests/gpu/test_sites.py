@@ -69,8 +69,10 @@ class Sites(harness.Case):
 
     def test_wasted_traffic_is_counted_on_its_line(self):
         warps = (16 << 20) // 32
+        # A load and a store take 32 sectors and need 4. The compiler reads a row of the tile in 8 loads
+        # of 16 bytes, which take 32 passes and need 4.
         for cause, column, count in (("uncoalesced", "wasted_sectors", 2 * warps * (32 - 4)),
-                                     ("bank-conflicts", "bank_conflicts", 32 * warps * (32 - 1))):
+                                     ("bank-conflicts", "bank_conflicts", 8 * warps * (32 - 4))):
             with self.subTest(cause):
                 program = harness.BUILD / "examples" / cause
                 if not program.exists():
