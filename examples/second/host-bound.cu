@@ -4,7 +4,7 @@
 
 #include "examples/example.cuh"
 
-constexpr unsigned SIDE = 512, N = SIDE * SIDE, FRAMES = 40, STEPS = 3000;
+constexpr unsigned SIDE = 512, N = SIDE * SIDE, FRAMES = 40, STEPS = 8000;
 
 __global__ void expose(unsigned *film, const unsigned *frame)
 {

@@ -60,10 +60,10 @@ class Case(experiments.Case, counting.Case):
 
 class Fixes(Case):
     def test_reuse(self):
-        self.assert_gains_as_in_the_source("reuse", self.subject, "scratch", noise=HOST_NOISE, flags=("--max-time", "4.5s"))
+        self.assert_gains_as_in_the_source("reuse", self.subject, "scratch", noise=HOST_NOISE)
 
     def test_no_wait(self):
-        self.assert_gains_as_in_the_source("no-wait", self.subject, "stream", noise=HOST_NOISE, flags=("--max-time", "4.5s"))
+        self.assert_gains_as_in_the_source("no-wait", self.subject, "stream", noise=HOST_NOISE)
         lines = (harness.SOURCE / "tests/experiment/fixable.cu").read_text().splitlines()
         for site in self.answer["findings"][0]["sites"]:
             self.assertTrue(site["line"] is None or lines[site["line"] - 1].endswith("// needless"), site)
