@@ -38,7 +38,8 @@ double fix_promise_ns(const struct evidence *evidence, enum fix_id id)
 {
     double most_ns = 0;
     FOR_EACH (found, evidence->findings)
-        if ((fixes_named(found->experiment) & FIX_BIT(id)) && !outside_fixes[id]->needs_promise)
+        if ((fixes_named(found->experiment) & FIX_BIT(id)) && !outside_fixes[id]->needs_promise &&
+            !found->is_setup)
             most_ns = fmax(most_ns, or_else(real_of(found->stake_ns), real_of(found->extent_ns)));
     return outside_fixes[id]->promise_ns ? fmax(most_ns, outside_fixes[id]->promise_ns(evidence))
                                          : most_ns;

@@ -219,6 +219,32 @@ static void waits_that_read_timers_may_be_on_purpose(void **state)
     assert_int_equal(finding_with(timed, &cause_synchronization)->confidence, CONFIDENCE_LOW);
 }
 
+/* Each round checks a result on the host, and then launches a small grid many times. */
+static struct diagnosis check_and_launch(bool times_each)
+{
+    start_program();
+    for (int round = 0; round < 8; round++) {
+        copy(DIRECTION_DTOH, MEMORY_PAGEABLE, 64 * MIB, 12 * MS);
+        compute(30 * MS);
+        for (int i = 0; i < 10; i++) {
+            launch_blocks("add()", 1, MS);
+            synchronize();
+            if (times_each)
+                call("cudaEventElapsedTime", US);
+        }
+    }
+    return diagnose_one();
+}
+
+static void a_benchmarks_checks_follow_the_kernel_that_it_times(void **state)
+{
+    (void)state;
+    assert_first(check_and_launch(false), "host-bound");
+    struct diagnosis benchmark = check_and_launch(true);
+    assert_first(benchmark, "too-few-threads");
+    assert_int_equal(finding_with(benchmark, &cause_host_bound)->confidence, CONFIDENCE_MEDIUM);
+}
+
 static struct diagnosis share_the_gpu(int launches)
 {
     start_program();
@@ -499,6 +525,7 @@ int main(void)
         BENCH_TEST(set_up_does_not_outrank_an_idle_loop),
         BENCH_TEST(waits_matter_only_beside_short_kernels),
         BENCH_TEST(waits_that_read_timers_may_be_on_purpose),
+        BENCH_TEST(a_benchmarks_checks_follow_the_kernel_that_it_times),
         BENCH_TEST(a_wait_that_outlasts_the_work_is_not_the_programs_problem),
         BENCH_TEST(polling_is_waiting),
         BENCH_TEST(launches_that_a_wait_delayed_are_its_cost),

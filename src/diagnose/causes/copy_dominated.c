@@ -267,6 +267,8 @@ static bool test_run(const struct subject *on, struct finding *found)
                      SHARE(fmin(1, cost_ns / run->span_ns)));
     describe_transfers(on, found, kernels);
     estimate_gain(on, found, cost_ns);
+    if (is_outside_timers(run, run->idle.blocking_copies + run->idle.async_copies))
+        set_outside_timers(on, found);
     found->sites = sites_on_host(run->profile, on->arena, time_in_copy_call, run);
     if (found->fix == &pin && found->sites.count)
         found->sites = sites_inserted(

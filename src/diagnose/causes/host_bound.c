@@ -178,6 +178,8 @@ static bool test_run(const struct subject *on, struct finding *found)
         add_sentence(on->arena, &found->evidence, "It does not repeat%s.",
                      is_stage ? ", but it lies between a download and an upload"
                               : ", so it may be set-up or a check of the result");
+    if (is_outside_timers(run, stretches))
+        set_outside_timers(on, found);
     describe_place(on, found, host_ns);
     add_figure(on->arena, found, "host_work_ns", host_ns);
     add_figure(on->arena, found, "host_stretches", stretches);

@@ -26,6 +26,23 @@ bool recurs(const struct run_facts *run, double occurrences)
     return occurrences >= (run->time->repeats || !run->time->timed ? 2 : MORE_THAN_SETUP);
 }
 
+bool is_outside_timers(const struct run_facts *run, double occurrences)
+{
+    return run->time->timed && run->kernels.count &&
+           run->idle.timer_reads >= 2 * fmax(occurrences, LEAST_STEPS);
+}
+
+void set_outside_timers(const struct subject *on, struct finding *found)
+{
+    found->is_setup = true;
+    found->confidence =
+        found->confidence == CONFIDENCE_HIGH ? CONFIDENCE_MEDIUM : found->confidence;
+    add_sentence(on->arena, &found->evidence,
+                 "The program reads a CUDA event timer %s times, so this may only prepare or check "
+                 "what it times.",
+                 COUNT(on->run->idle.timer_reads));
+}
+
 bool waits_come_first(const struct run_facts *run)
 {
     const struct idle_facts *idle = &run->idle;

@@ -12,6 +12,9 @@ const char *span_words(const struct run_facts *run);
 bool is_notable(const struct run_facts *run, double ns);
 /* Whether something that occurs this often in the span is part of a loop. */
 bool recurs(const struct run_facts *run, double occurrences);
+/* Whether the program times its kernels far more often than that happens, as a benchmark does. */
+bool is_outside_timers(const struct run_facts *run, double occurrences);
+void set_outside_timers(const struct subject *on, struct finding *found);
 /* Whether the waits must be removed before launching can be made cheaper. */
 bool waits_come_first(const struct run_facts *run);
 /* Whether the host waits for each launch by asking, through the API or in memory. */
