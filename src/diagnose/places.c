@@ -114,7 +114,8 @@ static struct sites marked_lines(const struct subject *on, const struct finding 
     const struct profile *run = on->run->profile;
     const char *name = on->kernel->name;
     if (found->cause->fixed_by == VARY_LAUNCH && !found->costs)
-        return launch_places(on);
+        return found->cause->needs_edit || !(on->kernel->blocks > 1) ? launch_places(on)
+                                                                     : launch_lines(on);
     struct sites lines = sites_with_costs(run, on->arena, name, found->costs);
     return lines.count || !found->cause->stalls ? lines : lines_with_stalls(on, found->cause);
 }

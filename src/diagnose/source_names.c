@@ -165,12 +165,37 @@ struct sites shared_definitions(const struct site *site, struct arena *arena)
     return definitions_of(&text, indexed_names(&text), SHARED_MARK);
 }
 
+static struct names shape_names(struct text *text, int64_t number)
+{
+    const char *shape = strstr(code_of(text, number), "<<<");
+    return first_arguments(text, shape ? shape + strlen("<<<") : NULL);
+}
+
+/* A change to a name that others use too would change what was not checked. */
+static bool serves_one_launch(struct text *text, const char *name)
+{
+    int64_t number = line_that_sets(text, name);
+    if (!strchr(BLANKS, *code_of(text, number)))
+        return false;
+    for (number++; source_line(&text->files, text->site, number) && *code_of(text, number) != '}';
+         number++) {
+        struct names others =
+            number == text->site->line ? (struct names){0} : shape_names(text, number);
+        FOR_EACH (other, others)
+            if (text_equal(*other, name))
+                return false;
+    }
+    return true;
+}
+
 struct sites launch_definitions(const struct site *site, struct arena *arena)
 {
     struct text text = {.site = site, .arena = arena};
-    const char *shape = strstr(code_of(&text, site->line), "<<<");
-    return definitions_of(&text, first_arguments(&text, shape ? shape + strlen("<<<") : NULL),
-                          NULL);
+    struct names all = shape_names(&text, site->line), own = {0};
+    FOR_EACH (name, all)
+        if (serves_one_launch(&text, *name))
+            *LIST_PUSH(&text.files.arena, own) = *name;
+    return definitions_of(&text, own, NULL);
 }
 
 struct sites buffer_definitions(const struct site *site, struct arena *arena)

@@ -32,7 +32,7 @@ static const char *const program[] = {
     /* 21 */ "    cudaMemcpyAsync(pinned, given, bytes);",
     /* 22 */ "    block.x = 64;",
     /* 23 */ "    block.y = grid.x == 1;",
-    /* 24 */ "    turn<<<grid, block>>>(out, in);",
+    /* 24 */ "    turn<<<1, block>>>(out, in);",
     /* 25 */ "}",
 };
 
@@ -89,10 +89,11 @@ static void a_name_leads_to_the_line_that_sets_it(void **state)
 {
     (void)state;
     assert_string_equal(defined(shared_definitions, 8), "tile:5 ");
-    assert_string_equal(defined(launch_definitions, 17), "grid:13 block:13 ");
-    assert_string_equal(defined(launch_definitions, 18), "BLOCK:1 ");
-    assert_string_equal(defined(launch_definitions, 19), "rows:2 ");
-    assert_string_equal(defined(launch_definitions, 24), "grid:13 block:22 ");
+    assert_string_equal(defined(launch_definitions, 17),
+                        "grid:13 "); /* line 24 has that block too */
+    assert_string_equal(defined(launch_definitions, 18), "");
+    assert_string_equal(defined(launch_definitions, 19), "");
+    assert_string_equal(defined(launch_definitions, 24), "block:22 ");
     assert_string_equal(defined(buffer_definitions, 20), "host:14 ");
     assert_string_equal(defined(buffer_definitions, 21), "");
 }
