@@ -151,7 +151,7 @@ static void hand_round(CUpti_CallbackDomain domain, CUpti_CallbackId id, const v
         api_exit(domain, id, call);
     if (domain == CUPTI_CB_DOMAIN_RESOURCE)
         on_resource(id, data);
-    else if (call)
+    else if (call && call_type_of(domain, id)->class != CALL_LAUNCH) /* none of those is watched */
         watch_call(domain, id, call);
 #if CUPTI_API_VERSION >= 22
     else if (domain == CUPTI_CB_DOMAIN_STATE && id == CUPTI_CBID_STATE_FATAL_ERROR)

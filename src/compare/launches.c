@@ -42,11 +42,6 @@ static struct sizes sizes_of(const struct point *point)
                           {or_one(point->block_x), or_one(point->block_y), or_one(point->block_z)}};
 }
 
-static double all_threads(const struct point *point)
-{
-    return real_of(point_blocks(point)) * real_of(point_threads(point));
-}
-
 static bool same_grid(const struct point *a, const struct point *b)
 {
     return memcmp(sizes_of(a).grid, sizes_of(b).grid, sizeof(int64_t[DIMENSIONS])) == 0;
@@ -96,7 +91,7 @@ static bool times_show_loop(const struct profile *sweep, const struct point *own
 {
     FOR_EACH (few, sweep->points) {
         if (!is_timed_beside(few, own) || (double)few->kernel_ns < SHORT_KERNEL_NS ||
-            all_threads(few) >= all_threads(own))
+            point_all_threads(few) >= point_all_threads(own))
             continue;
         FOR_EACH (many, sweep->points)
             if (is_timed_beside(many, own) && point_blocks(few) <= point_blocks(many) &&
@@ -117,7 +112,7 @@ static struct evidence evidence_of(const struct profile *sweep, const struct poi
         seen.failed |= point->status == POINT_FAILED;
         /* Few threads make long sums, whose rounding may be more than is accepted. */
         seen.wrong_grid |= point->status == POINT_WRONG && same_block(point, own) &&
-                           !(all_threads(point) < all_threads(own) &&
+                           !(point_all_threads(point) < point_all_threads(own) &&
                              profile_measure(sweep, point->id, MEASURE_ERROR) < 1);
     }
     return seen;
@@ -131,7 +126,7 @@ static bool is_safe(const struct evidence *seen, const struct point *point)
     if (point == own || !is_timed_beside(point, own))
         return false;
     if (regroups(point, own))
-        return !seen->failed || all_threads(point) == all_threads(own);
+        return !seen->failed || point_all_threads(point) == point_all_threads(own);
     return !seen->failed && (same_grid(point, own) || !seen->wrong_grid) &&
            (seen->loops || !has_fewer_threads(point, own));
 }
@@ -142,10 +137,10 @@ static void infer_busy_threads(const struct evidence *seen, struct launch_choice
 {
     double bytes = profile_measure(seen->sweep, seen->own->id, MEASURE_ARGUMENTS);
     FOR_EACH (point, seen->sweep->points) {
-        double threads = all_threads(point);
-        if (all_threads(seen->own) >= 2 * bytes && is_timed_beside(point, seen->own) &&
+        double threads = point_all_threads(point);
+        if (point_all_threads(seen->own) >= 2 * bytes && is_timed_beside(point, seen->own) &&
             same_block(point, seen->own) && threads >= bytes / sizeof(float) &&
-            threads <= all_threads(seen->own) / 2 && !(threads >= choice->busy_threads)) {
+            threads <= point_all_threads(seen->own) / 2 && !(threads >= choice->busy_threads)) {
             choice->busy_threads = threads;
             choice->busy_ns = (double)point->kernel_ns;
         }

@@ -124,14 +124,9 @@ struct sites places_of(const struct subject *on, const struct finding *found)
 {
     struct sites places = marked_lines(on, found);
     struct sites hottest = sites_in_kernel(on->run->profile, on->arena, on->kernel->name);
-    FOR_EACH (line, hottest) {
-        bool listed = false;
-        FOR_EACH (place, places)
-            listed |= place->site->line == line->site->line &&
-                      text_equal(place->site->file, line->site->file);
-        if (!listed && places.count < MOST_PLACES)
+    FOR_EACH (line, hottest)
+        if (!sites_have_line(places, line->site) && places.count < MOST_PLACES)
             *LIST_PUSH(on->arena, places) = *line;
-    }
     return places.count ? places : launch_lines(on);
 }
 

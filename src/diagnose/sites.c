@@ -185,3 +185,11 @@ const char *lines_advice(const struct profile *profile, struct sites sites)
     }
     return NULL;
 }
+
+bool sites_have_line(struct sites sites, const struct site *site)
+{
+    FOR_EACH (other, sites)
+        if (other->site->line == site->line && text_equal(other->site->file, site->file))
+            return true;
+    return false;
+}

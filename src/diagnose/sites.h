@@ -15,6 +15,8 @@ struct sites {
     LIST_OF(struct ranked_site);
 };
 
+bool sites_have_line(struct sites sites, const struct site *site);
+
 /* How much an activity counts, in any one unit. 0 or less leaves it out. */
 typedef double site_weight(const struct activity *activity, const void *context);
 

@@ -209,11 +209,8 @@ struct sites buffer_definitions(const struct site *site, struct arena *arena)
 
 static void add_new(struct sites *sites, const struct ranked_site *ranked, struct arena *arena)
 {
-    FOR_EACH (other, *sites)
-        if (ranked->site->file && other->site->line == ranked->site->line &&
-            text_equal(other->site->file, ranked->site->file))
-            return;
-    *LIST_PUSH(arena, *sites) = *ranked;
+    if (!ranked->site->file || !sites_have_line(*sites, ranked->site))
+        *LIST_PUSH(arena, *sites) = *ranked;
 }
 
 struct sites sites_inserted(struct sites sites, size_t at, struct sites more, struct arena *arena)

@@ -208,21 +208,19 @@ enum {
     STEP_SWEEP = 1 << 2,
 };
 
-static size_t fixes_in_sight(struct experiment *experiment)
+static struct fix_order fixes_in_sight(struct experiment *experiment)
 {
     struct evidence evidence = evidence_gather(experiment);
-    return order_fixes(&evidence, 0).count;
+    return order_fixes(&evidence, 0);
 }
 
 /* Whether kernels take little of the time, and a fix is in sight for the rest. */
-static bool host_comes_first(struct experiment *experiment)
+static bool host_comes_first(const struct profile *trace, const struct fix_order *order)
 {
-    struct evidence evidence = evidence_gather(experiment);
-    struct fix_order order = order_fixes(&evidence, 0);
     bool any = false;
-    for (size_t i = 0; i < order.count; i++)
-        any |= !fixes_have(FIX_BIT(order.items[i]), FIX_CHANGES_KERNELS);
-    return any && !kernels_matter(experiment->trace);
+    for (size_t i = 0; i < order->count; i++)
+        any |= !fixes_have(FIX_BIT(order->items[i]), FIX_CHANGES_KERNELS);
+    return any && !kernels_matter(trace);
 }
 
 /* Takes the steps, and returns those that it put off. Where time is short or the host comes first,
@@ -232,9 +230,10 @@ static unsigned examine_kernels(struct experiment *experiment, struct capture co
 {
     struct error err;
     struct capture lines = {.kernels = experiment->request.kernels, .lines = true, .no_api = true};
-    size_t fixes = fixes_follow ? fixes_in_sight(experiment) : 0;
+    struct fix_order order = fixes_follow ? fixes_in_sight(experiment) : (struct fix_order){0};
+    size_t fixes = order.count;
     double later = fixes_follow ? runs_of_fixes(experiment, fixes + 1) + STEP_RUNS : 0;
-    if (fixes && (host_comes_first(experiment) ||
+    if (fixes && (host_comes_first(experiment->trace, &order) ||
                   !lab_has_time(experiment, STEP_RUNS + runs_of_fixes(experiment, 1), &err)))
         return steps;
     const char *refusal =
@@ -250,7 +249,7 @@ static unsigned examine_kernels(struct experiment *experiment, struct capture co
         examine(experiment, ROLE_LINES, "finding their source lines", lines, later);
         steps &= ~(unsigned)STEP_LINES;
     }
-    fixes = fixes_follow ? fixes_in_sight(experiment) : 0;
+    fixes = fixes_follow ? fixes_in_sight(experiment).count : 0;
     if (!(steps & STEP_SWEEP) ||
         (fixes && !lab_has_time(experiment, 1 + runs_of_fixes(experiment, 1), &err)))
         return steps;

@@ -64,6 +64,11 @@ int64_t point_threads(const struct point *point)
     return volume(point->block_x, point->block_y, point->block_z);
 }
 
+double point_all_threads(const struct point *point)
+{
+    return real_of(point_blocks(point)) * real_of(point_threads(point));
+}
+
 int64_t event_duration(const struct event *event)
 {
     int64_t duration;

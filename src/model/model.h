@@ -434,6 +434,8 @@ int64_t activity_blocks(const struct activity *activity);
 int64_t activity_threads(const struct activity *activity);
 int64_t point_blocks(const struct point *point);
 int64_t point_threads(const struct point *point);
+/* The threads of all blocks; NAN if the shape is unknown. */
+double point_all_threads(const struct point *point);
 
 /* UNKNOWN unless both ends are known and in order. */
 int64_t event_duration(const struct event *event);

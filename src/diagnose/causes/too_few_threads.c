@@ -128,8 +128,7 @@ static bool explains_gain(const struct kernel_facts *kernel)
 {
     const struct point *best = kernel->others.best;
     return kernel->occupancy.waves < 1 && !kernel->others.after_cliff &&
-           real_of(point_blocks(best)) * real_of(point_threads(best)) >
-               kernel->blocks * kernel->threads;
+           point_all_threads(best) > kernel->blocks * kernel->threads;
 }
 
 const struct cause cause_too_few_threads = {

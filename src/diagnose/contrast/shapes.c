@@ -9,11 +9,6 @@
 /* Equal times of fewer grids may be chance. */
 #define FEWEST_FLAT_GRIDS 3
 
-static double threads_of(const struct point *point)
-{
-    return real_of(point_blocks(point)) * real_of(point_threads(point));
-}
-
 /* A trace does not say how much work a launch had. Grids that follow the data get slower as they
  * grow; grids that share the same work get faster, or stay the same although they outgrow the GPU.
  */
@@ -22,8 +17,8 @@ static bool seems_same_work(const struct scaling *scaling, struct shapes shapes,
     struct time_taken first = timed_kernel(scaling->first);
     FOR_EACH (shape, shapes) {
         double speedup = first.ns / real_of(shape->point->kernel_ns);
-        if (speedup >
-            SUPERLINEAR_RATIO * fmax(1, threads_of(shape->point) / threads_of(scaling->first)))
+        if (speedup > SUPERLINEAR_RATIO * fmax(1, point_all_threads(shape->point) /
+                                                      point_all_threads(scaling->first)))
             return false;
     }
     if (scaling->first == scaling->last || is_faster(first, timed_kernel(scaling->last)))

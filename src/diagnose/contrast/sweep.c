@@ -285,8 +285,7 @@ static bool needs_edit(const struct swept *kernel, const struct findings *findin
 
 static bool adds_threads(const struct point *own, const struct point *other)
 {
-    return real_of(point_blocks(other)) * real_of(point_threads(other)) >
-           SAME_DATA_RATIO * real_of(point_blocks(own)) * real_of(point_threads(own));
+    return point_all_threads(other) > SAME_DATA_RATIO * point_all_threads(own);
 }
 
 /* Gives each measured gain to the finding whose fix it is. */
