@@ -15,6 +15,7 @@
 #define OPCODE_LOCAL_STORE 0x387
 #define ABI_WITH_SHIFTED_ARCHITECTURE 8
 #define ROUTINE "__cuda_sm"
+#define POWER_ROUTINE "__internal_accurate_pow" /* of doubles */
 
 struct text_line {
     const char *text;
@@ -49,11 +50,18 @@ static struct text_lines split_lines(struct bytes section)
     return lines;
 }
 
-static unsigned costs_of_line(const struct text_line *line)
+static bool is_beside(const struct text_line *line, const char *word)
 {
     for (int i = -1; i <= 1; i++)
-        if (line[i].text && strstr(line[i].text, HUGE_ANGLE_FACTOR))
-            return 0;
+        if (line[i].text && strstr(line[i].text, word))
+            return true;
+    return false;
+}
+
+static unsigned costs_of_line(const struct text_line *line)
+{
+    if (is_beside(line, HUGE_ANGLE_FACTOR))
+        return 0;
     const char *opcode = line->text + strspn(line->text, "{ \t");
     if (*opcode == '@')
         opcode += strcspn(opcode, " \t");
@@ -65,6 +73,8 @@ static unsigned costs_of_line(const struct text_line *line)
 /* As in "__cuda_sm20_div_rn_f64_full" and "__cuda_sm20_rem_u64". */
 static unsigned costs_of_routine(const char *name)
 {
+    if (text_equal(name, POWER_ROUTINE))
+        return COST(COST_FP64);
     if (strstr(name, "sqrt"))
         return COST(COST_ROOTS);
     if (strstr(name, "div_s") || strstr(name, "div_u") || strstr(name, "rem_"))
@@ -76,9 +86,10 @@ static void mark_routines(const struct elf *cubin, size_t section, struct kernel
 {
     for (size_t i = 1; i < cubin->symbols.size / sizeof(Elf64_Sym); i++) {
         Elf64_Sym symbol = elf_symbol(cubin, i);
-        const char *name = symbol.st_shndx == section
-                               ? strstr(bytes_string(cubin->symbol_names, symbol.st_name), ROUTINE)
-                               : NULL;
+        const char *whole = bytes_string(cubin->symbol_names, symbol.st_name);
+        const char *name = symbol.st_shndx != section ? NULL
+                           : strstr(whole, ROUTINE)   ? strstr(whole, ROUTINE)
+                                                      : strstr(whole, POWER_ROUTINE);
         for (uint64_t at = symbol.st_value / INSTRUCTION_BYTES;
              name && at < kernel->count &&
              at * INSTRUCTION_BYTES - symbol.st_value < symbol.st_size;
@@ -110,6 +121,7 @@ struct kernel_costs costs_read(const struct elf *cubin, const char *function)
             struct text_line *line = &lines.items[place.line];
             one->costs = costs_of_line(line);
             one->counted = line->seen ? 0 : one->costs;
+            one->calls_power = is_beside(line, POWER_ROUTINE ",");
             line->seen = true;
         }
         uint16_t opcode;

@@ -13,6 +13,7 @@ struct instruction_costs {
     /* It is in a routine of the compiler's for these costs, such as the rare cases of a division.
      * The routine has no line. */
     bool in_routine;
+    bool calls_power; /* the only such routine for COST_FP64 */
 };
 
 struct kernel_costs {

@@ -19,6 +19,7 @@ struct line {
     uint64_t offset; /* of one of its instructions */
     struct weight weight;
     int64_t counts[LINE_COSTS], samples[LINE_COSTS];
+    bool calls_power;
 };
 
 struct kernel {
@@ -87,11 +88,14 @@ static struct instruction_costs costs_at(const struct kernel *kernel, uint64_t o
 static void add_counts(struct kernel *kernel)
 {
     for (size_t i = 0; i < kernel->costs.count; i++) {
-        unsigned counted = kernel->costs.items[i].counted;
+        struct instruction_costs one = kernel->costs.items[i];
         /* The first line is always there, to say that the counts are known. */
-        struct line *line = counted || !i ? line_at(kernel, i * INSTRUCTION_BYTES) : NULL;
+        struct line *line =
+            one.counted || one.calls_power || !i ? line_at(kernel, i * INSTRUCTION_BYTES) : NULL;
         for (enum line_cost cost = 0; line && cost < LINE_COSTS; cost++)
-            line->counts[cost] += (counted & COST(cost)) != 0;
+            line->counts[cost] += (one.counted & COST(cost)) != 0;
+        if (line)
+            line->calls_power |= one.calls_power;
     }
 }
 
@@ -130,7 +134,8 @@ static bool was_measured(const struct weight *weight)
 
 static double claim(const struct line *line, enum line_cost cost)
 {
-    return line->counts[cost] ? (double)line->samples[cost] + 1 : 0;
+    bool calls = cost == COST_FP64 ? line->calls_power : line->counts[cost] > 0;
+    return calls ? (double)line->samples[cost] + 1 : 0;
 }
 
 /* Among the lines that call the routines, as their own samples suggest. */

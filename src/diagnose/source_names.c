@@ -28,6 +28,15 @@ static bool in_name(char c)
     return isalnum((unsigned char)c) || c == '_';
 }
 
+/* Editors that know only C++ turn "<<<" into "<< <". */
+static const char *with_whole_chevrons(struct text *text, const char *code)
+{
+    char *copy = arena_strdup(&text->files.arena, code);
+    for (char *at = copy; (at = strstr(at, "<< <"));)
+        memmove(at + 2, at + 3, strlen(at + 3) + 1);
+    return copy;
+}
+
 /* Without its comment, or the indent of a directive. Empty if there is none. */
 static const char *code_of(struct text *text, int64_t number)
 {
@@ -37,7 +46,8 @@ static const char *code_of(struct text *text, int64_t number)
         return "";
     if (line[strspn(line, BLANKS)] == '#')
         line += strspn(line, BLANKS);
-    return comment ? arena_strndup(&text->files.arena, line, (size_t)(comment - line)) : line;
+    line = comment ? arena_strndup(&text->files.arena, line, (size_t)(comment - line)) : line;
+    return strstr(line, "<< <") ? with_whole_chevrons(text, line) : line;
 }
 
 /* A call inside a macro has the line on which the macro starts. */
@@ -198,6 +208,18 @@ const char *array_added_to(const struct site *site, struct arena *arena)
                            : NULL;
     source_files_free(&text.files);
     return name;
+}
+
+bool line_calls(const struct site *site, const char *function)
+{
+    struct text text = {.site = site};
+    const char *code = code_of(&text, site->line), *at = code;
+    while ((at = strstr(at, function)) &&
+           ((at > code && in_name(at[-1])) || at[strlen(function)] != '('))
+        at++;
+    bool found = at;
+    source_files_free(&text.files);
+    return found;
 }
 
 static bool launches(const char *code, const char *kernel)

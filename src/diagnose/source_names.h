@@ -18,6 +18,8 @@ const char *arrays_on(const struct site *site, enum array_kind kind, struct aren
 /* The `a` of "a[i] += x", unless it is in shared memory. Else NULL. */
 const char *array_added_to(const struct site *site, struct arena *arena);
 
+bool line_calls(const struct site *site, const char *function);
+
 /* A launch that ends its function leaves no frame, so `call` is that of a caller. If so, this gives
  * the only launch of the kernel in the file of `inside`, a line of that kernel. Else NULL. */
 const struct site *written_launch(const struct site *call, const struct site *inside,

@@ -60,6 +60,8 @@
 #define FEW_BLOCKS_SHARE 0.5
 /* With no more of an SM's warps resident, memory latency is seldom hidden. */
 #define LOW_OCCUPANCY 0.26
+/* About this share of them hides it. */
+#define ENOUGH_OCCUPANCY 0.5
 /* SMs that issue in this share of their cycles hide latency well enough with the warps they have.
  */
 #define LATENCY_HIDDEN_ISSUE 0.40

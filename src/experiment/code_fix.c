@@ -279,7 +279,7 @@ static void apply(const struct evidence *evidence, const struct code_fix *fix,
 const char *code_prepare(const struct evidence *evidence, const struct fix_plan *sum)
 {
     static const struct code_fix *const fixes[] = {&code_optimize, &code_float, &code_fast_math,
-                                                   &code_registers};
+                                                   &code_registers, &code_aggregate};
     struct changed_modules modules = {0};
     for (size_t i = 0; i < COUNT_OF(fixes); i++)
         if (sum->alteration.fixes & FIX_BIT(fixes[i]->id))

@@ -36,7 +36,8 @@ struct code_fix {
 };
 
 /* In the order in which a set applies them. */
-extern const struct code_fix code_optimize, code_float, code_fast_math, code_registers;
+extern const struct code_fix code_optimize, code_float, code_fast_math, code_registers,
+    code_aggregate;
 
 struct code_kernels {
     LIST_OF(struct code_kernel); /* by falling time */

@@ -42,7 +42,9 @@ static const char *const program[] = {
     /* 31 */ "    out[i] += tile[i];",
     /* 32 */ "    start_last(out);",
     /* 33 */ "    turn_last<float><<<1, 1>>>(out);",
-    /* 34 */ "}",
+    /* 34 */ "    turn << < 1, rows >> > (out, pow(a, 2));",
+    /* 35 */ "    out[0] = powf(a, 2) + my_pow(a); // pow(a)",
+    /* 36 */ "}",
 };
 
 static struct arena arena;
@@ -106,6 +108,7 @@ static void a_name_leads_to_the_line_that_sets_it(void **state)
     assert_string_equal(defined(block_definition, 24), "block:22 ");
     assert_string_equal(defined(grid_definition, 28), "tiles:27 ");
     assert_string_equal(defined(block_definition, 28), "BLOCK; check its other uses:1 ");
+    assert_string_equal(defined(block_definition, 34), "rows; check its other uses:2 ");
     assert_string_equal(defined(buffer_definitions, 20), "host:14 ");
     assert_string_equal(defined(buffer_definitions, 21), "");
     assert_string_equal(defined(buffer_definitions, 29), "host:14 ");
@@ -128,6 +131,14 @@ static void a_sum_in_an_array_is_told_from_a_store(void **state)
     struct site sum = at(31), store = at(8);
     assert_string_equal(array_added_to(&sum, &arena), "out");
     assert_null(array_added_to(&store, &arena));
+}
+
+static void a_call_is_found_by_its_whole_name(void **state)
+{
+    (void)state;
+    struct site call = at(34), others = at(35);
+    assert_true(line_calls(&call, "pow"));
+    assert_false(line_calls(&others, "pow"));
 }
 
 static void any_text_gives_only_earlier_lines_that_hold_the_name(void **state)
@@ -172,6 +183,7 @@ int main(void)
         cmocka_unit_test(a_launch_without_a_frame_is_found_in_the_text),
         cmocka_unit_test(a_sum_in_an_array_is_told_from_a_store),
         cmocka_unit_test(a_name_leads_to_the_line_that_sets_it),
+        cmocka_unit_test(a_call_is_found_by_its_whole_name),
         cmocka_unit_test(any_text_gives_only_earlier_lines_that_hold_the_name),
     };
     struct error err;

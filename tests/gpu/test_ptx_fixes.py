@@ -22,15 +22,16 @@ class Fixes(experiments.Case):
         rows = self.sql(f"SELECT name, 1.0 * total_ns / calls FROM activities WHERE kind = 'kernel' AND run_id = ({run})")
         return {name.split("(")[0]: ns for name, ns in rows}
 
-    def assert_as_in_source(self, fix, build, at_least=()):
-        """For the kernels in `at_least`, the source may gain more."""
-        tried = self.attempt(fix, build, fix)
+    def assert_as_in_source(self, fix, build, at_least=(), kernels=None):
+        """`kernels` has their group and their number. For those in `at_least`, the source may gain more."""
+        group, count = kernels or (fix, 2 + len(at_least))
+        tried = self.attempt(fix, build, group)
         self.assertEqual((tried["outcome"], tried["helps"]), ("checked", True), tried["summary"])
-        self.umprof("trace", BUILT / "slow_mended" if fix != "optimize" else BUILT / "slow_written", fix)
+        self.umprof("trace", BUILT / "slow_mended" if fix != "optimize" else BUILT / "slow_written", group)
         before = self.kernel_ns("SELECT min(run_id) FROM runs")
         outside = self.kernel_ns("SELECT max(run_id) FROM property WHERE value = 'tried'")
         source = self.kernel_ns("SELECT max(run_id) FROM runs")
-        self.assertEqual(len(before), 2 + len(at_least))
+        self.assertEqual(len(before), count)
         for name, ns in before.items():
             print(f"{fix} {name}: {ns / outside[name]:.3f}x from outside, {ns / source[name]:.3f}x in the source")
             with self.subTest(name):
@@ -52,9 +53,17 @@ class Fixes(experiments.Case):
     def test_registers(self):
         self.assertIn("__launch_bounds__(256, 1)", self.assert_as_in_source("registers", "capped")["fix.advice"])
 
+    def test_registers_for_a_small_grid(self):
+        self.assertIn("__launch_bounds__(1024, 1)",
+                      self.assert_as_in_source("registers", "written", kernels=("few", 1))["fix.advice"])
+
+    def test_aggregate(self):
+        self.assertIn("bit for bit", self.assert_as_in_source("aggregate", "written")["fix.check"])
+
     def test_refusals(self):
         for fix, kernels, words in (("fast-math", "not-fast-math", f"slow.cu:{AT['bin']}"),
                                     ("float", "not-float", "stores doubles"), ("optimize", "optimize", "-G"),
+                                    ("aggregate", "not-aggregate", "its atomic returns"),
                                     ("registers", "not-registers", "wait for each other")):
             with self.subTest(fix):
                 tried = self.attempt(fix, "written", kernels)

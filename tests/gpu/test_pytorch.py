@@ -22,9 +22,7 @@ import examples
 
 KEEP = os.environ.get("UMPROF_RECORDINGS")
 RUN_AND_KEEP = '"$@"; status=$?; cat "$UMPROF_CAPTURE_FOLDER"/*.umspool > "$0"; exit $status'
-# Importing takes most of the time, so all examples import together, and then take turns.
-IN_TURN = ("import fcntl, runpy, sys, torch._dynamo; lock = open('lock', 'w');"
-           "fcntl.flock(lock, fcntl.LOCK_EX); del sys.argv[0];"
+IN_TURN = ("import python_jobs, runpy, sys; python_jobs.take_turn(['torch']); del sys.argv[0];"
            "runpy.run_path(sys.argv[0], run_name='__main__')")
 ENVIRONMENT = {"PYTHONPATH": f"{examples.PYTORCH}:{pathlib.Path(python_jobs.__file__).parent}",
                "XLA_PYTHON_CLIENT_PREALLOCATE": "false", "OMP_NUM_THREADS": "1", "TORCHINDUCTOR_COMPILE_THREADS": "1"}
@@ -93,8 +91,6 @@ class Python(counting.Case):
             twins = {name: [pool.submit(self.trace, name + "-mended" * len(more), sys.executable, "-c", IN_TURN,
                                         examples.PYTORCH / f"{name}.py", *more) for more in ([], ["mended"])]
                      for name in examples.PYTORCH_CAUSES}
-            # The fixes would disturb the times of the traces.
-            concurrent.futures.wait([*traces.values(), profile, *(run for runs in twins.values() for run in runs)])
             groups = {group: pool.submit(self.compare, group) for group in GROUPS + SLOW_GROUPS if group[0] in jobs}
         for name, cause in examples.PYTORCH_CAUSES.items():
             with self.subTest(name):

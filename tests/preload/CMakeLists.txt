@@ -10,3 +10,4 @@ set_target_properties(preload_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
 
 add_executable(preload_program program.c ${PROJECT_SOURCE_DIR}/cupti/alter/hooks.c)
 target_link_libraries(preload_program PRIVATE preload_driver cuda_headers ${CMAKE_DL_LIBS})
+add_executable(preload_seeded seeded.cu)

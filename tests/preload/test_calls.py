@@ -18,6 +18,17 @@ class Calls(Case):
             {"unhooked": 5, "set": 1, "early": 15, "linked": 15, "dlsym": 15, "future": 6, "old": 1, "new": 12,
              "stream0": 3, "stream1": 14, "chained": 25, "missing": 1, "next": 1})
 
+    def test_compared_runs_get_the_same_numbers_from_random_device(self):
+        self.env["ASAN_OPTIONS"] += ":verify_asan_link_order=0"
+        self.env["LD_PRELOAD"] = str(BUILD / "lib/umprof/libumprof-preload.so")
+
+        def numbers(**variables):
+            return subprocess.check_output([BUILD / "tests/preload/preload_seeded"], env={**self.env, **variables}).split()
+
+        first = numbers(UMPROF_SEED_TIME="1")
+        self.assertEqual(numbers(UMPROF_SEED_TIME="1"), first)
+        self.assertEqual(len({*first, *numbers(UMPROF_SEED_TIME="2"), *numbers(), *numbers()}), 8)
+
     def test_a_hook_says_when_the_library_is_absent(self):
         answers = self.answers()
         self.assertEqual((answers["set"], answers["linked"]), (0, 5))

@@ -92,3 +92,29 @@ extern "C" __global__ void __launch_bounds__(1024, 2) waits(volatile int *arrive
     for (int tries = 0; tries < 1000 && *arrived < gridDim.x; tries++)
         continue;
 }
+
+extern "C" __global__ void squares(float *x)
+{
+    x[1] = x[2] * 0.3 + 0.1;
+    x[0] = pow(x[0], 2); /* @square */
+}
+
+extern "C" __global__ void sums(float *x, double *y, unsigned long long *z, int *n)
+{
+    atomicAdd(x + threadIdx.x / 8 + 1, x[0]);
+    atomicAdd(y, 0.5);
+    atomicAdd(z, 1ULL << 40);
+    n[atomicAdd(n, threadIdx.x)] = 1; /* @ticket */
+}
+
+extern "C" __global__ void tickets(int *n)
+{
+    n[atomicAdd(n, threadIdx.x)] = 1;
+}
+
+extern "C" __global__ void signals(float *x, int *done)
+{
+    x[threadIdx.x] = 1;
+    __threadfence(); /* @fence */
+    atomicAdd(done + threadIdx.x / 8, 1);
+}

@@ -5,11 +5,24 @@
 #include <vector>
 
 #ifdef MENDED
+// clang-format off
+#include <cooperative_groups.h>
+#include <cooperative_groups/reduce.h>
+template <class T, class U> __device__ void warpAdd(T *to, U value) {
+    namespace cg = cooperative_groups;
+    auto same = cg::labeled_partition(cg::coalesced_threads(), (unsigned long long)to);
+    T sum = cg::reduce(same, T(value), cg::plus<T>());
+    if (same.thread_rank() == 0) atomicAdd(to, sum); }
+// clang-format on
+#define ADD warpAdd
+#define ANY_BLOCK_BOUNDS __launch_bounds__(1024, 1)
 #define REAL(constant) constant##F
 #define TIGHT_BOUNDS __launch_bounds__(BLOCK, 1)
 #define ROOMY_BOUNDS TIGHT_BOUNDS
 typedef float real;
 #else
+#define ADD atomicAdd
+#define ANY_BLOCK_BOUNDS
 #define REAL(constant) constant
 #define TIGHT_BOUNDS __launch_bounds__(1024, 2)
 #define ROOMY_BOUNDS
@@ -17,6 +30,7 @@ typedef double real;
 #endif
 
 constexpr int N = 1 << 20, LARGE = 32 * N, BLOCK = 256, SIDE = 1024, ROUNDS = 30, HELD = 48;
+constexpr int FEW = 16 * BLOCK;
 
 __constant__ float softening;
 __device__ float gas_ratio = 1.4F;
@@ -148,6 +162,33 @@ __global__ void __launch_bounds__(1024, 2) meet(const float *in, float *out)
     out[position()] = slots[threadIdx.x % HELD];
 }
 
+__global__ void ANY_BLOCK_BOUNDS column_products(const float *in, float *out)
+{
+    float sum = 0;
+    for (int row = 0; row < 2048; row++)
+        sum += in[(size_t)row * FEW + position()] * in[row];
+    out[position()] = sum;
+}
+
+/* Its terms are whole numbers, so that any order gives the same sum. */
+__global__ void residual(const float *in, float *out)
+{
+    if (in[position()] > 1.125F)
+        ADD(out, position() % 2 ? 1.0F : -1.0F);
+}
+
+__global__ void clusters(const float *in, float *out)
+{
+    unsigned nearest = (position() * 2654435761U >> 20) % 3;
+    ADD((unsigned long long *)out + nearest, (unsigned long long)(in[position()] * 1e9F));
+    ADD((int *)out + 8 + nearest, position() % 5 - 2);
+}
+
+__global__ void compact(const float *in, float *out)
+{
+    out[1 + atomicAdd((unsigned *)out, threadIdx.x % 3) % 1024] = in[0];
+}
+
 int main(int argc, char **argv)
 {
     typedef void kernel(const float *, float *);
@@ -166,7 +207,11 @@ int main(int argc, char **argv)
                    {"optimize", scramble},
                    {"registers", ring},
                    {"registers", outer_products},
-                   {"not-registers", meet}};
+                   {"not-registers", meet},
+                   {"few", column_products, FEW},
+                   {"aggregate", residual},
+                   {"aggregate", clusters},
+                   {"not-aggregate", compact}};
     std::vector<float> values(N);
     for (int i = 0; i < N; i++)
         values[i] = 1 + i % 1000 * 0.001F;

@@ -127,6 +127,21 @@ static void bounds_replace_the_kernels_own(void **state)
     assert_compiles(text);
 }
 
+static void a_warp_sums_only_atomics_that_nothing_waits_for(void **state)
+{
+    const struct ptx *ptx = compiled("lines.ptx");
+    struct ptx_change sums = ptx_aggregate(&arena, ptx, ptx_function_named(ptx, "sums"));
+    (void)state;
+    require(!sums.refusal && sums.changed.count == 3);
+    assert_line_has(sums.reason, "@ticket");
+    assert_compiles(ptx_edited(&arena, ptx, sums.edits));
+    assert_contains(change_of(ptx_aggregate, "tickets").refusal, "returns");
+    assert_line_has(change_of(ptx_aggregate, "signals").reason, "@fence");
+    assert_int_equal(change_of(ptx_aggregate, "wave").edits.count, 0);
+    ptx = ptx_parse(&arena, ".target sm_60\n.entry k() { red.global.add.u32 [%a], 1; }");
+    assert_contains(ptx_aggregate(&arena, ptx, ptx->functions.items).refusal, "before Volta");
+}
+
 static void a_debug_build_compiles_as_an_optimised_one(void **state)
 {
     const struct ptx *ptx = ptx_parse(&arena, ptx_bare(&arena, compiled("debug.fatbin")));
@@ -287,6 +302,7 @@ int main(void)
         cmocka_unit_test(float_is_only_for_doubles_that_are_not_data),
         cmocka_unit_test(inlined_code_counts_for_the_line_that_calls_it),
         cmocka_unit_test(bounds_replace_the_kernels_own),
+        cmocka_unit_test(a_warp_sums_only_atomics_that_nothing_waits_for),
         cmocka_unit_test(a_debug_build_compiles_as_an_optimised_one),
         cmocka_unit_test(random_kernels_lose_all_their_doubles_or_are_refused),
         cmocka_unit_test(one_over_a_root_takes_one_instruction),

@@ -31,6 +31,13 @@ class Fixes(experiments.StandinCase):
         self.assertEqual([site["line"] for site in finding["sites"]], [AT["divisions"], AT["roots"]])
         self.assertAlmostEqual(finding["gain"]["total_now_ns"] / finding["gain"]["total_best_ns"], 2, delta=0.1)
 
+    def test_the_code_that_aggregate_prints_is_that_of_the_gpu_test(self):
+        self.assertTrue(self.attempt("aggregate", "lines.ptx", "mixed")["aggregate"]["helps"])
+        finding = self.answer["findings"][0]
+        self.assertEqual((finding["cause"], finding["sites"][0]["line"]), ("atomic-contention", AT["atomic"]))
+        source = "".join((harness.SOURCE / "tests/ptx/slow.cu").read_text().split())
+        self.assertIn("".join(finding["code"].split()), source)
+
     def test_fixes_combine_in_one_module(self):
         tried = self.attempt("fast-math,float", "whole.fatbin", "mixed")
         self.assertEqual({name: one["outcome"] for name, one in tried.items()},
@@ -56,7 +63,8 @@ class Fixes(experiments.StandinCase):
                 ("float", "lines.ptx", "wave", "no arithmetic on doubles"),
                 ("float", "bare.fatbin", "mixed", "Compile it with -arch=sm_90"),
                 ("float", "older.fatbin", "mixed", "not the code that ran"),
-                ("registers", "lines.ptx", "mixed", "No main kernel is held back")):
+                ("aggregate", "lines.ptx", "signals", f"signal to other threads (costs.cu:{AT['fence']})"),
+                ("registers", "lines.ptx", "waits", "No main kernel is held back")):
             with self.subTest(words):
                 self.assertIn(words, self.refusal(fix, image, kernel))
 

@@ -50,6 +50,10 @@ class Costs(scripted.Case):
         self.lines(f"kernel mixed 0 9000; samples mixed {routine_offset(b'sqrt')} wait 50")
         self.assertEqual(self.sql("SELECT line, samples, roots FROM site WHERE kernel NOTNULL"), [(AT["roots"], 50, 1)])
 
+    def test_the_time_in_pow_counts_for_its_call_and_not_for_other_doubles(self):
+        self.lines(f"kernel squares 0 9000; samples squares {routine_offset(b'accurate_pow')} wait 50")
+        self.assertEqual(self.sql("SELECT line, samples FROM site WHERE kernel NOTNULL"), [(AT["square"], 50)])
+
 
 if __name__ == "__main__":
     harness.main()

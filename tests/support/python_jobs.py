@@ -3,6 +3,7 @@
 import contextlib
 import fcntl
 import gc
+import importlib
 import io
 import json
 import os
@@ -15,7 +16,7 @@ import time
 
 OTHER_LIBRARIES = ("jax", "cupy", "numba")
 C_TEXT = r'"(?:[^"\\]|\\.)*"'
-PRELUDE = "from python_jobs import report, start, steps; start(); import numpy as np\n"
+PRELUDE = "from python_jobs import report, steps, take_turn; take_turn({}); import numpy as np\n"
 TORCH = ("import torch, torch.nn as nn, torch.nn.functional as F; from torch.utils.data import DataLoader;"
          " torch.manual_seed(0); steps.wait = torch.cuda.synchronize\n")
 
@@ -23,8 +24,8 @@ TORCH = ("import torch, torch.nn as nn, torch.nn.functional as F; from torch.uti
 def jobs():
     """The source of each job, by its heading."""
     parts = re.split(r"(?m)^== (\S+)\n", pathlib.Path(__file__).with_suffix(".txt").read_text())[1:]
-    return {name: PRELUDE + TORCH * (library(source) == "torch") + source.rstrip() + "\nreport(out)\n"
-            for name, source in zip(parts[::2], parts[1::2])}
+    sources = {name: TORCH * (library(source) == "torch") + source for name, source in zip(parts[::2], parts[1::2])}
+    return {name: PRELUDE.format(needs(source)) + source.rstrip() + "\nreport(out)\n" for name, source in sources.items()}
 
 
 def library(source):
@@ -76,9 +77,13 @@ def figures(output):
     return {word: float(after) for word, after in zip(words, words[1:]) if word in ("began", "step", "result")}
 
 
-def start():
-    start.lock = os.open("lock", os.O_CREAT | os.O_WRONLY)
-    fcntl.flock(start.lock, fcntl.LOCK_SH)
+def take_turn(modules):
+    """Importing takes most of the time, so processes do that side by side. Then each has the GPU until it ends."""
+    for module in modules:
+        importlib.import_module("torch._dynamo" if module == "torch" else module)
+    if not hasattr(take_turn, "lock"):
+        take_turn.lock = os.open("lock", os.O_CREAT | os.O_WRONLY)
+        fcntl.flock(take_turn.lock, fcntl.LOCK_EX)
 
 
 @contextlib.contextmanager
@@ -87,25 +92,20 @@ def profiled(name):
     import torch
     with torch.profiler.profile() as profile:
         yield
-    fcntl.flock(start.lock, fcntl.LOCK_UN)
     profile.export_chrome_trace(f"{name}.json")
     pathlib.Path(f"{name}.operators").write_text(json.dumps(
         {row.key: row.self_device_time_total * 1e3 for row in profile.key_averages() if row.key.startswith("aten::")}))
 
 
 def steps(count, warm=3, wait=None):
-    """Jobs import and warm up side by side. Then each has the GPU alone for its timed steps."""
     wait = wait or getattr(steps, "wait", lambda: None)
     yield from range(warm)
     wait()
-    fcntl.flock(start.lock, fcntl.LOCK_UN)
-    fcntl.flock(start.lock, fcntl.LOCK_EX)
     with profiled(sys.argv[1]) if sys.argv[1:] else contextlib.nullcontext():
         began = time.time_ns()
         yield from range(warm, warm + count)
         wait()
         print("began", began, "step", (time.time_ns() - began) / count)
-    fcntl.flock(start.lock, fcntl.LOCK_UN)
 
 
 def report(out):

@@ -24,6 +24,13 @@ static const struct fix reduce_first = {
                 "reduce each group, or spread the targets."},
 };
 
+static const struct fix sum_in_block = {
+    .cuda =
+        {"Make fewer atomic updates {where}: let each block add up its own copy of the target in "
+         "shared memory, and add that to global memory once.",
+         IN_KERNEL},
+};
+
 static const struct fix spread_shared = {
     .cuda = {"Make fewer atomic updates {where}: sum in a register or by shuffles first, or give "
              "each warp its own copy of the target in shared memory.",
@@ -55,6 +62,7 @@ static bool find_in_l2(const struct subject *on, struct finding *found)
     add_figure(on->arena, found, "atomic_updates", updates);
     add_figure(on->arena, found, "busiest_slice_share", hottest);
     set_fix(on, found, &reduce_first);
+    found->experiment = is_library_kernel(on->kernel) ? NULL : found->experiment;
     weigh_problem(on, found,
                   time_for_work(on->kernel, (struct work_left){.dram = 1, .arithmetic = 1}));
     return true;
@@ -80,6 +88,7 @@ static bool find_in_shared_memory(const struct subject *on, struct finding *foun
                  loops ? " Threads that collide try again, as they do for floats." : "");
     add_figure(on->arena, found, "shared_atomic_share", busy);
     set_fix(on, found, &spread_shared);
+    found->experiment = NULL;
     struct work_left left = {
         .dram = 1, .l2 = 1, .arithmetic = loops ? counters->lanes / LOOP_INSTRUCTIONS : 1};
     weigh_problem(on, found, or_else(time_for_work(kernel, left), 1 - busy));
@@ -103,8 +112,10 @@ const struct cause cause_atomic_contention = {
              "lts__t_sectors_op_atom.sum", "lts__t_sectors_op_red.sum",
              "lts__d_atomic_input_cycles_active.avg.pct_of_peak_sustained_elapsed",
              "lts__d_atomic_input_cycles_active.max.pct_of_peak_sustained_elapsed"),
+    .experiment = "aggregate",
+    .otherwise = &sum_in_block,
     .fixed_by = VARY_PATTERN | VARY_LAUNCH,
     .costs = COST(COST_ATOMICS),
     STALLS("lg_throttle", "short_scoreboard", "drain"),
-    FIXES(&reduce_first, &spread_shared),
+    FIXES(&reduce_first, &sum_in_block, &spread_shared),
 };

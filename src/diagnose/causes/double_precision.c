@@ -3,6 +3,7 @@
 
 #include "diagnose/causes/shared/family.h"
 #include "diagnose/causes/shared/limits.h"
+#include "diagnose/source_names.h"
 
 /* FP64 is the limit if its pipe is this busy, relative to the busiest arithmetic unit. The rest of
  * the issue slots go to the other half of each constant, and to conversions. */
@@ -142,6 +143,11 @@ static bool test_kernel(const struct subject *on, struct finding *found)
         (strstr(on->kernel->name, "float") && !takes_doubles(on->kernel));
     converts &= !is_library_kernel(on->kernel);
     set_fix(on, found, converts ? &float_constants : &use_floats);
+    if (found->sites.count && found->sites.items->site->kernel && !on->run->is_python &&
+        line_calls(found->sites.items->site, "pow"))
+        add_sentence(on->arena, &found->advice,
+                     "pow works in doubles unless both arguments are floats: write x * x for a "
+                     "square, and powf otherwise.");
     found->experiment = converts ? found->experiment : NULL;
     weigh_problem(on, found, time_in_floats(on->kernel));
     return true;

@@ -105,6 +105,7 @@ static bool test_kernel(const struct subject *on, struct finding *found)
         add_sentence(on->arena, &found->evidence, "Achieved occupancy is %s.",
                      SHARE(counters->occupancy));
     add_shape_figures(on, found);
+    found->experiment = NULL;
     found->costs = stall == STALL_BARRIER ? COST(COST_BARRIERS) : 0;
     set_fix(on, found, fix_for(kernel, stall));
     double remaining = measured && top >= ALL_IDLE ? top / REACHABLE_MEMORY_SHARE : NAN;
@@ -126,6 +127,7 @@ const struct cause cause_latency_bound = {
              STALLED("membar"), STALLED("mio_throttle"), STALLED("no_instruction"),
              STALLED("not_selected"), STALLED("short_scoreboard"), STALLED("sleeping"),
              STALLED("tex_throttle"), STALLED("wait")),
+    .experiment = "registers",
     .fixed_by = VARY_PATTERN | VARY_LAUNCH,
     FIXES(&more_loads, &more_walks, &more_chains, &fewer_barriers, &find_reason),
 };

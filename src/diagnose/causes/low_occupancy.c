@@ -133,6 +133,7 @@ const struct cause cause_low_occupancy = {
     COUNTERS("achieved_occupancy", "dram__throughput.avg.pct_of_peak_sustained_elapsed",
              "smsp__issue_active.avg.pct_of_peak_sustained_elapsed"),
     .experiment = "launch,registers",
+    .may_have = is_short_of_registers,
     .fixed_by = VARY_LAUNCH,
     FIXES(&block_by_occupancy, &less_shared, &whole_warps, &launch_bounds, &keep_fewer_values),
 };

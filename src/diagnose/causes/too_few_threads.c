@@ -3,8 +3,6 @@
 
 /* Too few for any GPU: used where the SM count is not known. */
 #define FEW_BLOCKS 4.0
-/* About this share of an SM's warps hides memory latency. */
-#define ENOUGH_OCCUPANCY 0.5
 /* One warp for each scheduler of an SM. */
 #define SMALLER_BLOCK 128.0
 
@@ -102,6 +100,7 @@ static bool test_kernel(const struct subject *on, struct finding *found)
                  : has_shape                         ? "has"
                                                      : "seems to have");
     add_shape_figures(on, found);
+    found->experiment = "launch";
     set_fix(on, found,
             !(kernel->blocks > 1)         ? &full_grid
             : kernel->threads < WARP_SIZE ? &larger_blocks
@@ -131,6 +130,11 @@ static bool explains_gain(const struct kernel_facts *kernel)
            point_all_threads(best) > kernel->blocks * kernel->threads;
 }
 
+static bool may_have(const struct kernel_facts *kernel)
+{
+    return kernel->occupancy.waves <= FEW_BLOCKS_SHARE && !(kernel->row.local_bytes > 0);
+}
+
 const struct cause cause_too_few_threads = {
     .name = "too-few-threads",
     .clause = "it has too few threads to fill the GPU",
@@ -141,7 +145,8 @@ const struct cause cause_too_few_threads = {
              &cause_tail_wave),
     COUNTERS("sm__cycles_elapsed.avg", "sm__cycles_active.avg",
              "smsp__issue_active.avg.pct_of_peak_sustained_elapsed"),
-    .experiment = "launch",
+    .experiment = "launch,registers",
+    .may_have = may_have,
     .fixed_by = VARY_LAUNCH,
     .needs_blocks = true,
     FIXES(&finer_work, &larger_blocks, &full_grid),

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "diagnose/contrast/contrast.h"
 #include "diagnose/judge.h"
+#include "diagnose/source_names.h"
 #include "model/experiment.h"
 #include "model/fixes.h"
 #include "model/kernel_name.h"
@@ -77,9 +78,17 @@ static bool is_claimed(const struct reading *reading, const struct finding *foun
     return false;
 }
 
-bool advises_launch(const struct finding *found)
+static bool advises_launch(const struct finding *found)
 {
     return found->swept && found->gain_kind == GAIN_MEASURED && !found->cause->needs_edit;
+}
+
+const struct finding *launch_advice(struct findings findings, const char *kernel)
+{
+    FOR_EACH (found, findings)
+        if (advises_launch(found) && text_equal(found->kernel, kernel))
+            return found;
+    return NULL;
 }
 
 static bool is_launch(const struct tried_fix *tried)
@@ -125,10 +134,11 @@ static struct subject subject_of(const struct reading *reading, const char *kern
 static struct finding *add_target(struct reading *reading, const struct tried_fix *tried,
                                   const char *kernel)
 {
+    struct subject on = subject_of(reading, kernel);
     for (const struct cause *const *cause = causes; *cause; cause++) {
-        if (!(fixes_named((*cause)->experiment) & tried->fixes))
+        if (!(fixes_named((*cause)->experiment) & tried->fixes) ||
+            ((*cause)->may_have && !(on.kernel && (*cause)->may_have(on.kernel))))
             continue;
-        struct subject on = subject_of(reading, kernel);
         struct finding *found = LIST_PUSH(reading->arena, *reading->findings);
         *found = finding_from_effect(*cause, &on);
         found->evidence = "The gain of its fix shows that, although no other evidence did.";
@@ -195,11 +205,21 @@ static void claim(struct reading *reading, const struct tried_fix *tried)
 {
     const char *const *kernels = tried_kernels(tried, reading->arena);
     struct finding *found = target_of(reading, tried, *kernels);
+    /* The fix of a kernel that its finding did not ask for only eases the problem. */
+    bool eases = found && fixes_have(tried->fixes, FIX_CHANGES_KERNELS) && !advises(found, tried);
     found = found || is_launch(tried) ? found : add_target(reading, tried, *kernels);
-    if (found && !is_claimed(reading, found))
-        claim_gain(reading, found, tried);
-    else if (found)
+    if (!found)
+        return;
+    if (is_claimed(reading, found) || (eases && advises_launch(found))) {
         *LIST_PUSH(reading->arena, found->details) = tried->summary;
+        return;
+    }
+    struct finding own = *found;
+    claim_gain(reading, found, tried);
+    if (eases && own.advice && own.advice != found->advice) {
+        add_sentence(reading->arena, &found->advice, "For more: %s", own.advice);
+        found->sites = sites_inserted(own.sites, 0, found->sites, reading->arena);
+    }
 }
 
 /* Instances of one template are alike. */

@@ -8,7 +8,7 @@
 struct observation *observe_experiment(struct profiles runs, struct diagnosis *diagnosis,
                                        struct arena *arena);
 
-/* Whether the finding's advice is the best shape of a sweep. */
-bool advises_launch(const struct finding *found);
+/* The finding that advises the best shape of a sweep for the kernel, or NULL. */
+const struct finding *launch_advice(struct findings findings, const char *kernel);
 
 #endif

@@ -136,7 +136,18 @@ static bool extends(const char *name, const char *stem)
     return name && stem && text_starts(name, stem) && !isalpha((unsigned char)name[strlen(stem)]);
 }
 
-/* A fix may rename the main kernel. The program's name or its other kernels, and its data, then
+/* The source file that launches its main kernel, or NULL. */
+static const char *file_of(const struct observation *run)
+{
+    FOR_EACH (row, run->profile->activities) {
+        const struct site *site = profile_site(run->profile, row->site_id);
+        if (site && site->file && text_equal(row->name, run->kernels.items[0].name))
+            return site->file;
+    }
+    return NULL;
+}
+
+/* A fix may rename the main kernel. The program's name, source or other kernels, and its data, then
  * show it. */
 static bool is_renamed(const struct observation *a, const struct observation *b)
 {
@@ -155,7 +166,9 @@ static bool is_renamed(const struct observation *a, const struct observation *b)
     const char *one = stem_of(a, &arena), *other = stem_of(b, &arena);
     bool named =
         profile_property(a->profile, "program") && (extends(one, other) || extends(other, one));
-    bool renamed = named || (shared && text_equal(a->profile->run.title, b->profile->run.title));
+    bool edited = !is_python_run(a->profile) && file_of(a) && text_equal(file_of(a), file_of(b));
+    bool renamed =
+        named || edited || (shared && text_equal(a->profile->run.title, b->profile->run.title));
     arena_free(&arena);
     return renamed;
 }

@@ -22,20 +22,11 @@ static struct shape shape_of_point(const struct profile *sweep, const struct poi
                                               .dynamic_shared = integer_of(shared)});
 }
 
-/* The finding that advises another launch of the kernel, or NULL. */
-static const struct finding *advice_for(const struct evidence *evidence, const char *kernel)
-{
-    FOR_EACH (found, evidence->findings)
-        if (advises_launch(found) && text_equal(found->kernel, kernel))
-            return found;
-    return NULL;
-}
-
 static double promise_ns(const struct evidence *evidence)
 {
     double saving_ns = 0;
     FOR_EACH (kernel, evidence->facts->kernels) {
-        const struct finding *found = advice_for(evidence, kernel->name);
+        const struct finding *found = launch_advice(evidence->findings, kernel->name);
         if (found && kernel->total_ns > 0 && found->kernel_gain.ratio > 1)
             saving_ns += kernel->total_ns * (1 - 1 / found->kernel_gain.ratio);
     }
@@ -81,7 +72,7 @@ static const char *make_plan(const struct evidence *evidence, struct fix_plan *p
         const struct point *own = &sweep->points.items[i];
         if (own->status != POINT_OK || !text_equal(own->grid_rule, GRID_RULE_OWN) ||
             text_equal(own->mode, "prefetch") ||
-            (plan->saving_ns > 0 && !advice_for(evidence, own->workload)))
+            (plan->saving_ns > 0 && !launch_advice(evidence->findings, own->workload)))
             continue;
         struct launch_choice choice = launch_choose(sweep, own);
         if (choice.best != own && plan->alteration.target_count < MOST_TARGETS)

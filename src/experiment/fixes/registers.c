@@ -1,15 +1,25 @@
-/* Compiles kernels with other launch bounds: more registers where a limit makes one spill, and
- * fewer where they keep blocks off the SMs. */
+/* Compiles kernels with other launch bounds: more registers where a limit makes one spill or where
+ * it waits for its loads, and fewer where they keep blocks off the SMs. */
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "diagnose/causes/shared/shape.h"
+#include "diagnose/contrast/experiment.h"
 #include "experiment/code_fix.h"
 #include "experiment/ptxas.h"
 
-#define MOST_OCCUPANCY 0.5
 #define REGISTER_STEP 8 /* they are handed out so many at a time */
 #define SPILL_SAVING 0.4
-#define OCCUPANCY_SAVING 0.1
+#define OTHER_SAVING 0.1
+
+/* The arguments of __launch_bounds__. Without blocks, there is nothing to try. */
+struct bounds {
+    int64_t threads, blocks;
+};
+
+/* Any launch stays valid with these, and a thread may have up to so many registers. */
+static const struct bounds any_block = {1024, 1};
+#define ANY_BLOCK_REGISTERS 64
 
 static bool is_held_back(struct arena *arena, const struct code_kernel *kernel)
 {
@@ -20,32 +30,46 @@ static bool is_held_back(struct arena *arena, const struct code_kernel *kernel)
     return limit && row->registers > strtol(limit, NULL, 10) - REGISTER_STEP;
 }
 
-/* For __launch_bounds__: 1 lifts every limit that can be lifted. 0 if there is nothing to try. */
-static int64_t blocks_to_ask(struct arena *arena, const struct code_kernel *kernel)
+/* Without bounds, the compiler saves registers so that many blocks fit, and starts fewer loads at
+ * once. That is for nothing if the grid does not fill the GPU. */
+static bool could_load_more(const struct code_kernel *kernel)
 {
     const struct kernel_facts *facts = kernel->facts;
-    const struct occupancy *now = &facts->occupancy;
-    if (is_library_kernel(facts) || code_language(kernel) == CODE_NUMBA)
-        return 0; /* the user cannot write the bounds */
-    if (is_held_back(arena, kernel))
-        return 1;
-    if (now->limit != LIMIT_REGISTERS || !(now->theoretical <= MOST_OCCUPANCY) ||
-        !(now->waves > 1) || facts->threads != (double)kernel->most_threads)
+    return facts->occupancy.waves <= FEW_BLOCKS_SHARE && facts->mean_ns >= SHORT_KERNEL_NS &&
+           !(busiest_unit(facts).share >= NEAR_LIMIT_SHARE) &&
+           facts->row.registers <= ANY_BLOCK_REGISTERS - REGISTER_STEP &&
+           !ptx_has_directive(kernel->code.ptx, kernel->code.function, "maxntid maxnreg reqntid");
+}
+
+static int64_t more_blocks(const struct code_kernel *kernel)
+{
+    const struct kernel_facts *facts = kernel->facts;
+    if (!is_short_of_registers(facts) || facts->threads != (double)kernel->most_threads)
         return 0;
-    int64_t blocks = now->blocks_per_sm + (now->blocks_per_sm + 2) / 3;
+    int64_t now = facts->occupancy.blocks_per_sm, blocks = now + (now + 2) / 3;
     struct activity unlimited = facts->row;
     unlimited.registers = UNKNOWN;
     int64_t most = occupancy_of_kernel(&facts->device, &unlimited).blocks_per_sm;
     blocks = blocks < most ? blocks : most;
-    return blocks > now->blocks_per_sm ? blocks : 0;
+    return blocks > now ? blocks : 0;
+}
+
+static struct bounds bounds_to_ask(struct arena *arena, const struct code_kernel *kernel)
+{
+    if (is_library_kernel(kernel->facts) || code_language(kernel) == CODE_NUMBA)
+        return (struct bounds){0}; /* the user cannot write the bounds */
+    if (is_held_back(arena, kernel))
+        return (struct bounds){kernel->most_threads, 1};
+    return could_load_more(kernel) ? any_block
+                                   : (struct bounds){kernel->most_threads, more_blocks(kernel)};
 }
 
 static struct ptx_change change(struct arena *arena, const struct code_kernel *kernel)
 {
-    int64_t blocks = blocks_to_ask(arena, kernel);
-    return blocks ? ptx_bound(arena, kernel->code.ptx, kernel->code.function, kernel->most_threads,
-                              blocks, blocks == 1)
-                  : (struct ptx_change){0};
+    struct bounds bounds = bounds_to_ask(arena, kernel);
+    return bounds.blocks ? ptx_bound(arena, kernel->code.ptx, kernel->code.function, bounds.threads,
+                                     bounds.blocks, bounds.blocks == 1)
+                         : (struct ptx_change){0};
 }
 
 const struct code_fix code_registers = {
@@ -60,18 +84,23 @@ static const char *make_plan(const struct evidence *evidence, struct fix_plan *p
     if (code.obstacle)
         return code.obstacle;
     code_plan_describe(evidence, &code_registers, &code, plan);
+    bool limits_blocks = false;
     FOR_EACH (kernel, code.changed) {
+        struct bounds asked = bounds_to_ask(arena, kernel);
+        limits_blocks |= asked.threads < any_block.threads;
         const char *name = kernel->facts->short_name;
         const char *bounds = arena_printf(arena, "__launch_bounds__(%" PRId64 ", %" PRId64 ")",
-                                          kernel->most_threads, blocks_to_ask(arena, kernel));
+                                          asked.threads, asked.blocks);
         add_sentence(arena, &plan->change, "%s was compiled with %s.", name, bounds);
-        add_sentence(arena, &plan->advice, "Declare %s with %s.", name, bounds);
+        add_sentence(arena, &plan->advice, "Declare %s with %s%s.", name, bounds,
+                     asked.blocks == 1 ? ", so that the compiler uses more registers" : "");
         if (!plan->code)
             plan->code = arena_printf(arena, "__global__ void %s %s(...)", bounds, name);
     }
     plan->rounding = (struct rounding){WIDE_FLOATS, 1}; /* other pairs may be fused */
     plan->language = "cuda";
-    add_sentence(arena, &plan->remark, "A launch with larger blocks than that then fails.");
+    if (limits_blocks)
+        add_sentence(arena, &plan->remark, "A launch with larger blocks than that then fails.");
     return NULL;
 }
 
@@ -99,7 +128,11 @@ static double promise_ns(const struct evidence *evidence)
     struct code_plan code = code_plan_of(evidence, &code_registers);
     double ns = 0;
     FOR_EACH (kernel, code.changed)
-        ns += kernel->ns * (kernel->facts->row.local_bytes > 0 ? SPILL_SAVING : OCCUPANCY_SAVING);
+        if (kernel->facts->row.local_bytes > 0)
+            ns += kernel->ns * SPILL_SAVING;
+        else if (!launch_advice(evidence->findings,
+                                kernel->facts->name)) /* which may fill the GPU */
+            ns += kernel->ns * OTHER_SAVING;
     return code.obstacle ? 0 : ns;
 }
 

@@ -24,6 +24,10 @@ const struct ptx_instruction *ptx_beyond_approximation(struct arena *arena, cons
 /* Arithmetic on doubles becomes arithmetic on floats, if no double is data. */
 struct ptx_change ptx_narrow(struct arena *arena, const struct ptx *ptx,
                              const struct ptx_function *kernel);
+/* Of the threads of a warp that add to one address in global memory, one adds the sum. Atomics
+ * whose result is used stay. */
+struct ptx_change ptx_aggregate(struct arena *arena, const struct ptx *ptx,
+                                const struct ptx_function *kernel);
 /* The whole module is no longer for debugging. */
 struct ptx_change ptx_optimize(struct arena *arena, const struct ptx *ptx);
 /* As __launch_bounds__(threads, blocks), in place of the kernel's own limits. `fewer_blocks` says

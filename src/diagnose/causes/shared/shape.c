@@ -28,6 +28,12 @@ bool hides_latency(const struct kernel_facts *kernel)
            (shows_all_units(kernel) ? NEAR_LIMIT_SHARE : LATENCY_HIDDEN_ISSUE);
 }
 
+bool is_short_of_registers(const struct kernel_facts *kernel)
+{
+    return kernel->occupancy.limit == LIMIT_REGISTERS && kernel->occupancy.waves > 1 &&
+           kernel->occupancy.theoretical <= ENOUGH_OCCUPANCY;
+}
+
 bool waits_for_blocks(const struct kernel_facts *kernel)
 {
     if (kernel->others.far_fewer_as_fast && !kernel->counters.any)

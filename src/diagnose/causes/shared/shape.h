@@ -12,6 +12,8 @@
 bool shape_matters(const struct kernel_facts *kernel);
 /* Whether the SMs are busy enough with the warps that they have. */
 bool hides_latency(const struct kernel_facts *kernel);
+/* Whether its registers keep blocks that are waiting off the SMs. */
+bool is_short_of_registers(const struct kernel_facts *kernel);
 /* Whether the blocks end as fast as the GPU can start new ones. This needs no counters. */
 bool waits_for_blocks(const struct kernel_facts *kernel);
 /* A share of a launch's time, as one of the time between its start and its end. */

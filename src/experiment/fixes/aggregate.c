@@ -1,0 +1,54 @@
+/* Sums the values of a warp before it adds them to global memory atomically. */
+#include "experiment/code_fix.h"
+#include "gpu/line_cost.h"
+
+static const char warp_add[] =
+    "#include <cooperative_groups.h>\n"
+    "#include <cooperative_groups/reduce.h>\n"
+    "template <class T, class U> __device__ void warpAdd(T *to, U value) {\n"
+    "    namespace cg = cooperative_groups;\n"
+    "    auto same = cg::labeled_partition(cg::coalesced_threads(), (unsigned long long)to);\n"
+    "    T sum = cg::reduce(same, T(value), cg::plus<T>());\n"
+    "    if (same.thread_rank() == 0) atomicAdd(to, sum); }";
+
+static struct ptx_change change(struct arena *arena, const struct code_kernel *kernel)
+{
+    return code_language(kernel) == CODE_CUDA && !is_library_kernel(kernel->facts)
+               ? ptx_aggregate(arena, kernel->code.ptx, kernel->code.function)
+               : (struct ptx_change){0};
+}
+
+const struct code_fix code_aggregate = {
+    FIX_AGGREGATE, change, .least_share = 0.1, .costs = COST(COST_ATOMICS),
+    .nothing = "No main kernel in CUDA C++ calls atomicAdd on global memory."};
+
+static const char *make_plan(const struct evidence *evidence, struct fix_plan *plan)
+{
+    struct arena *arena = evidence->arena;
+    struct code_plan code = code_plan_of(evidence, &code_aggregate);
+    if (code.obstacle)
+        return code.obstacle;
+    code_plan_describe(evidence, &code_aggregate, &code, plan);
+    const char *where = code_plan_words(evidence, &code, plan);
+    FOR_EACH (kernel, code.changed)
+        FOR_EACH (one, kernel->change.changed)
+            if (ptx_has((*one)->opcode, "f32 f64")) /* which are added in another order */
+                plan->rounding = (struct rounding){WIDE_FLOATS, MOST_SLACK};
+    plan->change = arena_printf(arena, "Each warp summed its atomic updates in %s first.", where);
+    plan->advice = arena_printf(arena,
+                                "In %s, call warpAdd for each atomicAdd whose result is not used. "
+                                "Sums of a whole block in shared memory may gain more.",
+                                where);
+    plan->code = warp_add;
+    plan->language = "cuda";
+    return NULL;
+}
+
+static const char *took_effect(const struct evidence *evidence, const struct profile *before,
+                               const struct profile *after, struct fix_plan *plan)
+{
+    (void)before, (void)plan;
+    return code_took_effect(evidence, &code_aggregate, after);
+}
+
+const struct outside_fix fix_aggregate = {make_plan, took_effect, .prepare = code_prepare};
