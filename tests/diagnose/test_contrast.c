@@ -1,6 +1,10 @@
 /* Sweeps of users' kernels, tried fixes, shapes inside a trace, ranks, and the order of findings.
  */
+#include <stdio.h>
+
+#include "base/system.h"
 #include "base/text.h"
+#include "db/source_text.h"
 #include "diagnose/tried.h"
 #include "model/experiment.h"
 #include "model/fixes.h"
@@ -209,6 +213,81 @@ static void a_tried_fix_claims_only_what_was_measured_and_checked(void **state)
     assert_true(differs->fix_lost && differs->gain_kind == GAIN_UNKNOWN);
 }
 
+static struct finding with_other_registers(int64_t blocks, int64_t registers, int64_t local_bytes)
+{
+    struct activity kernel = shaped(KERNEL, blocks, 256);
+    kernel.registers = registers;
+    kernel.local_bytes = local_bytes;
+    kernel.static_shared = kernel.dynamic_shared = 0;
+    forget_runs();
+    begin_role(ORIGIN_TRACE, ROLE_TRACE);
+    add_totals(kernel, 10, 10 * MS, UNKNOWN);
+    end();
+    begin_role(ORIGIN_TRACE, ROLE_TRIED);
+    set_property(PROPERTY_FIX, "registers");
+    set_property(PROPERTY_FIX_KERNEL, KERNEL);
+    set_property(PROPERTY_FIX_OUTCOME, OUTCOME_CHECKED);
+    set_property(PROPERTY_FIX_ADVICE, "Bound it.");
+    add_rounds(ROUND_BEFORE, "1000,1010,990,1005,995");
+    add_rounds(ROUND_AFTER, "700,707,693,704,696");
+    end();
+    struct finding first = diagnose_runs().findings.items[0];
+    assert_int_equal(first.gain_kind, GAIN_MEASURED);
+    return first;
+}
+
+static void a_gain_from_other_registers_names_only_a_cause_that_the_kernel_can_have(void **state)
+{
+    (void)state;
+    assert_ptr_equal(with_other_registers(64 * WAVE, 32, 16).cause, &cause_local_memory);
+    assert_ptr_equal(with_other_registers(64 * WAVE, 64, 0).cause, &cause_low_occupancy);
+    assert_ptr_equal(with_other_registers(64 * WAVE, 32, 0).cause, &cause_latency_bound);
+    struct finding small = with_other_registers(8, 32, 0);
+    assert_ptr_equal(small.cause, &cause_too_few_threads);
+    assert_true(text_starts(small.advice, "Bound it. For more: Give work more threads"));
+}
+
+static bool is_called_running_sum(const char *line, double stores_of_each)
+{
+    struct error err;
+    struct source_files files = {0};
+    struct site site = site_blank();
+    const char *folder = scratch_create(&bench.arena, &err);
+    require(folder);
+    site.file = arena_printf(&bench.arena, "%s/a.cu", folder);
+    FILE *file = fopen(site.file, "w");
+    require(file);
+    fputs(line, file);
+    fclose(file);
+    site.file_hash = source_hash(&files, &site, UNKNOWN);
+    site.kernel = KERNEL;
+    site.line = 1;
+    site.samples = 1000;
+    forget_runs();
+    begin_role(ORIGIN_TRACE, ROLE_TRACE);
+    add_totals(shaped(KERNEL, 8, 256), 10, 10 * MS, UNKNOWN);
+    add_counter("l1tex__t_sectors_pipe_lsu_mem_global_op_st.sum", 256 * stores_of_each);
+    add_counter("gst_efficiency", 100);
+    ingest_site(bench.ingest, &site);
+    end();
+    begin_role(ORIGIN_STUDY, ROLE_SWEEP);
+    set_measure(add_shape(8, 256, MS, POINT_OK, true), MEASURE_CHANGED, 256 * 32);
+    add_shape(16, 128, MS, POINT_OK, false);
+    end();
+    bool called = strstr(diagnose_runs().findings.items[0].advice, "and store it in out once");
+    source_files_free(&files);
+    scratch_remove(folder);
+    return called;
+}
+
+static void a_sum_that_is_stored_at_each_step_is_named(void **state)
+{
+    (void)state;
+    assert_true(is_called_running_sum("out[i] += in[j];", 500));
+    assert_false(is_called_running_sum("out[i] += in[j];", 1));
+    assert_false(is_called_running_sum("out[i] = in[j];", 500));
+}
+
 static void a_kernels_fix_saves_no_more_than_its_kernel_does(void **state)
 {
     static const int64_t spans[] = {76000, 65000, 77000, 64000, 75000, 66000};
@@ -356,6 +435,8 @@ int main(void)
         BENCH_TEST(a_launch_that_no_shape_beats_claims_no_gain),
         BENCH_TEST(fewer_blocks_that_are_no_faster_refute_the_rate_of_blocks),
         BENCH_TEST(a_tried_fix_claims_only_what_was_measured_and_checked),
+        BENCH_TEST(a_gain_from_other_registers_names_only_a_cause_that_the_kernel_can_have),
+        BENCH_TEST(a_sum_that_is_stored_at_each_step_is_named),
         BENCH_TEST(a_kernels_fix_saves_no_more_than_its_kernel_does),
         BENCH_TEST(shapes_inside_a_trace_are_a_sweep_unless_they_follow_the_data),
         BENCH_TEST(a_family_is_one_finding_whichever_kernel_leads_it),

@@ -90,6 +90,32 @@ static void other_kernels_and_other_gpus_are_no_pair(void **state)
     assert_lacks(apart, &cause_redundant_work);
 }
 
+static size_t groups_from_files(const char *before, const char *after)
+{
+    forget_runs();
+    for (int fixed = 0; fixed < 2; fixed++) {
+        struct activity allocation = activity_blank(ACTIVITY_ALLOCATE),
+                        kernel = shaped(fixed ? "tiled()" : "naive()", fixed ? 4096 : 1, 256);
+        struct site site = site_blank();
+        allocation.memory = MEMORY_DEVICE;
+        site.file = fixed ? after : before;
+        site.line = 7;
+        begin();
+        kernel.site_id = ingest_site(bench.ingest, &site);
+        add_totals(allocation, 1, UNKNOWN, MIB);
+        add_totals(kernel, 1, fixed ? MS : 9 * MS, UNKNOWN);
+        end();
+    }
+    return diagnose_runs().groups;
+}
+
+static void a_renamed_kernel_is_known_by_the_file_that_launches_it(void **state)
+{
+    (void)state;
+    assert_int_equal(groups_from_files("/a/main.cu", "/a/main.cu"), 1);
+    assert_int_equal(groups_from_files("/a/main.cu", "/b/main.cu"), 2);
+}
+
 static struct diagnosis grow_grid(int64_t ns, double before, double after)
 {
     forget_runs();
@@ -319,6 +345,7 @@ int main(void)
         BENCH_TEST(a_fault_that_came_later_is_not_mended),
         BENCH_TEST(runs_on_other_data_are_no_pair),
         BENCH_TEST(other_kernels_and_other_gpus_are_no_pair),
+        BENCH_TEST(a_renamed_kernel_is_known_by_the_file_that_launches_it),
         BENCH_TEST(work_that_grows_with_the_grid_is_redundant),
         BENCH_TEST(more_blocks_on_data_of_unknown_size_are_not_redundant),
         BENCH_TEST(a_sweep_of_traces_names_its_knee),

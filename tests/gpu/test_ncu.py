@@ -1,6 +1,7 @@
-"""On a real GPU, what Nsight Compute prints of an example gives the cause that umprof's counters give.
+"""On a real GPU, what Nsight Compute prints of an example gives its planted cause.
+test_examples.py shows the same for umprof's own counters.
 
-With UMPROF_RECORDINGS=FOLDER, ncu's reports and umprof's diagnoses are kept there.
+With UMPROF_RECORDINGS=FOLDER, ncu's reports are kept there.
 """
 
 import concurrent.futures
@@ -33,14 +34,13 @@ class SameCause(counting.Case):
     def ncu(self, *args: object) -> str:
         done = subprocess.run(["ncu", *map(str, args)], capture_output=True, text=True, timeout=300,
                               check=False)
+        if "ERR_NVGPUCTRPERM" in done.stdout:
+            self.skipTest("this user may not read counters")
         self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
         return done.stdout
 
     def check(self, example: str) -> None:
         report = pathlib.Path(KEEP or self.dir) / f"{example}.ncu-rep"
-        self.counting("trace", "--metrics", "diagnose", "--", EXAMPLES / example)
-        report.with_suffix(".json").write_text(self.umprof("diagnose", "--format", "json", "last").stdout)
-        cause = self.first_cause("last")
         self.ncu("--clock-control", "none", "--filter-mode", "per-launch-config", "--launch-count", 1,
                  "--kernel-name", "regex:^(?!count_up).*", *(f"--section={name}" for name in SECTIONS),
                  "--metrics", ",".join(METRICS), "--force-overwrite", "--export", report,
@@ -49,18 +49,15 @@ class SameCause(counting.Case):
             pages = list(pool.map(lambda page: self.ncu("--import", report, *page.split()), PAGES))
         for page, text in zip(PAGES, pages):
             with self.subTest(page):
-                self.assertEqual(self.cause_of_page(text), cause)
+                self.assertEqual(self.cause_of_page(text), example)
         if example in IN_DETAILS:
             labelled = re.sub(r"(?m)^ +\w+__.*\n|^.*Command line profiler metrics\n", "", pages[0])
-            self.assertEqual(self.cause_of_page(labelled), cause)
-
-    def first_cause(self, run: object) -> str:
-        return str(self.json("diagnose", run)["findings"][0]["cause"])
+            self.assertEqual(self.cause_of_page(labelled), example)
 
     def cause_of_page(self, text: str) -> str:
         path = self.dir / "page.txt"
         path.write_text(text)
-        return self.first_cause(path)
+        return str(self.json("diagnose", path)["findings"][0]["cause"])
 
 
 for name in IN_DETAILS + ONLY_IN_METRICS:
