@@ -4,7 +4,6 @@
 
 #include "base/system.h"
 #include "base/text.h"
-#include "db/source_text.h"
 #include "diagnose/tried.h"
 #include "model/experiment.h"
 #include "model/fixes.h"
@@ -250,7 +249,6 @@ static void a_gain_from_other_registers_names_only_a_cause_that_the_kernel_can_h
 static bool is_called_running_sum(const char *line, double stores_of_each)
 {
     struct error err;
-    struct source_files files = {0};
     struct site site = site_blank();
     const char *folder = scratch_create(&bench.arena, &err);
     require(folder);
@@ -259,7 +257,6 @@ static bool is_called_running_sum(const char *line, double stores_of_each)
     require(file);
     fputs(line, file);
     fclose(file);
-    site.file_hash = source_hash(&files, &site, UNKNOWN);
     site.kernel = KERNEL;
     site.line = 1;
     site.samples = 1000;
@@ -275,7 +272,6 @@ static bool is_called_running_sum(const char *line, double stores_of_each)
     add_shape(16, 128, MS, POINT_OK, false);
     end();
     bool called = strstr(diagnose_runs().findings.items[0].advice, "and store it in out once");
-    source_files_free(&files);
     scratch_remove(folder);
     return called;
 }

@@ -30,8 +30,8 @@ static const char *make_plan(const struct evidence *evidence, struct fix_plan *p
 {
     plan->change = "Needless waits were dropped.";
     if (!(waits_in_span(evidence) > 0))
-        return "The program does not wait for a device or a stream while it works, so there is no "
-               "wait to drop.";
+        return "The program does not wait for a whole device or stream while it works, and a wait "
+               "for an event or a copy is never dropped.";
     return evidence->logs && copy_logs_have(evidence->logs, ENTRY_HOST_MEMORY)
                ? "Its kernels use managed or host memory that the CPU can read at any time, so "
                  "any wait may be needed."
