@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "model/difference.h"
 
-/* The lowest bits are those of enum element_format. Each of the next five has a bit for each axis.
+/* The lowest bits are those of enum element_format. Each of the next seven has a bit for each axis.
  */
 enum {
     INTEGER = 1 << ELEMENT_FORMATS,
@@ -17,7 +17,9 @@ enum {
     BLOCK_INDEX = BLOCK_SIZE << AXES,
     GRID_SIZE = BLOCK_INDEX << AXES,
     THREAD_NUMBER = GRID_SIZE << AXES, /* the block's index times the block's size */
-    ON_CHIP = THREAD_NUMBER << AXES,   /* an address in shared or local memory */
+    LOOP_DATA = THREAD_NUMBER << AXES, /* loaded in a round of a loop over the grid */
+    CARRIED = LOOP_DATA << AXES,       /* such data, once its round is over */
+    ON_CHIP = CARRIED << AXES,         /* an address in shared or local memory */
     POLLED = ON_CHIP << 1,
 
     TYPES = ALL_FLOATS | INTEGER,
@@ -43,6 +45,10 @@ struct analysis {
     struct flow *flow;
     unsigned memory; /* of all that goes through shared memory, the stack and calls */
     bool grew;
+    struct grid_loops {
+        size_t stride[AXES]; /* where an index last moved on by the grid's size, from 1; or 0 */
+        unsigned ended;      /* the axes along which a loop has ended before this place */
+    } loops;
 };
 
 /* Numbers the names as they come. */
@@ -159,17 +165,23 @@ static bool is_global(struct analysis *analysis, const struct ptx_instruction *s
             !(read_operands(analysis, step, true) & ON_CHIP));
 }
 
+static unsigned carried(unsigned set, unsigned axes)
+{
+    return set | (set / LOOP_DATA & axes) * CARRIED;
+}
+
 static unsigned loaded_by(struct analysis *analysis, const struct ptx_instruction *step)
 {
     unsigned set = read_operands(analysis, step, true) & ~(TYPES | ON_CHIP);
-    if (is_global(analysis, step))
-        return ptx_has(step->opcode, "volatile acquire relaxed") ||
-                       (ptx_is(step->opcode, "atom") && !ptx_has(step->opcode, "cas"))
-                   ? set | POLLED
-                   : set;
+    if (is_global(analysis, step)) {
+        bool polls = ptx_has(step->opcode, "volatile acquire relaxed") ||
+                     (ptx_is(step->opcode, "atom") && !ptx_has(step->opcode, "cas"));
+        return set | (set / GRID_SIZE & EACH_AXIS) * LOOP_DATA | (polls ? POLLED : 0);
+    }
     bool argument = analysis->flow->function->is_kernel && ptx_has(step->opcode, "param") &&
                     !strstr(ptx_operand(step, 1), "retval");
-    return argument ? 0 : set | analysis->memory;
+    unsigned ended = ptx_has(step->opcode, "shared shared::cta") ? analysis->loops.ended : 0;
+    return argument ? 0 : set | carried(analysis->memory, ended);
 }
 
 static unsigned computed_by(struct analysis *analysis, const struct ptx_instruction *step)
@@ -203,6 +215,26 @@ static void follow(struct analysis *analysis, const struct ptx_instruction *step
     for (size_t length; (length = ptx_next_name(&result, &name));) {
         unsigned *old = set_of(analysis, name, length);
         *old = set | (step->predicate ? *old : 0);
+    }
+}
+
+/* The innermost loop around a stride is the loop over the grid. */
+static void follow_grid_loops(struct analysis *analysis, const struct ptx_instruction *step)
+{
+    const struct flow *flow = analysis->flow;
+    struct grid_loops *loops = &analysis->loops;
+    size_t place = (size_t)(step - flow->function->instructions.items) + 1;
+    for (int axis = 0; axis < AXES; axis++) {
+        for (size_t i = 1; ptx_is(step->opcode, "add mad") && i < step->operands.count; i++)
+            if ((read_operand(analysis, step->operands.items[i]) >> axis &
+                 (GRID_SIZE | BLOCK_INDEX | THREAD_INDEX)) == GRID_SIZE)
+                loops->stride[axis] = place;
+        if (!is_branch(flow->function, step) || step->target >= loops->stride[axis])
+            continue;
+        loops->stride[axis] = 0;
+        loops->ended |= 1U << axis;
+        for (size_t i = 0; i < flow->keys.count; i++)
+            flow->sets[i] = carried(flow->sets[i], 1U << axis);
     }
 }
 
@@ -312,6 +344,8 @@ static void examine(struct analysis *analysis, const struct ptx_instruction *ste
         note_address(found, read_operands(analysis, step, false) | deciders(totals, place));
     if (global)
         note_address(found, read_operands(analysis, step, true) | deciders(totals, place));
+    for (int axis = 0; axis < AXES && global && ptx_is(step->opcode, "st"); axis++)
+        found->axes[axis].carries |= (read_operands(analysis, step, false) >> axis & CARRIED) != 0;
     if (global && ptx_is(step->opcode, "st atom red")) {
         /* The compiler may store a float as an integer of its size. */
         bool typed = type & ALL_FLOATS || (type && !ptx_is(step->opcode, "st"));
@@ -326,6 +360,7 @@ static void walk(struct analysis *analysis, struct indexing *found, struct total
     const struct flow *flow = analysis->flow;
     bool falls_through = false;
     totals->at = (struct places){0};
+    analysis->loops = (struct grid_loops){0};
     FOR_EACH (step, flow->function->instructions) {
         const unsigned *arriving = flow->arriving[step - flow->function->instructions.items];
         for (size_t i = 0; (arriving || !falls_through) && i < flow->keys.count; i++)
@@ -333,6 +368,7 @@ static void walk(struct analysis *analysis, struct indexing *found, struct total
         if (found)
             examine(analysis, step, found, totals);
         follow(analysis, step);
+        follow_grid_loops(analysis, step);
         if (is_branch(flow->function, step))
             for (size_t i = 0; i < flow->keys.count; i++)
                 widen(analysis, &flow->arriving[step->target][i], flow->sets[i]);
@@ -362,9 +398,11 @@ struct indexing indexing_of(const struct ptx *ptx, const struct ptx_function *ke
     }
     found.shares_on_chip = totals.stores && totals.uses_shared;
     /* It combines a fixed number of threads. Leaving some out need not show, as in a maximum. */
-    if ((totals.shuffles || totals.uses_shared) && totals.writes_for_block && !totals.gathers_block)
-        for (int axis = 0; axis < AXES; axis++)
-            found.axes[axis].in_the_block = true;
+    bool fixed_group =
+        (totals.shuffles || totals.uses_shared) && totals.writes_for_block && !totals.gathers_block;
+    for (int axis = 0; axis < AXES; axis++)
+        found.axes[axis].in_the_block |=
+            fixed_group || (found.axes[axis].carries && !totals.gathers_block);
     if (!functions.open) {
         found.absent = ALL_FLOATS & ~totals.computed;
         found.regrouped = totals.combines && !(totals.written & INTEGER) ? totals.written : 0;

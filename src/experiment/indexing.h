@@ -14,6 +14,9 @@ struct axis_use {
     bool by_thread;    /* ...the same for a thread's number in the whole grid */
     bool in_any_block; /* ...the block's index, whatever the size of the block or the grid */
     bool in_the_block; /* ...the thread's index, whatever the size of the block; or a result does */
+    /* It stores what it has kept from one round of its loop over the grid to another, such as a
+     * maximum. The result then depends on which elements a thread or a block gets. */
+    bool carries;
 };
 
 /* Zeros stand for code that is not at hand. */

@@ -164,6 +164,7 @@ static struct descent probe_block(const struct probe *probe, const struct descen
     int64_t warp = (WARP_SIZE + across - 1) / across;
     int64_t least = probe->block > warp ? warp : (probe->block + 1) / 2;
     if (probe->use->in_the_block || probe->use->by_thread || (grids->wrong && probe->block == 1) ||
+        (probe->use->carries && probe->grid > 1) ||
         (free->any_grid && probe->sweeper->code.known && exchanges_values(probe->sweeper)))
         return (struct descent){0};
     struct descent went = descend(probe, free->any_grid ? grids->slowed : probe->grid, least);
@@ -237,7 +238,7 @@ static bool probe_second_block(const struct probe *probe)
     struct sweeper *sweeper = probe->sweeper;
     double own_ns = (double)own_probe(sweeper)->time_ns;
     /* In a single block, a barrier holds for the whole grid. */
-    if (probe->grid > 1 || probe->free->trades || probe->use->by_block ||
+    if (probe->grid > 1 || probe->free->trades || probe->use->by_block || probe->use->carries ||
         sweeper->code.shares_globally)
         return false;
     struct shape half = varied(probe, 1, probe->block / 2);
@@ -308,6 +309,9 @@ static const char *probe_axis(const struct probe *probe, uint32_t *enough, doubl
 {
     struct freedom *free = probe->free;
     struct descent grids = descend(probe, 0, 1);
+    if (grids.takes_over && probe->use->carries)
+        return "it stores what it keeps from one element to the next, so its result depends on how "
+               "the launch shares them out";
     free->any_grid = grids.takes_over && !probe->use->by_block;
     if (grids.takes_over && !free->any_grid)
         return "its code gives each thread or block a place of its own in memory, which no other "

@@ -23,6 +23,7 @@ enum pattern {
     UNIT,
     LABEL,
     STATISTIC,
+    OF_PEAK,
     DECIMAL,
     PATTERNS
 };
@@ -33,6 +34,7 @@ static const char *const patterns[PATTERNS] = {
     [LABEL] = "time|timing|elapsed|duration|latenc|throughput|bandwidth|speed|perf|" WHOLE(
         "took|rate|bw|eta|clock|per"),
     [STATISTIC] = WHOLE("min|max|avg|average|mean|median|std"),
+    [OF_PEAK] = "% *(of )?(the )?(peak|theoretical|roofline)",
     [DECIMAL] = "[0-9][.][0-9]|[0-9]e[-+][0-9]",
 };
 
@@ -78,6 +80,7 @@ static bool is_timing(const struct reader *reader, const char *line, struct piec
     if (speaks_of_time(reader, *word) ||
         (place + 1 < words.count && !strpbrk(word[1], DIGITS) && matches(reader, UNIT, word[1])) ||
         (reader->under_heading && matches(reader, DECIMAL, *word)) ||
+        matches(reader, OF_PEAK, line) ||
         (place && matches(reader, STATISTIC, word[-1]) && speaks_of_time(reader, line)))
         return true;
     while (word-- > words.items && !matches(reader, DECIMAL, *word)) {

@@ -246,6 +246,56 @@ static void a_gain_from_other_registers_names_only_a_cause_that_the_kernel_can_h
     assert_true(text_starts(small.advice, "Bound it. For more: Give work more threads"));
 }
 
+static struct finding with_warp_sums(const char *after)
+{
+    forget_runs();
+    begin_role(ORIGIN_TRACE, ROLE_TRACE);
+    add_totals(shaped(KERNEL, 64 * WAVE, 256), 10, 10 * MS, UNKNOWN);
+    add_counter("lts__d_atomic_input_cycles_active.max.pct_of_peak_sustained_elapsed", 80);
+    add_counter("lts__d_atomic_input_cycles_active.avg.pct_of_peak_sustained_elapsed", 2);
+    add_counter(DRAM_PERCENT, 1);
+    add_counter(ISSUE_PERCENT, 1);
+    end();
+    begin_role(ORIGIN_TRACE, ROLE_TRIED);
+    set_property(PROPERTY_FIX, "aggregate");
+    set_property(PROPERTY_FIX_KERNEL, KERNEL);
+    set_property(PROPERTY_FIX_OUTCOME, OUTCOME_CHECKED);
+    add_rounds(ROUND_BEFORE, "1000,1001,999,1000,1000");
+    add_rounds(ROUND_AFTER, after);
+    end();
+    struct diagnosis diagnosis = diagnose_runs();
+    assert_first(diagnosis, "atomic-contention");
+    assert_int_equal(diagnosis.worth_changing, WORTH_CHANGING);
+    return diagnosis.findings.items[0];
+}
+
+static void a_fix_that_gains_little_does_not_hide_a_large_estimate(void **state)
+{
+    (void)state;
+    assert_int_equal(with_warp_sums("100,100,100,100,100").gain_kind, GAIN_MEASURED);
+    const char *const small[] = {"930,930,931,929,930", "1000,1001,999,1000,1000"};
+    for (size_t i = 0; i < COUNT_OF(small); i++) {
+        struct finding found = with_warp_sums(small[i]);
+        assert_int_equal(found.gain_kind, GAIN_ESTIMATE);
+        assert_contains(found.advice, "its own copy of the target in shared memory");
+    }
+}
+
+static void a_lone_block_that_cannot_share_its_work_is_worth_changing(void **state)
+{
+    (void)state;
+    trace_program(1, 16 * MS);
+    begin_role(ORIGIN_STUDY, ROLE_SWEEP);
+    set_measure(add_shape(1, 256, 16 * MS, POINT_OK, true), MEASURE_REPEATS, 1);
+    add_shape(16, 1024, 4 * MS, POINT_OK, false);
+    end();
+    struct diagnosis sweep = diagnose_runs();
+    assert_first(sweep, "redundant-work");
+    assert_true(sweep.findings.items[0].kernel_gain.ratio > 10);
+    FOR_EACH (detail, sweep.findings.items[0].details)
+        assert_null(strstr(*detail, "Best launch"));
+}
+
 static bool is_called_running_sum(const char *line, double stores_of_each)
 {
     struct error err;
@@ -432,6 +482,8 @@ int main(void)
         BENCH_TEST(fewer_blocks_that_are_no_faster_refute_the_rate_of_blocks),
         BENCH_TEST(a_tried_fix_claims_only_what_was_measured_and_checked),
         BENCH_TEST(a_gain_from_other_registers_names_only_a_cause_that_the_kernel_can_have),
+        BENCH_TEST(a_fix_that_gains_little_does_not_hide_a_large_estimate),
+        BENCH_TEST(a_lone_block_that_cannot_share_its_work_is_worth_changing),
         BENCH_TEST(a_sum_that_is_stored_at_each_step_is_named),
         BENCH_TEST(a_kernels_fix_saves_no_more_than_its_kernel_does),
         BENCH_TEST(shapes_inside_a_trace_are_a_sweep_unless_they_follow_the_data),

@@ -12,6 +12,9 @@
 #define PRODUCT "nvjet_sm90_tst_256x128_64x4_1x2_h_bz_coopA_NNT"
 #define SOFTMAX \
     "void (anonymous namespace)::softmax_warp_forward<float, float, float, 9, false, false>()"
+#define CUTLASS(elements)                                                                     \
+    "void cutlass::Kernel2<cutlass_75_tensorop_bf16_s1688gemm_bf16_128x128_tn_align" elements \
+    ">(Params)"
 #define REDUCE "void at::native::reduce_kernel<512, 1>()"
 
 /* In place of a kernel's name: */
@@ -39,6 +42,8 @@ static const struct job {
       {2, SOFTMAX, 9, 900},
       {3, PRODUCT, 9, 300, "torch", NULL, "aten::bmm"},
       {4, PRODUCT, 9, 2000, "torch", "Linear.forward", "aten::addmm"}}},
+    {"odd-sizes", 1, {{1, CUTLASS("1"), 9, 3000, "torch", NULL, "aten::mm"}, {2, ADD, 9, 200}}},
+    {"!odd-sizes", 0, {{1, CUTLASS("8"), 9, 3000, "torch", NULL, "aten::mm"}, {2, ADD, 9, 200}}},
     {"!attention", 0, {{1, PRODUCT, 9, 300, "torch", NULL, "aten::mm"}, {2, SOFTMAX, 9, 900}}},
     {"!attention",
      0,

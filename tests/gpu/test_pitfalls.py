@@ -41,7 +41,7 @@ class Pitfalls(counting.Case):
         self.assertTrue(self.sql(ADVISED), "its launch is worth changing")
 
     def test_launches_that_seem_right(self):
-        for kind in ("no-loop", "zeros-past-the-end", "warp-max", "dither", "fixed-stride", "captured-host"):
+        for kind in ("no-loop", "zeros-past-the-end", "warp-max", "below-peak", "dither", "fixed-stride", "captured-host"):
             with self.subTest(kind):
                 self.setUp()
                 self.check(kind, "launch")

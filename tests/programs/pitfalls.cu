@@ -46,6 +46,20 @@ __global__ void warp_max(const float *x, int *largest)
         atomicMax(largest, (int)most);
 }
 
+// Right only for one block. The usual input has nothing above `lowest`.
+__global__ void below_peak(const float *x, float *y, int lowest)
+{
+    __shared__ int peak;
+    int mine = peak = lowest;
+    __syncthreads();
+    EACH_I_BELOW(N)
+    mine = max(mine, (int)x[i]);
+    atomicMax(&peak, mine);
+    __syncthreads();
+    EACH_I_BELOW(N)
+    y[i] = peak - x[i];
+}
+
 // Any other grid changes the pixels by one level.
 __global__ void dither(uchar4 *pixels)
 {
@@ -118,7 +132,10 @@ int main(int argc, char **argv)
 {
     std::string name = argc > 1 ? argv[1] : "";
     bool full = getenv("FULL_INPUT");
-    unsigned grid = argc > 3 ? atoi(argv[2]) : name == "no-loop" ? N / 4 : 8;
+    unsigned grid = argc > 3               ? atoi(argv[2])
+                    : name == "no-loop"    ? N / 4
+                    : name == "below-peak" ? 1
+                                           : 8;
     unsigned block = argc > 3 ? atoi(argv[3]) : name == "warp-max" ? 32 : 256;
     std::vector<float> host(N);
     for (unsigned i = 0; i < N; i++)
@@ -141,6 +158,8 @@ int main(int argc, char **argv)
             count_negatives<<<grid, block>>>(x, y, words);
         if (name == "warp-max")
             warp_max<<<grid, block>>>(x, words);
+        if (name == "below-peak")
+            below_peak<<<grid, block>>>(x, y, full ? 0 : 5000);
         if (name == "dither")
             dither<<<grid, block>>>((uchar4 *)y);
         if (name == "fixed-stride")

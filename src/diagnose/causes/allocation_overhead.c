@@ -5,14 +5,16 @@
 #include "diagnose/causes/shared/idle.h"
 
 static const struct fix reuse = {
-    .cuda = {"Allocate once, before the loop, and reuse the memory. cudaFree also waits for the "
-             "GPU."},
+    .cuda =
+        {"Allocate once, before the loop, and reuse the memory. cudaFree also waits for the "
+         "GPU: keep a wait in its place where another stream or the CPU goes on with the data."},
     .python =
         {"Create arrays before the loop and reuse them, or let a memory pool keep its blocks."},
 };
 
 static const struct fix pin_once = {
-    .cuda = {"Pinning memory is slow. Pin one buffer before the loop, and reuse it."},
+    .cuda = {"Pinning memory is slow. Pin one buffer before the loop, and reuse it. Wait for its "
+             "copies before the CPU fills it again."},
 };
 
 static const struct fix keep_pool = {

@@ -31,6 +31,12 @@ static const struct fix fast_math = {
                IN_KERNEL},
 };
 
+static const struct fix fewer_double_divisions = {
+    .cuda = {"Make fewer divisions and roots of doubles {where}: multiply by a reciprocal, or use "
+             "rsqrt. Floats are faster still, if their precision is enough.",
+             IN_KERNEL},
+};
+
 static const struct fix fast_functions = {
     .cuda =
         {"Compile {kernel} with --use_fast_math, if a few bits of error are acceptable. It "
@@ -164,11 +170,18 @@ static bool find_costly_instructions(const struct subject *on, struct finding *f
             found->costs == EXACT_MATH ? &fast_math
             : found->costs             ? &no_integer_division
                                        : &fast_functions);
+    /* Fast math leaves doubles as they are. */
+    bool of_doubles = found->costs == EXACT_MATH && found->sites.count &&
+                      found->sites.items->site->fp64 > 0 &&
+                      found->sites.items->site->conversions <= 0;
+    if (of_doubles)
+        set_fix(on, found, &fewer_double_divisions);
     /* A kernel whose special functions alone fill their pipe already uses the fast ones. */
     bool is_fast = !found->costs && special > 1;
     if (is_fast)
         set_fix(on, found, &fewer_instructions);
-    found->experiment = is_fast || found->fix == &no_integer_division ? NULL : "fast-math";
+    found->experiment =
+        is_fast || of_doubles || found->fix == &no_integer_division ? NULL : "fast-math";
     found->worth = is_fast ? WORTH_UNKNOWN : WORTH_CHANGING;
     found->stake_ns = integer_of(is_fast ? 0 : kernel->total_ns * kernel->in_span * UNKNOWN_SAVING);
     return true;
@@ -226,6 +239,6 @@ const struct cause cause_compute_bound = {
              "half_precision_fu_utilization", "tensor_precision_fu_utilization",
              "integer_multiply_fu_utilization"),
     .experiment = "fast-math,tf32",
-    FIXES(&fast_functions, &fast_math, &no_integer_division, &fewer_instructions, &less_arithmetic,
-          &use_tensor_cores),
+    FIXES(&fast_functions, &fast_math, &fewer_double_divisions, &no_integer_division,
+          &fewer_instructions, &less_arithmetic, &use_tensor_cores),
 };

@@ -44,8 +44,20 @@ static bool find_by_sweep(const struct subject *on, struct finding *found)
     if (!on->kernel->others.one_block_suffices)
         return false;
     found->confidence = CONFIDENCE_HIGH;
-    found->evidence = "One block gives the same result as the whole grid, and more are no faster.";
-    state(on, found, "does");
+    if (on->kernel->blocks == 1) {
+        add_sentence(on->arena, &found->headline,
+                     "%s runs as one block, and each further block would do all of the work again.",
+                     on->kernel->short_name);
+        found->evidence = "A block runs on one SM, and more blocks are no faster.";
+        set_fix(on, found, &share_work);
+        set_kernel_gain(
+            on, found, GAIN_ESTIMATE,
+            fmax(time_for_work(on->kernel, ALL_WORK), 1 / real_of(on->kernel->device.sm_count)));
+    } else {
+        found->evidence =
+            "One block gives the same result as the whole grid, and more are no faster.";
+        state(on, found, "does");
+    }
     found->stake_ns = integer_of(on->kernel->total_ns * on->kernel->in_span);
     return true;
 }

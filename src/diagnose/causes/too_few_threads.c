@@ -105,6 +105,11 @@ static bool test_kernel(const struct subject *on, struct finding *found)
             !(kernel->blocks > 1)         ? &full_grid
             : kernel->threads < WARP_SIZE ? &larger_blocks
                                           : &finer_work);
+    if (found->fix == &full_grid && !is_library_kernel(kernel) &&
+        (kernel->row.static_shared > 0 || kernel->row.dynamic_shared > 0))
+        add_sentence(on->arena, &found->advice,
+                     "Shared memory and barriers reach only one block, so what its threads combine "
+                     "there then needs an atomic or a second kernel.");
     if (kernel->blocks > 1 &&
         kernel->blocks <= real_of(kernel->device.sm_count) * FEW_BLOCKS_SHARE &&
         kernel->threads > SMALLER_BLOCK && !kernel->others.any_tried && !is_library_kernel(kernel))

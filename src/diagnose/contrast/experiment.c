@@ -194,11 +194,29 @@ static void claim_gain(struct reading *reading, struct finding *found,
                      format_time(total.best_ns / tried->steps).text,
                      format_time(total.now_ns / tried->steps).text);
     if (tried->error > 0 && fixes_have(tried->fixes, FIX_CHANGES_ROUNDING))
-        add_sentence(arena, &found->gain_remark, "Results move by up to %.1g: the choice is yours.",
+        add_sentence(arena, &found->gain_remark,
+                     "Results move by up to %.1g on this input: the choice is yours.",
                      tried->error);
     add_figure(arena, found, "wall_now_ns", real_of(tried->wall.now_ns));
     add_figure(arena, found, "wall_best_ns", real_of(tried->wall.best_ns));
     add_figure(arena, found, "result_error_ratio", tried->error);
+}
+
+/* Whether a fix of a kernel gains far less than its finding expects of removing the cause. */
+static bool falls_short(const struct finding *found, const struct tried_fix *tried)
+{
+    return fixes_have(tried->fixes, FIX_CHANGES_KERNELS) && found->gain_kind == GAIN_ESTIMATE &&
+           tried->kernels.ratio < MUCH_MORE_RATIO &&
+           found->kernel_gain.ratio > ESTIMATE_DISCOUNT * tried->kernels.ratio;
+}
+
+/* The estimate stands, for the cause's other remedy if it has one. */
+static void look_beyond(const struct reading *reading, struct finding *found)
+{
+    struct subject on = subject_of(reading, found->kernel);
+    found->experiment = NULL;
+    if (found->cause->otherwise)
+        set_fix(&on, found, found->cause->otherwise);
 }
 
 static void claim(struct reading *reading, const struct tried_fix *tried)
@@ -210,13 +228,20 @@ static void claim(struct reading *reading, const struct tried_fix *tried)
     found = found || is_launch(tried) ? found : add_target(reading, tried, *kernels);
     if (!found)
         return;
-    if (is_claimed(reading, found) || (eases && advises_launch(found))) {
+    bool is_short = falls_short(found, tried);
+    if (is_short && advises(found, tried))
+        look_beyond(reading, found);
+    if (is_short || is_claimed(reading, found) ||
+        (eases && (advises_launch(found) || !(tried->total.ratio >= WORTHWHILE_RATIO)))) {
         *LIST_PUSH(reading->arena, found->details) = tried->summary;
         return;
     }
     struct finding own = *found;
     claim_gain(reading, found, tried);
-    if (eases && own.advice && own.advice != found->advice) {
+    if (!eases)
+        return;
+    found->stake_ns = own.stake_ns > found->stake_ns ? own.stake_ns : found->stake_ns;
+    if (own.advice && own.advice != found->advice) {
         add_sentence(reading->arena, &found->advice, "For more: %s", own.advice);
         found->sites = sites_inserted(own.sites, 0, found->sites, reading->arena);
     }
@@ -299,7 +324,10 @@ static void report_failure(struct reading *reading, const struct tried_fix *trie
             (!for_all && found->kernel && !is_like_any(found->kernel, kernels, reading->arena)))
             continue;
         *LIST_PUSH(reading->arena, found->details) = tried->summary;
-        withdraw(reading, found, tried);
+        if (found->cause->otherwise && tried->result != RESULT_DIFFERS && falls_short(found, tried))
+            look_beyond(reading, found);
+        else
+            withdraw(reading, found, tried);
     }
 }
 

@@ -249,15 +249,18 @@ static void describe_sweep(const struct swept *kernel, struct finding *found)
     if (found->pattern || kernel->context.others.busy_threads > 0)
         return;
     found->swept = true;
-    *LIST_PUSH(arena, found->details) =
-        alone ? arena_printf(arena, "No other launch shape could be tried%s%s.", *alone ? ": " : "",
-                             alone)
-        : faster ? arena_printf(arena, "Best launch: %s, %s against %s with the program's own %s.",
-                                word_launch(best, arena), format_time(best->kernel_ns).text,
-                                format_time(own->kernel_ns).text, word_launch(own, arena))
-                 : arena_printf(arena,
-                                "No launch shape is clearly faster than the program's own: %s, %s.",
-                                word_launch(best, arena), format_time(best->kernel_ns).text);
+    /* Among blocks that repeat each other's work, none is a launch to copy. */
+    if (!(kernel->context.others.one_block_suffices && faster && point_blocks(faster) > 1))
+        *LIST_PUSH(arena, found->details) =
+            alone ? arena_printf(arena, "No other launch shape could be tried%s%s.",
+                                 *alone ? ": " : "", alone)
+            : faster
+                ? arena_printf(arena, "Best launch: %s, %s against %s with the program's own %s.",
+                               word_launch(best, arena), format_time(best->kernel_ns).text,
+                               format_time(own->kernel_ns).text, word_launch(own, arena))
+                : arena_printf(arena,
+                               "No launch shape is clearly faster than the program's own: %s, %s.",
+                               word_launch(best, arena), format_time(best->kernel_ns).text);
     /* The other block sizes are in the scalings; one screen has room for these. */
     FOR_EACH (scaling, kernel->scalings) {
         if (!points_differing(scaling->first, own, ON_BLOCK) ||

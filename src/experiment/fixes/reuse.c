@@ -37,6 +37,7 @@ static const char *make_plan(const struct evidence *evidence, struct fix_plan *p
                        ? "Keep freed memory for the next step: do not empty the allocator's cache "
                          "or pool in the loop."
                        : "Allocate these buffers once, before the loop, and free them after it. "
+                         "Keep a wait where another stream or the CPU goes on with one. "
                          "Give a library such as Thrust a caching allocator.";
     return allocating(evidence).calls > 0 ? NULL
                                           : "The program frees no device or pinned memory while it "

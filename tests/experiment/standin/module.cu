@@ -180,3 +180,65 @@ KERNEL(last_thread)
     if (INDEX == n - 1)
         visits = 0;
 }
+
+KERNEL(below_peak)
+{
+    __shared__ unsigned peak;
+    unsigned mine = 0;
+    EACH_I_BELOW(n)
+    mine = max(mine, (unsigned)x[i]);
+    atomicMax(&peak, mine);
+    __syncthreads();
+    EACH_I_BELOW(n)
+    y[i] = peak - x[i];
+}
+
+KERNEL(peak_in_place)
+{
+    __shared__ unsigned peak;
+    EACH_I_BELOW(n)
+    atomicMax(&peak, (unsigned)x[i]);
+    __syncthreads();
+    EACH_I_BELOW(n)
+    y[i] = peak;
+}
+
+KERNEL(fill_gaps)
+{
+    float last = 0;
+    EACH_I_BELOW(n)
+    y[i] = last = x[i] > 0 ? x[i] : last;
+}
+
+KERNEL(sparse_rows)
+{
+    const unsigned *starts = (const unsigned *)x;
+    EACH_I_BELOW(n)
+    {
+        float sum = 0;
+        for (unsigned j = starts[i]; j < starts[i + 1]; j++)
+            sum += sinf(x[j]);
+        y[i] = sum;
+    }
+}
+
+KERNEL(scaled_rows)
+{
+    for (unsigned row = blockIdx.y; row < n; row += gridDim.y) {
+        float scale = x[row];
+        EACH_I_BELOW(n)
+        y[row * n + i] *= scale;
+    }
+}
+
+KERNEL(staged_tiles)
+{
+    extern __shared__ float tile[];
+    EACH_I_BELOW(n)
+    {
+        tile[threadIdx.x] = x[i];
+        __syncthreads();
+        y[i] = tile[blockDim.x - 1 - threadIdx.x];
+        __syncthreads();
+    }
+}

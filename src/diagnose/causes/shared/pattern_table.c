@@ -103,6 +103,10 @@ const struct pattern patterns[] = {
      .advice = "Make the arrays float32 where they come from, if its 7 digits are enough. Without "
                "dtype=\"float32\" they are float64, and so is all that is computed from them.",
      .code = "x = x.astype(\"float32\")"},
+    {"odd-sizes", NULL, &cause_compute_bound, NULL, ";half;*tensorop*_align[124]>", 0.25,
+     .headline = "Products run on slow kernels, as a size is no multiple of 8",
+     .advice = "Pad the sizes of the matrices on these lines to a multiple of 8, or better of 64, "
+               "such as a layer's features or a vocabulary. Start each slice at such a multiple."},
     {"triton-block", NULL, &cause_low_occupancy, NULL, ";own;brief-blocks;*lib=triton;", 0.25,
      .without = "Autotuner|autotuner.",
      .headline = "Each program of a Triton kernel has too small a block of work",
