@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "model/difference.h"
 
-/* The lowest bits are those of enum element_format. Each of the next seven has a bit for each axis.
+/* The lowest bits are those of enum element_format. Each of the next eight has a bit for each axis.
  */
 enum {
     INTEGER = 1 << ELEMENT_FORMATS,
@@ -17,7 +17,8 @@ enum {
     BLOCK_INDEX = BLOCK_SIZE << AXES,
     GRID_SIZE = BLOCK_INDEX << AXES,
     THREAD_NUMBER = GRID_SIZE << AXES, /* the block's index times the block's size */
-    LOOP_DATA = THREAD_NUMBER << AXES, /* loaded in a round of a loop over the grid */
+    STEPPED = THREAD_NUMBER << AXES,   /* an index of a loop over the grid, after a round */
+    LOOP_DATA = STEPPED << AXES,       /* loaded with such an index */
     CARRIED = LOOP_DATA << AXES,       /* such data, once its round is over */
     ON_CHIP = CARRIED << AXES,         /* an address in shared or local memory */
     POLLED = ON_CHIP << 1,
@@ -176,7 +177,7 @@ static unsigned loaded_by(struct analysis *analysis, const struct ptx_instructio
     if (is_global(analysis, step)) {
         bool polls = ptx_has(step->opcode, "volatile acquire relaxed") ||
                      (ptx_is(step->opcode, "atom") && !ptx_has(step->opcode, "cas"));
-        return set | (set / GRID_SIZE & EACH_AXIS) * LOOP_DATA | (polls ? POLLED : 0);
+        return set | (set / STEPPED & EACH_AXIS) * LOOP_DATA | (polls ? POLLED : 0);
     }
     bool argument = analysis->flow->function->is_kernel && ptx_has(step->opcode, "param") &&
                     !strstr(ptx_operand(step, 1), "retval");
@@ -234,7 +235,8 @@ static void follow_grid_loops(struct analysis *analysis, const struct ptx_instru
         loops->stride[axis] = 0;
         loops->ended |= 1U << axis;
         for (size_t i = 0; i < flow->keys.count; i++)
-            flow->sets[i] = carried(flow->sets[i], 1U << axis);
+            flow->sets[i] = carried(flow->sets[i], 1U << axis) |
+                            (flow->sets[i] / GRID_SIZE & 1U << axis) * STEPPED;
     }
 }
 

@@ -40,6 +40,7 @@ static void each_kind_of_kernel(void **state)
         {"fill_gaps", {.block = true, .in_the_block = true, .carries = true}},
         {"sparse_rows", {.block = true}},
         {"scaled_rows", {.block = true}},
+        {"borrowed_slot", {.block = true}},
         {"staged_tiles", {.block = true}, FP32, .shares_on_chip = true, .shares_globally = true},
         {"barrier", .waits = true},
         {"painter", .writes_surface = true},

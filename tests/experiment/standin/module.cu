@@ -231,6 +231,15 @@ KERNEL(scaled_rows)
     }
 }
 
+KERNEL(borrowed_slot)
+{
+    volatile float *slot = y + INDEX + gridDim.x;
+    float was = *slot;
+    EACH_I_BELOW(n)
+    y[i] += x[i];
+    *slot = was;
+}
+
 KERNEL(staged_tiles)
 {
     extern __shared__ float tile[];
