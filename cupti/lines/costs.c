@@ -60,7 +60,7 @@ static bool is_beside(const struct text_line *line, const char *word)
 
 static unsigned costs_of_line(const struct text_line *line)
 {
-    if (is_beside(line, HUGE_ANGLE_FACTOR))
+    if (!line->text || is_beside(line, HUGE_ANGLE_FACTOR))
         return 0;
     const char *opcode = line->text + strspn(line->text, "{ \t");
     if (*opcode == '@')

@@ -80,7 +80,8 @@ static bool is_timing(const struct reader *reader, const char *line, struct piec
     if (speaks_of_time(reader, *word) ||
         (place + 1 < words.count && !strpbrk(word[1], DIGITS) && matches(reader, UNIT, word[1])) ||
         (reader->under_heading && matches(reader, DECIMAL, *word)) ||
-        matches(reader, OF_PEAK, line) ||
+        ((strchr(*word, '%') || (place + 1 < words.count && *word[1] == '%')) &&
+         matches(reader, OF_PEAK, line)) ||
         (place && matches(reader, STATISTIC, word[-1]) && speaks_of_time(reader, line)))
         return true;
     while (word-- > words.items && !matches(reader, DECIMAL, *word)) {

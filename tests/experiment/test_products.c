@@ -19,7 +19,7 @@ static void times_may_change_and_results_may_not(void **state)
                                         "GPU time (ms): %s\nerrors: %s\n",
                                         "Bandwidth %s GB/s; norm %s\n",
                                         "%s GFLOPS\nResult %s\n",
-                                        "Achieves %s % of peak\n%s % of cells\n",
+                                        "Achieves %s % of peak; sum %s\n",
                                         "kernel_time=%s us total=%s\n",
                                         "size  time [s]\n1024  %s\nVerification\nvalue %s\n",
                                         "avg time 1.5 max %s\nloss %s\n",

@@ -240,6 +240,25 @@ static void describe_checks(const struct swept *kernel, struct finding *found)
     *LIST_PUSH(arena, found->details) = line;
 }
 
+static void describe_best(const struct swept *kernel, const char *alone, struct finding *found)
+{
+    struct arena *arena = kernel->on.arena;
+    const struct point *own = kernel->own, *best = kernel->context.others.best;
+    if (alone)
+        *LIST_PUSH(arena, found->details) = arena_printf(
+            arena, "No other launch shape could be tried%s%s.", *alone ? ": " : "", alone);
+    else if (!best)
+        *LIST_PUSH(arena, found->details) =
+            arena_printf(arena, "No launch shape is clearly faster than the program's own: %s, %s.",
+                         word_launch(own, arena), format_time(own->kernel_ns).text);
+    /* Blocks that repeat each other's work are no launch to copy. */
+    else if (!kernel->context.others.one_block_suffices || point_blocks(best) == 1)
+        *LIST_PUSH(arena, found->details) =
+            arena_printf(arena, "Best launch: %s, %s against %s with the program's own %s.",
+                         word_launch(best, arena), format_time(best->kernel_ns).text,
+                         format_time(own->kernel_ns).text, word_launch(own, arena));
+}
+
 static void describe_sweep(const struct swept *kernel, struct finding *found)
 {
     struct arena *arena = kernel->on.arena;
@@ -249,18 +268,7 @@ static void describe_sweep(const struct swept *kernel, struct finding *found)
     if (found->pattern || kernel->context.others.busy_threads > 0)
         return;
     found->swept = true;
-    /* Among blocks that repeat each other's work, none is a launch to copy. */
-    if (!(kernel->context.others.one_block_suffices && faster && point_blocks(faster) > 1))
-        *LIST_PUSH(arena, found->details) =
-            alone ? arena_printf(arena, "No other launch shape could be tried%s%s.",
-                                 *alone ? ": " : "", alone)
-            : faster
-                ? arena_printf(arena, "Best launch: %s, %s against %s with the program's own %s.",
-                               word_launch(best, arena), format_time(best->kernel_ns).text,
-                               format_time(own->kernel_ns).text, word_launch(own, arena))
-                : arena_printf(arena,
-                               "No launch shape is clearly faster than the program's own: %s, %s.",
-                               word_launch(best, arena), format_time(best->kernel_ns).text);
+    describe_best(kernel, alone, found);
     /* The other block sizes are in the scalings; one screen has room for these. */
     FOR_EACH (scaling, kernel->scalings) {
         if (!points_differing(scaling->first, own, ON_BLOCK) ||
