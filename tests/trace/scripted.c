@@ -127,17 +127,6 @@ static void runtime_call(char **words)
     feed_api_exit((int)number(words[1]));
 }
 
-/* ERROR [REFUSAL]: <<<...>>> in CUDA 13. The runtime refuses it, or calls the driver from one
- * place. */
-__attribute__((noinline)) static void chevrons(char **words)
-{
-    int error = (int)number(words[0]), refusal = (int)number(words[1]);
-    feed_api_enter("__cudaLaunchKernel");
-    if (!refusal)
-        feed_driver_call("cuLaunchKernel", error);
-    feed_api_exit(refusal ? refusal : error);
-}
-
 static void driver_call(char **words)
 {
     feed_driver_call(words[0], (int)number(words[1]));
@@ -273,7 +262,7 @@ static void perform(char **words)
         {"threads", threads},   {"fork", fork_and_wait}, {"print", print},
         {"sleep", sleep_ms},    {"exit", end},           {"_exit", end_at_once},
         {"raise", signal_self}, {"module", module},      {"samples", samples},
-        {"traffic", traffic},   {"chevrons", chevrons},
+        {"traffic", traffic},
     };
     if (!words[0])
         return;
