@@ -237,9 +237,9 @@ static bool probe_second_block(const struct probe *probe)
 {
     struct sweeper *sweeper = probe->sweeper;
     double own_ns = (double)own_probe(sweeper)->time_ns;
-    /* In a single block, a barrier holds for the whole grid. */
+    /* In a single block, a barrier and shared memory serve the whole grid. */
     if (probe->grid > 1 || probe->free->trades || probe->use->by_block || probe->use->carries ||
-        sweeper->code.shares_globally)
+        sweeper->code.shares_globally || (!sweeper->code.known && exchanges_values(sweeper)))
         return false;
     struct shape half = varied(probe, 1, probe->block / 2);
     bool loops =

@@ -105,6 +105,10 @@ class Kinds(experiments.StandinCase):
         shapes = self.clean_sweep("library", "--grid", "2,8", "--block", "64,128")
         self.assertEqual([(s.threads, s.status) for s in shapes], [(64, "skipped")] * 2 + [(128, "ok")] * 2)
 
+    def test_a_lone_block_with_shared_memory_stays_alone_without_its_code(self):
+        shapes = self.clean_sweep("lone-block", "--grid", "1,8")
+        self.assertEqual({(s.blocks, s.status) for s in shapes}, {(1, "ok"), (8, "skipped")})
+
     def test_the_filter_chooses_kernels(self):
         for flags, names in (((), ["stride_add"]), (("--kernels", "unchecked"), ["unchecked_add"]),
                              (("--kernels", "_add"), ["stride_add", "unchecked_add"])):

@@ -369,6 +369,10 @@ static bool run(void)
     if (is("two"))
         return adds(&stride_add, 2, 128, N, 1) &&
                (launch(&unchecked_add, N / 128, 128), holds(y, N, 3));
+    if (is("lone-block")) {
+        stride_add = (struct CUfunc_st){"without_ptx", stride_add_body, 3, 256};
+        return adds(&stride_add, 1, 128, N, 1);
+    }
     if (is("library")) {
         stride_add = (struct CUfunc_st){"cub::DeviceSelectSweepKernel", stride_add_body, 3, 256};
         return adds(&stride_add, 2, 128, N, 1);
