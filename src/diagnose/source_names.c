@@ -28,6 +28,14 @@ static bool in_name(char c)
     return isalnum((unsigned char)c) || c == '_';
 }
 
+/* The next place from `at` on where the code has that whole name, or NULL. */
+static const char *find_name(const char *code, const char *at, const char *name)
+{
+    while ((at = strstr(at, name)) && ((at > code && in_name(at[-1])) || in_name(at[strlen(name)])))
+        at++;
+    return at;
+}
+
 /* Editors that know only C++ turn "<<<" into "<< <". */
 static const char *with_whole_chevrons(struct text *text, const char *code)
 {
@@ -109,8 +117,7 @@ static bool is_set(const char *line, const char *start, const char *end)
     while (before > line && strchr(BLANKS, before[-1]))
         before--;
     char last = before > line ? before[-1] : ';';
-    if (in_name(*end) || (start > line && in_name(start[-1])) || last == '.' ||
-        (last == '>' && before - line > 1 && before[-2] == '-'))
+    if (last == '.' || (last == '>' && before - line > 1 && before[-2] == '-'))
         return false;
     if (text_starts(after, ".x")) /* of a dim3 */
         after += strlen(".x") + strspn(after + strlen(".x"), BLANKS);
@@ -139,7 +146,7 @@ static struct setting setting_of(struct text *text, const char *name, int64_t be
         outside |= *line == '}';
         if (outside && strchr(BLANKS, *line))
             continue;
-        for (const char *at = line; (at = strstr(at, name)); at++)
+        for (const char *at = line; (at = find_name(line, at, name)); at++)
             if (is_set(line, at, at + strlen(name)))
                 return (struct setting){number, at + strlen(name)};
     }
@@ -213,22 +220,18 @@ const char *array_added_to(const struct site *site, struct arena *arena)
 bool line_calls(const struct site *site, const char *function)
 {
     struct text text = {.site = site};
-    const char *code = code_of(&text, site->line), *at = code;
-    while ((at = strstr(at, function)) &&
-           ((at > code && in_name(at[-1])) || at[strlen(function)] != '('))
-        at++;
-    bool found = at;
+    const char *code = code_of(&text, site->line);
+    bool found = false;
+    for (const char *at = code; !found && (at = find_name(code, at, function)); at++)
+        found = at[strlen(function)] == '(';
     source_files_free(&text.files);
     return found;
 }
 
 static bool launches(const char *code, const char *kernel)
 {
-    const char *shape = strstr(code, "<<<");
-    for (const char *at = code; shape && (at = strstr(at, kernel)) && at < shape; at++)
-        if ((at == code || !in_name(at[-1])) && !in_name(at[strlen(kernel)]))
-            return true;
-    return false;
+    const char *shape = strstr(code, "<<<"), *name = shape ? find_name(code, code, kernel) : NULL;
+    return name && name < shape;
 }
 
 const struct site *written_launch(const struct site *call, const struct site *inside,

@@ -225,12 +225,17 @@ static void follow_grid_loops(struct analysis *analysis, const struct ptx_instru
     const struct flow *flow = analysis->flow;
     struct grid_loops *loops = &analysis->loops;
     size_t place = (size_t)(step - flow->function->instructions.items) + 1;
-    for (int axis = 0; axis < AXES; axis++) {
-        for (size_t i = 1; ptx_is(step->opcode, "add mad") && i < step->operands.count; i++)
-            if ((read_operand(analysis, step->operands.items[i]) >> axis &
-                 (GRID_SIZE | BLOCK_INDEX | THREAD_INDEX)) == GRID_SIZE)
+    size_t terms = ptx_is(step->opcode, "add mad") ? step->operands.count : 0;
+    for (size_t i = 1; i < terms; i++) {
+        unsigned set = read_operand(analysis, step->operands.items[i]);
+        for (int axis = 0; axis < AXES; axis++)
+            if ((set >> axis & (GRID_SIZE | BLOCK_INDEX | THREAD_INDEX)) == GRID_SIZE)
                 loops->stride[axis] = place;
-        if (!is_branch(flow->function, step) || step->target >= loops->stride[axis])
+    }
+    if (!is_branch(flow->function, step))
+        return;
+    for (int axis = 0; axis < AXES; axis++) {
+        if (step->target >= loops->stride[axis])
             continue;
         loops->stride[axis] = 0;
         loops->ended |= 1U << axis;
@@ -346,8 +351,10 @@ static void examine(struct analysis *analysis, const struct ptx_instruction *ste
         note_address(found, read_operands(analysis, step, false) | deciders(totals, place));
     if (global)
         note_address(found, read_operands(analysis, step, true) | deciders(totals, place));
-    for (int axis = 0; axis < AXES && global && ptx_is(step->opcode, "st"); axis++)
-        found->axes[axis].carries |= (read_operands(analysis, step, false) >> axis & CARRIED) != 0;
+    unsigned stored =
+        global && ptx_is(step->opcode, "st") ? read_operands(analysis, step, false) : 0;
+    for (int axis = 0; axis < AXES; axis++)
+        found->axes[axis].carries |= (stored >> axis & CARRIED) != 0;
     if (global && ptx_is(step->opcode, "st atom red")) {
         /* The compiler may store a float as an integer of its size. */
         bool typed = type & ALL_FLOATS || (type && !ptx_is(step->opcode, "st"));

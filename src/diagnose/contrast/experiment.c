@@ -210,7 +210,7 @@ static bool falls_short(const struct finding *found, const struct tried_fix *tri
            found->kernel_gain.ratio > ESTIMATE_DISCOUNT * tried->kernels.ratio;
 }
 
-/* The estimate stands, for the cause's other remedy if it has one. */
+/* Drops the fix that was tried, for the cause's other remedy if it has one. */
 static void look_beyond(const struct reading *reading, struct finding *found)
 {
     struct subject on = subject_of(reading, found->kernel);
@@ -299,8 +299,7 @@ static void withdraw(const struct reading *reading, struct finding *found,
                     !(fixes_named(found->cause->experiment) & tried->fixes)))
         return;
     if (found->cause->otherwise) {
-        struct subject on = subject_of(reading, found->kernel);
-        set_fix(&on, found, found->cause->otherwise);
+        look_beyond(reading, found);
         return;
     }
     found->fix_lost = found->cause->kind != KIND_LIMIT;

@@ -166,7 +166,8 @@ static bool is_renamed(const struct observation *a, const struct observation *b)
     const char *one = stem_of(a, &arena), *other = stem_of(b, &arena);
     bool named =
         profile_property(a->profile, "program") && (extends(one, other) || extends(other, one));
-    bool edited = !is_python_run(a->profile) && file_of(a) && text_equal(file_of(a), file_of(b));
+    const char *file = is_python_run(a->profile) ? NULL : file_of(a);
+    bool edited = file && text_equal(file, file_of(b));
     bool renamed =
         named || edited || (shared && text_equal(a->profile->run.title, b->profile->run.title));
     arena_free(&arena);

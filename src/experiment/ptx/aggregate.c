@@ -55,7 +55,7 @@ static bool uses_result(struct arena *arena, const struct ptx_function *function
 static void aggregate(struct arena *arena, const struct ptx_instruction *one,
                       struct ptx_change *change)
 {
-    const char *type = strrchr(one->opcode, '.') + 1, *name = "0";
+    const char *type = strrchr(one->opcode, '.') + 1, *name;
     const char *address = ptx_operand(one, one->operands.count - 2), *rest = address;
     /* All lanes have the same offset. */
     size_t length = ptx_next_name(&rest, &name);
@@ -85,9 +85,11 @@ struct ptx_change ptx_aggregate(struct arena *arena, const struct ptx *ptx,
             if (ptx_is(one->opcode, "membar fence") ||
                 ptx_has(one->opcode, "acquire release acq_rel"))
                 fence = one;
-            if (adds_to_global_memory(one) && uses_result(arena, *function, one))
+            if (!adds_to_global_memory(one))
+                continue;
+            if (uses_result(arena, *function, one))
                 change.reason = one;
-            else if (adds_to_global_memory(one))
+            else
                 aggregate(arena, one, &change);
         }
     }
