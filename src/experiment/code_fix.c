@@ -23,9 +23,9 @@
 
 /* In the order in which a set applies them. */
 static const struct code_fix *const code_fixes[] = {
-    &code_optimize,  &code_float,   &code_fast_math,   &code_mask,
-    &code_registers, &code_swap_xy, &code_grid_stride, &code_warp_stride,
-    &code_local_sum, &code_pad,     &code_aggregate,   &code_privatize};
+    &code_optimize,  &code_float,       &code_fast_math,   &code_mask,      &code_registers,
+    &code_swap_xy,   &code_grid_stride, &code_warp_stride, &code_local_sum, &code_pad,
+    &code_aggregate, &code_privatize,   &code_pack,        &code_coarsen};
 
 static int by_falling_time(const void *left, const void *right)
 {
@@ -94,6 +94,18 @@ double code_kernels_ns(struct code_kernels kernels)
     FOR_EACH (kernel, kernels)
         ns += kernel->ns;
     return ns;
+}
+
+struct activities code_launches(const struct evidence *evidence, struct code_kernels changed)
+{
+    struct activities own = {0};
+    struct activities all = profile_group(evidence->experiment->trace, evidence->arena,
+                                          KIND(ACTIVITY_KERNEL), BY_NAME | BY_LAUNCH);
+    FOR_EACH (kernel, changed)
+        FOR_EACH (launch, all)
+            if (text_equal(launch->name, kernel->facts->name))
+                *LIST_PUSH(evidence->arena, own) = *launch;
+    return own;
 }
 
 /* Without the last ones, whose time is not worth an edit. */

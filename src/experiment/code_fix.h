@@ -54,9 +54,11 @@ struct code_fix {
 
 extern const struct code_fix code_optimize, code_float, code_fast_math, code_mask, code_registers,
     code_swap_xy, code_grid_stride, code_warp_stride, code_aggregate, code_privatize,
-    code_local_sum, code_pad;
+    code_local_sum, code_pad, code_pack, code_coarsen;
 
 double code_kernels_ns(struct code_kernels kernels);
+/* A row for each shape in which the trace has them. */
+struct activities code_launches(const struct evidence *evidence, struct code_kernels changed);
 
 struct code_plan {
     struct code_kernels changed, refused;

@@ -276,6 +276,8 @@ static bool read_body(struct parser *parser, struct ptx_function *function)
             *LIST_PUSH(parser->arena, parser->labels) = (struct jump_label){
                 arena_strndup(parser->arena, at, length), function->instructions.count};
             parser->at = after;
+        } else if (at_directive(at, "reg")) {
+            *LIST_PUSH(parser->arena, function->declarations) = pass_until(parser, ";");
         } else if (*at == '.') {
             pass_until(parser, ";");
         } else {

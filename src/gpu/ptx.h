@@ -32,6 +32,7 @@ struct ptx_function {
     bool is_kernel;
     struct ptx_span directives; /* between its parameters and the brace that opens its body */
     LIST(struct ptx_instruction) instructions;
+    LIST(struct ptx_span) declarations; /* of registers, each to before its semicolon */
 };
 
 struct ptx {

@@ -27,7 +27,7 @@
 #define MOST_RESIDENT_BUFFERS 64
 #define MOST_PLANNED_DOWNLOADS (1 << 18)
 
-enum {
+enum axis {
     AXIS_X,
     AXIS_Y,
     AXIS_Z,

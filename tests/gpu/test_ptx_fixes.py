@@ -85,6 +85,15 @@ class Fixes(experiments.Case):
     def test_swap_xy(self):
         self.assertIn("bit for bit", self.assert_as_in_source("swap-xy", "written")["fix.check"])
 
+    def test_swap_xy_with_shared_memory(self):
+        self.assertIn("bit for bit", self.assert_as_in_source("swap-xy", "written", kernels=("tiles", 1))["fix.check"])
+
+    def test_pack(self):
+        self.assertIn("dim3(block.x, block.y, 64)", self.assert_as_in_source("pack", "written")["fix.code"])
+
+    def test_coarsen(self):
+        self.assertIn("bit for bit", self.assert_as_in_source("coarsen", "written")["fix.check"])
+
     def test_grid_stride(self):
         self.assertIn("doubled<<<2 * sms, 1024>>>", self.assert_as_in_source("grid-stride", "written")["fix.code"])
 
@@ -102,7 +111,7 @@ class Fixes(experiments.Case):
 
     def test_shared_loops_give_the_same_results_for_any_number_of_rounds(self):
         found = subprocess.run([BUILT / "run_loops", BUILT / "loops.ptx"], capture_output=True, text=True, check=True)
-        self.assertGreaterEqual(len(found.stdout.splitlines()), 16)
+        self.assertGreaterEqual(len(found.stdout.splitlines()), 36)
         self.assertEqual([line for line in found.stdout.splitlines() if not line.endswith(" -1")], [])
 
     def test_refusals(self):
@@ -114,6 +123,7 @@ class Fixes(experiments.Case):
                                     ("mask", "not-mask", "need not be a power"),
                                     ("pad", "not-pad", "not every use"),
                                     ("swap-xy", "not-swap-xy", "work together"),
+                                    ("coarsen", "pad", "work together"), ("pack", "coarsen", "small blocks"),
                                     ("grid-stride", "not-grid-stride", "to the next"),
                                     ("warp-stride", "not-grid-stride", "share its loop already"),
                                     ("registers", "not-registers", "wait for each other")):

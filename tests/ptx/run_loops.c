@@ -12,10 +12,6 @@
 #define MOST_ROUNDS 1200
 #define MOST_TEXT (1 << 20)
 
-struct launch {
-    unsigned blocks, rows, threads, warps;
-};
-
 static float input[FLOATS];
 static CUdeviceptr in, out;
 
@@ -28,17 +24,18 @@ static CUfunction loaded(const char *text, const char *name)
     return function;
 }
 
-static void run(CUfunction kernel, struct launch launch, int rounds, float *results)
+static void run(CUfunction kernel, struct shape launch, int rounds, float *results)
 {
     CALL(cuMemcpyHtoD, out, input, sizeof input);
-    CALL(cuLaunchKernel, kernel, launch.blocks, launch.rows, 1, launch.threads, launch.warps, 1, 0,
-         NULL, (void *[]){&in, &out, &rounds}, NULL);
+    CALL(cuLaunchKernel, kernel, launch.grid[AXIS_X], launch.grid[AXIS_Y], 1, launch.block[AXIS_X],
+         launch.block[AXIS_Y], launch.block[AXIS_Z], launch.dynamic_shared, NULL,
+         (void *[]){&in, &out, &rounds}, NULL);
     CALL(cuMemcpyDtoH, results, out, sizeof input);
 }
 
 /* -1 if there is none. */
-static int first_difference(CUfunction written, struct launch own, CUfunction changed,
-                            struct launch shared)
+static int first_difference(CUfunction written, struct shape own, CUfunction changed,
+                            struct shape shared)
 {
     static float expected[FLOATS], found[FLOATS];
     for (int rounds = 0; rounds <= MOST_ROUNDS; rounds += 1 + rounds / 140 * 37) {
@@ -70,19 +67,23 @@ int main(int argc, char **argv)
     struct arena arena = {0};
     const struct ptx *ptx = ptx_parse(&arena, text);
     FOR_EACH (kernel, ptx->functions) {
-        struct launch own = text_starts(kernel->name, "serial")
-                                ? (struct launch){1, 1, 1, 1}
-                                : (struct launch){BLOCKS, 1, THREADS, 1};
-        unsigned warps = own.threads % 2 ? 1 : 2;
+        bool is_serial = text_starts(kernel->name, "serial");
+        uint32_t blocks = is_serial ? 1 : BLOCKS, threads = is_serial ? 1 : THREADS,
+                 warps = threads % 2 ? 1 : 2;
+        struct shape own = {{blocks, 1, 1}, {threads, 1, 1}}, packed = merged_shape(own, AXIS_X, 2);
+        packed.block[AXIS_Z] = 2;
         const struct {
             const char *team;
             struct ptx_change change;
-            struct launch launch;
+            struct shape launch;
         } ways[] = {{"warp",
                      ptx_share_with_warp(&arena, ptx, kernel),
-                     {own.blocks, own.threads / warps, 32, warps}},
-                    {"grid", ptx_share_with_grid(&arena, ptx, kernel), {7, 1, 96, 1}}};
-        for (size_t i = 0; i < COUNT_OF(ways); i++) {
+                     {{blocks, threads / warps, 1}, {32, warps, 1}}},
+                    {"grid", ptx_share_with_grid(&arena, ptx, kernel), {{7, 1, 1}, {96, 1, 1}}},
+                    {"packed", ptx_pack(&arena, ptx, kernel), packed},
+                    {"coarse", ptx_coarsen(&arena, ptx, kernel, AXIS_X),
+                     merged_shape(own, AXIS_X, COARSE_BLOCKS)}};
+        for (size_t i = 0; i < COUNT_OF(ways) && !ways[0].change.refusal; i++) {
             if (ways[i].change.refusal || !ways[i].change.edits.count)
                 continue;
             const char *changed = ptx_edited(&arena, ptx, ways[i].change.edits);

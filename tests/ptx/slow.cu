@@ -52,6 +52,9 @@ template <class T, class U> __device__ void warpAdd(T *to, U value) {
     for (unsigned k = RANK; k < 1024; k += blockDim.x * blockDim.y * blockDim.z) \
         if (own[k])                                                              \
     atomicAdd(&(array)[k], own[k])
+#define MERGED 4
+#define OLD_BLOCK (blockIdx.x * blockDim.z + threadIdx.z)
+#define LAYERS(layers) layers
 typedef float real;
 #else
 #define ADD atomicAdd
@@ -79,13 +82,19 @@ typedef float real;
 #define OWN_SUMS(T, own)
 #define COUNT(own, array, i, value) atomicAdd(&(array)[i], value)
 #define HAND_IN(own, array)
+#define MERGED 1
+#define OLD_BLOCK blockIdx.x
+#define LAYERS(layers) 1
 typedef double real;
 #endif
+
+#define EACH_MERGED _Pragma("unroll") for (int r = 0; r < MERGED; r++)
 
 constexpr int N = 1 << 20, LARGE = 32 * N, BLOCK = 256, SIDE = 1024, ROUNDS = 30, HELD = 48;
 constexpr int FEW = 16 * BLOCK;
 
 __constant__ float softening;
+__constant__ int side = SIDE;
 __device__ float gas_ratio = 1.4F;
 
 __device__ __forceinline__ int position()
@@ -318,6 +327,61 @@ __global__ void brighten(const float *in, float *out)
     out[line * 4 * SIDE + pixel] = in[line * 4 * SIDE + pixel] * 2 + line;
 }
 
+__global__ void tiled_product(const float *in, float *out)
+{
+    __shared__ float left[32][32], right[32][32];
+    int y = threadIdx.ACROSS, x = threadIdx.DOWN;
+    int row = blockIdx.x * 32 + y, column = blockIdx.y * 32 + x;
+    float sum = 0;
+    for (int k = 0; k < SIDE / 4; k += 32) {
+        left[y][x] = in[row * SIDE + k + x];
+        right[y][x] = in[(k + y) * SIDE + column];
+        __syncthreads();
+        for (int i = 0; i < 32; i++)
+            sum += left[y][i] * right[i][x];
+        __syncthreads();
+    }
+    out[row * SIDE + column] = sum;
+}
+
+__global__ void plain_product(const float *in, float *out)
+{
+    int column = position(), row[MERGED];
+    float sum[MERGED] = {};
+    EACH_MERGED row[r] = (blockIdx.y * MERGED + r) * blockDim.y + threadIdx.y;
+    for (int k = 0; k < side; k++)
+        EACH_MERGED if (row[r] < side) sum[r] += in[row[r] * side + k] * in[k * side + column];
+    EACH_MERGED if (row[r] < side) out[row[r] * side + column] = sum[r];
+}
+
+/* Each thread has too little to do, and a test of its own. */
+__global__ void shorten(const float *in, float *out)
+{
+    int i[MERGED];
+    float length[MERGED], old[MERGED];
+    EACH_MERGED i[r] = (blockIdx.x * MERGED + r) * blockDim.x + threadIdx.x;
+    EACH_MERGED length[r] = in[i[r] % N] - in[i[r] / SIDE] - 2;
+    EACH_MERGED old[r] = out[i[r]];
+    EACH_MERGED if (length[r] < old[r]) out[i[r]] = length[r];
+}
+
+__global__ void lone_threads(const float *in, float *out)
+{
+    int i = OLD_BLOCK;
+    for (int k = 0; k < 8; k++)
+        out[i + k * N] = in[i] * k + 1;
+}
+
+__global__ void small_tiles(const float *in, float *out)
+{
+    int x = OLD_BLOCK * 4 + threadIdx.x;
+    int y = blockIdx.y * 4 + threadIdx.y;
+    float value = in[y * SIDE + x];
+    for (int k = 0; k < 256; k++)
+        value = value * 0.5F + y;
+    out[y * SIDE + x] = value;
+}
+
 __global__ void pairs(const float *in, float *out)
 {
     out[threadIdx.x * SIDE + threadIdx.y] = __shfl_xor_sync(~0U, in[threadIdx.x], 1);
@@ -516,6 +580,11 @@ int main(int argc, char **argv)
                    {"not-pad", lent_tile, 1, {32, 32}},
                    {"swap-xy", product, {SIDE / 32, SIDE / 32}, TILE(32, 32)},
                    {"swap-xy", brighten, {4 * SIDE / 32, 4 * SIDE / 8}, TILE(32, 8)},
+                   {"tiles", tiled_product, {SIDE / 32, SIDE / 32}, TILE(32, 32)},
+                   {"coarsen", plain_product, {SIDE / 16, SIDE / 16 / MERGED}, {16, 16}},
+                   {"coarsen", shorten, LARGE / 128 / MERGED, 128},
+                   {"pack", lone_threads, N / LAYERS(64), {1, 1, LAYERS(64)}},
+                   {"pack", small_tiles, {SIDE / 4 / LAYERS(8), SIDE / 4}, {4, 4, LAYERS(8)}},
                    {"not-swap-xy", pairs, 1, {32, 32}},
                    {"grid-stride", doubled, BLOCKS(1, 2), 1024},
                    {"grid-stride", powers, BLOCKS(4, 2), 1024},

@@ -42,6 +42,7 @@ static bool test_run(const struct subject *on, struct finding *found)
     add_sentence(on->arena, &found->headline, "Passes over device memory %s: %s.",
                  family_share(&family), family_words(&family));
     set_fix(&family.longest, found, &fuse);
+    found->experiment = NULL;
     weigh_family(&family, found, family.kinds & 1U << FAMILY_ELEMENTWISE);
     if (family.longest.kernel->counters.dram_share >= SATURATED_SHARE)
         found->confidence = CONFIDENCE_HIGH;
@@ -83,6 +84,7 @@ static bool test_kernel(const struct subject *on, struct finding *found)
                                  fmax(0, 1 - share / REACHABLE_MEMORY_SHARE));
     add_figure(on->arena, found, "share_of_peak", share);
     set_fix(on, found, &fuse);
+    found->experiment = NULL;
     weigh_limit(on, found, (struct limit){UNIT_DRAM, share}, measured);
     double span_ns = on->run->time->repeats ? on->run->span_ns : on->run->work_ns,
            saved_ns = kernel->total_ns * kernel->in_span * (1 - share / USUAL_SHARE);
@@ -101,5 +103,6 @@ const struct cause cause_bandwidth_bound = {
     .test_kernel = test_kernel,
     .kind = KIND_LIMIT,
     COUNTERS(OF_PEAK("dram__throughput"), "dram_read_throughput", "dram_write_throughput"),
+    .experiment = "coarsen",
     FIXES(&fuse),
 };

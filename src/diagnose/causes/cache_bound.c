@@ -12,6 +12,12 @@ static const struct fix reuse_in_registers = {
              IN_KERNEL},
 };
 
+static const struct fix fewer_loads = {
+    .cuda = {"Make fewer loads {where}: take 16 bytes at a time where addresses are aligned to "
+             "that, and keep a small table that all threads read alike in __constant__ memory.",
+             IN_KERNEL},
+};
+
 static const struct fix reuse_in_block = {
     .cuda = {"Go to L2 less often {where}: keep running sums in registers and store them once, and "
              "load what a block uses many times into shared memory.",
@@ -71,7 +77,7 @@ static bool test_kernel(const struct subject *on, struct finding *found)
             : in_l1                                    ? &reuse_in_registers
             : limit.unit == UNIT_L2                    ? &reuse_in_block
                                                        : &uniform_constants);
-    found->experiment = NULL;
+    found->experiment = found->fix == &reuse_in_registers ? "coarsen" : NULL;
     advise_on_tree_sum(on, found);
     return true;
 }
@@ -84,7 +90,8 @@ const struct cause cause_cache_bound = {
     .test_kernel = test_kernel,
     COUNTERS(OF_PEAK("l1tex__throughput"), OF_PEAK("lts__throughput"),
              OF_PEAK("sm__inst_executed_pipe_lsu"), OF_PEAK("idc__request_cycles_active")),
-    .experiment = "local-sum",
+    .experiment = "local-sum,coarsen",
+    .otherwise = &fewer_loads,
     STALLS("lg_throttle", "mio_throttle", "short_scoreboard", "long_scoreboard"),
-    FIXES(&reuse_in_registers, &reuse_in_block, &uniform_constants, &find_reason),
+    FIXES(&reuse_in_registers, &fewer_loads, &reuse_in_block, &uniform_constants, &find_reason),
 };

@@ -21,6 +21,13 @@ static const struct fix more_loads = {
          IN_KERNEL},
 };
 
+static const struct fix wider_loads = {
+    .cuda =
+        {"Wait for memory less often {where}: load 16 bytes at a time where addresses are aligned "
+         "to that, and keep what is used again in registers or shared memory.",
+         IN_KERNEL},
+};
+
 static const struct fix more_walks = {
     .cuda = {"Let each thread of {kernel} follow several chains at once, run more threads, or "
              "store the elements in the order in which they are visited.",
@@ -101,9 +108,9 @@ static bool test_kernel(const struct subject *on, struct finding *found)
         add_sentence(on->arena, &found->evidence, "Achieved occupancy is %s.",
                      SHARE(counters->occupancy));
     add_shape_figures(on, found);
-    found->experiment = NULL;
     found->costs = stall == STALL_BARRIER ? COST(COST_BARRIERS) : 0;
     set_fix(on, found, fix_for(kernel, stall));
+    found->experiment = found->fix == &more_loads ? "coarsen" : NULL;
     double remaining = measured && top >= ALL_IDLE ? top / REACHABLE_MEMORY_SHARE : NAN;
     /* A short kernel spends much of its time filling and emptying the GPU, whatever its code. */
     bool is_short = kernel->mean_ns < SHORT_KERNEL_NS && !tiny_blocks;
@@ -124,7 +131,8 @@ const struct cause cause_latency_bound = {
              STALLED("membar"), STALLED("mio_throttle"), STALLED("no_instruction"),
              STALLED("not_selected"), STALLED("short_scoreboard"), STALLED("sleeping"),
              STALLED("tex_throttle"), STALLED("wait")),
-    .experiment = "registers,local-sum",
+    .experiment = "registers,local-sum,pack,coarsen",
+    .otherwise = &wider_loads,
     .fixed_by = VARY_PATTERN | VARY_LAUNCH,
-    FIXES(&more_loads, &more_walks, &more_chains, &fewer_barriers, &find_reason),
+    FIXES(&more_loads, &wider_loads, &more_walks, &more_chains, &fewer_barriers, &find_reason),
 };

@@ -88,7 +88,7 @@ static bool test_kernel(const struct subject *on, struct finding *found)
     double occupancy = or_else(theoretical, counters->occupancy);
     if (!shape_matters(kernel) || is_library_kernel(kernel))
         return false;
-    found->experiment = kernel->occupancy.limit == LIMIT_REGISTERS ? found->experiment : "launch";
+    found->experiment = kernel->occupancy.limit == LIMIT_REGISTERS ? "launch,registers" : "launch";
     if (find_small_blocks(on, found))
         return true;
     bool modest = theoretical <= MODEST_OCCUPANCY && main_stall(kernel) == STALL_MEMORY;
@@ -144,7 +144,7 @@ const struct cause cause_low_occupancy = {
     EXPLAINS(&cause_latency_bound),
     COUNTERS("achieved_occupancy", "dram__throughput.avg.pct_of_peak_sustained_elapsed",
              "smsp__issue_active.avg.pct_of_peak_sustained_elapsed"),
-    .experiment = "launch,registers",
+    .experiment = "launch,registers,pack",
     .otherwise = &split_kernel,
     .may_have = may_have,
     .fixed_by = VARY_LAUNCH,

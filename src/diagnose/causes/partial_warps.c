@@ -53,6 +53,12 @@ static bool explains_gain(const struct kernel_facts *kernel)
     return kernel->occupancy.idle_lanes > 0 && point_threads(kernel->others.best) % WARP_SIZE == 0;
 }
 
+static bool may_have(const struct kernel_facts *kernel, const struct activity *changed)
+{
+    (void)changed;
+    return kernel->occupancy.idle_lanes > 0;
+}
+
 const struct cause cause_partial_warps = {
     .name = "partial-warps",
     .clause = "its warps are partly empty",
@@ -62,7 +68,8 @@ const struct cause cause_partial_warps = {
     EXPLAINS(&cause_low_occupancy, &cause_tail_wave, &cause_cache_bound, &cause_compute_bound,
              &cause_latency_bound),
     COUNTERS("warp_execution_efficiency", "dram__throughput.avg.pct_of_peak_sustained_elapsed"),
-    .experiment = "launch",
+    .experiment = "launch,pack",
+    .may_have = may_have,
     .fixed_by = VARY_LAUNCH,
     FIXES(&whole_warps, &blocks_to_threads),
 };

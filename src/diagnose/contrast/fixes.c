@@ -179,10 +179,13 @@ static void claim_gain(struct reading *reading, struct finding *found,
     if (total.low > 1)
         found->stake_ns = integer_of(reading->facts->span_ns * (1 - 1 / total.ratio));
     /* First, as a short answer has only that. */
-    if (tried->error > 0 && fixes_have(tried->fixes, FIX_CHANGES_ROUNDING))
-        add_sentence(arena, &found->gain_remark,
-                     "Results move by up to %.1g on this input: the choice is yours.",
-                     tried->error);
+    if (tried->error > 0)
+        add_sentence(arena, &found->gain_remark, "Results move by up to %.1g on this input%s.",
+                     tried->error,
+                     fixes_have(tried->fixes, FIX_CHANGES_ROUNDING) ? ": the choice is yours"
+                                                                    : ", from rounding");
+    else
+        add_sentence(arena, &found->gain_remark, "The results are the same.");
     if (tried->total_is_derived)
         add_sentence(arena, &found->gain_remark,
                      "The time end to end is worked out from the kernel's.");

@@ -51,23 +51,11 @@ static bool has_totals(struct code_kernels changed, enum combining kind)
     return false;
 }
 
-static struct activities launches_of(const struct evidence *evidence, struct code_kernels changed)
-{
-    struct activities own = {0};
-    struct activities all = profile_group(evidence->experiment->trace, evidence->arena,
-                                          KIND(ACTIVITY_KERNEL), BY_NAME | BY_LAUNCH);
-    FOR_EACH (kernel, changed)
-        FOR_EACH (launch, all)
-            if (text_equal(launch->name, kernel->facts->name))
-                *LIST_PUSH(evidence->arena, own) = *launch;
-    return own;
-}
-
 /* The changed code needs its new shape in every launch. Returns the warps in a block. */
 static uint32_t reshape(const struct evidence *evidence, struct code_kernels changed,
                         struct fix_plan *plan)
 {
-    struct activities launches = launches_of(evidence, changed);
+    struct activities launches = code_launches(evidence, changed);
     const struct kernel_facts *longest = changed.items->facts;
     double starting_ns = longest->blocks * longest->threads * BLOCK_START_NS;
     uint32_t warps = longest->mean_ns > LONG_KERNEL_RATIO * starting_ns ? 1 : WARPS_IN_BLOCK;
@@ -154,7 +142,7 @@ static void describe(const struct evidence *evidence, struct code_kernels change
 
 static const char *objection(const struct evidence *evidence, struct code_kernels changed)
 {
-    struct activities launches = launches_of(evidence, changed);
+    struct activities launches = code_launches(evidence, changed);
     FOR_EACH (launch, launches)
         if (!is_flat(launch) || launches.count > MOST_TARGETS)
             return "Its kernels are launched in too many shapes.";

@@ -3,6 +3,7 @@
 #define UMPROF_EXPERIMENT_PTX_CHANGE_H
 
 #include "gpu/ptx.h"
+#include "model/alteration.h"
 
 struct padding {
     const char *array; /* mangled */
@@ -73,6 +74,17 @@ struct ptx_change ptx_share_with_grid(struct arena *arena, const struct ptx *ptx
  * launch must be <<<dim3(blocks, threads / w), dim3(32, w)>>>. */
 struct ptx_change ptx_share_with_warp(struct arena *arena, const struct ptx *ptx,
                                       const struct ptx_function *kernel);
+/* The launch for the next two, in which a block stands for `factor` of those along the axis. `own`
+ * must have no dynamic shared memory. */
+struct shape merged_shape(struct shape own, enum axis axis, uint32_t factor);
+/* Blocks that follow each other along x become the layers of one, whose size along z is the factor.
+ */
+struct ptx_change ptx_pack(struct arena *arena, const struct ptx *ptx,
+                           const struct ptx_function *kernel);
+#define COARSE_BLOCKS 4
+/* Each thread does its work in so many blocks along the axis, side by side. */
+struct ptx_change ptx_coarsen(struct arena *arena, const struct ptx *ptx,
+                              const struct ptx_function *kernel, enum axis axis);
 /* The whole module is no longer for debugging. */
 struct ptx_change ptx_optimize(struct arena *arena, const struct ptx *ptx);
 /* As __launch_bounds__(threads, blocks), in place of the kernel's own limits. `fewer_blocks` says

@@ -62,6 +62,9 @@ const char *sum_base(struct arena *arena, const struct ptx_instruction *sum);
 bool uses_result(struct arena *arena, const struct ptx_function *function,
                  const struct ptx_instruction *atomic);
 
+#define USES_STACK "it calls a function or uses local memory, as a thread's array or sinf does"
+#define USES_ATOMIC_RESULT "it uses what an atomic returns"
+#define HAS_ONE_BLOCK_SIZE "it was compiled for one size of block"
 /* The first refusal stands. */
 void change_refuse(struct ptx_change *change, const struct ptx_instruction *at, const char *clause);
 void change_replace(struct arena *arena, struct ptx_change *change, struct ptx_span span,

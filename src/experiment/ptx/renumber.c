@@ -44,19 +44,42 @@ static void replace(struct arena *arena, const struct ptx_instruction *one, bool
     }
 }
 
+static bool is_block_barrier(const struct ptx_instruction *one)
+{
+    return ptx_is(one->opcode, "bar barrier") && ptx_has(one->opcode, "sync") &&
+           !ptx_has(one->opcode, "warp") && one->operands.count == 1;
+}
+
+static bool has_barrier(const struct ptx_function *kernel)
+{
+    FOR_EACH (one, kernel->instructions)
+        if (is_block_barrier(one))
+            return true;
+    return false;
+}
+
+/* Whether it holds whichever threads of the block make up a warp. */
+static bool is_for_whole_block(const struct ptx_instruction *one)
+{
+    return is_block_barrier(one) || (ptx_is(one->opcode, "ld st atom red cvta") &&
+                                     !ptx_has(one->opcode, "volatile relaxed acquire release") &&
+                                     ptx_has(one->opcode, "shared"));
+}
+
 /* Any numbering is right only if the threads have nothing to do with each other. A library's code
  * finds a thread's rank from all three axes, and the user could not change that. */
 struct ptx_change renumber(struct arena *arena, struct ptx_functions reach,
-                           const struct replacement *replacements)
+                           const struct replacement *replacements, bool keeps_blocks)
 {
     struct ptx_change change = {0};
     const struct ptx_instruction *own_rank =
         reader_of(reach, "%tid$|%tid.z|%laneid|%warpid|%lanemask");
+    bool may_share = keeps_blocks && has_barrier(reach.items[0]);
     if (reach.open)
         change_refuse(&change, NULL, "it calls code that is not at hand");
     FOR_EACH (function, reach) {
         FOR_EACH (one, (*function)->instructions) {
-            if (joins_threads(one) || one == own_rank)
+            if ((joins_threads(one) && !(may_share && is_for_whole_block(one))) || one == own_rank)
                 change_refuse(&change, one, "the threads of its warps or blocks work together");
             for (const struct replacement *row = replacements; row->name; row++)
                 replace(arena, one, function == reach.items, row, &change);
@@ -70,7 +93,7 @@ struct ptx_change ptx_swap_xy(struct arena *arena, const struct ptx *ptx,
 {
     struct ptx_functions reach = ptx_reach(arena, ptx, kernel);
     return reader_of(reach, "%tid.x") && reader_of(reach, "%tid.y")
-               ? renumber(arena, reach, exchanged)
+               ? renumber(arena, reach, exchanged, true)
                : (struct ptx_change){0};
 }
 
@@ -118,7 +141,7 @@ struct ptx_change ptx_stride_over_grid(struct arena *arena, const struct ptx *pt
     if (!reader_of(reach, "%tid.x") || !reader_of(reach, "%ntid.x") ||
         reader_of(reach, "ctaid|tid.y"))
         return (struct ptx_change){0};
-    struct ptx_change change = renumber(arena, reach, in_grid);
+    struct ptx_change change = renumber(arena, reach, in_grid, false);
     if (change.refusal)
         return change;
     const struct ptx *changed = ptx_parse(arena, ptx_edited(arena, ptx, change.edits));

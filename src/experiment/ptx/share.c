@@ -44,15 +44,14 @@ static struct ptx_change share_loops(struct arena *arena, const struct ptx *ptx,
         has_loop |= one->starts_loop;
     if (!has_loop)
         return (struct ptx_change){0};
-    struct ptx_change change = renumber(arena, ptx_reach(arena, ptx, kernel), team->replacements);
+    struct ptx_change change =
+        renumber(arena, ptx_reach(arena, ptx, kernel), team->replacements, false);
     change.changed.count = 0;
     FOR_EACH (one, kernel->instructions) {
         if (ptx_is(one->opcode, "call brx sust sured cp") || ptx_has(one->opcode, "local"))
-            change_refuse(
-                &change, one,
-                "it calls a function or uses local memory, as a thread's array or sinf does");
+            change_refuse(&change, one, USES_STACK);
         if (uses_result(arena, kernel, one))
-            change_refuse(&change, one, "it uses what an atomic returns");
+            change_refuse(&change, one, USES_ATOMIC_RESULT);
     }
     *loops = innermost_loops(arena, kernel, &change);
     if (!change.refusal)
@@ -126,7 +125,7 @@ struct ptx_change ptx_share_with_grid(struct arena *arena, const struct ptx *ptx
     if (more)
         change_refuse(&change, more, "it does more than run one loop");
     if (ptx_has_directive(ptx, kernel, "maxntid reqntid"))
-        change_refuse(&change, NULL, "it was compiled for one size of block");
+        change_refuse(&change, NULL, HAS_ONE_BLOCK_SIZE);
     return change;
 }
 
@@ -164,7 +163,7 @@ struct ptx_change ptx_share_with_warp(struct arena *arena, const struct ptx *ptx
     struct ptx_change change = share_loops(arena, source, function, &team_warp, &loops);
     refuse_converging(arena, function, &change);
     if (ptx_has_directive(ptx, kernel, "reqntid"))
-        change_refuse(&change, NULL, "it was compiled for one size of block");
+        change_refuse(&change, NULL, HAS_ONE_BLOCK_SIZE);
     if (!keeps_sums || change.refusal)
         return change;
     /* The text before and after the body is as it was. */
