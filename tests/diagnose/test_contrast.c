@@ -118,6 +118,21 @@ static void fewer_blocks_that_are_no_faster_refute_the_rate_of_blocks(void **sta
     assert_lacks(sweep, &cause_latency_bound);
 }
 
+static void a_lone_thread_has_no_work_that_it_repeats(void **state)
+{
+    (void)state;
+    begin_role(ORIGIN_TRACE, ROLE_TRACE);
+    add_totals(shaped(KERNEL, 1, 1), 1, 16 * MS, UNKNOWN);
+    end();
+    begin_role(ORIGIN_STUDY, ROLE_SWEEP);
+    set_measure(add_shape(1, 1, 16 * MS, POINT_OK, true), MEASURE_REPEATS, 1);
+    add_shape(16, 1, 16 * MS, POINT_OK, false);
+    end();
+    struct diagnosis sweep = diagnose_runs();
+    assert_first(sweep, "too-few-threads");
+    assert_contains(sweep.findings.items[0].advice, "if no element needs another's result");
+}
+
 static void a_lone_block_that_cannot_share_its_work_is_worth_changing(void **state)
 {
     (void)state;
@@ -327,6 +342,7 @@ int main(void)
         BENCH_TEST(a_launch_that_no_shape_beats_claims_no_gain),
         BENCH_TEST(fewer_blocks_that_are_no_faster_refute_the_rate_of_blocks),
         BENCH_TEST(an_array_of_structs_is_named),
+        BENCH_TEST(a_lone_thread_has_no_work_that_it_repeats),
         BENCH_TEST(a_lone_block_that_cannot_share_its_work_is_worth_changing),
         BENCH_TEST(a_sum_that_is_stored_at_each_step_is_named),
         BENCH_TEST(shapes_inside_a_trace_are_a_sweep_unless_they_follow_the_data),

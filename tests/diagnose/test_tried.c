@@ -311,6 +311,32 @@ static void a_sum_that_was_stored_too_often_is_a_limit_of_the_cache(void **state
     assert_lacks(diagnosis, &cause_latency_bound);
 }
 
+static struct finding first_with_fast_math(const char *after)
+{
+    forget_runs();
+    trace_program(4, 8 * MS);
+    begin_role(ORIGIN_TRACE, ROLE_TRIED);
+    set_property(PROPERTY_FIX, "fast-math");
+    set_property(PROPERTY_FIX_KERNEL, KERNEL);
+    set_property(PROPERTY_FIX_OUTCOME, OUTCOME_CHECKED);
+    set_property(PROPERTY_FIX_ADVICE, "Divide less exactly.");
+    add_rounds(ROUND_BEFORE, "1000,1010,990,1005,995");
+    add_rounds(ROUND_AFTER, after);
+    end();
+    return diagnose_runs().findings.items[0];
+}
+
+static void only_a_large_gain_overturns_a_clear_problem_of_its_kernel(void **state)
+{
+    (void)state;
+    struct finding modest = first_with_fast_math("700,707,693,704,696");
+    assert_ptr_equal(modest.cause, &cause_too_few_threads);
+    assert_string_equal(modest.advice, "Divide less exactly.");
+    assert_true(text_starts(modest.sequel, "Give work more threads"));
+    assert_true(text_starts(modest.gain_remark, "The results are the same."));
+    assert_ptr_equal(first_with_fast_math("200,202,198,201,199").cause, &cause_compute_bound);
+}
+
 static bool is_aside(const char *fix, bool in_why)
 {
     trace_program(4, 8 * MS);
@@ -362,6 +388,7 @@ int main(void)
         BENCH_TEST(only_a_small_saving_is_worked_out_where_noise_hides_it),
         BENCH_TEST(a_failed_fix_is_explained_if_it_was_asked_for_or_serves_the_answer),
         BENCH_TEST(a_gain_mentions_a_combination_that_gains_clearly_more),
+        BENCH_TEST(only_a_large_gain_overturns_a_clear_problem_of_its_kernel),
         BENCH_TEST(an_unchecked_fix_says_first_why),
         BENCH_TEST(a_sum_that_was_stored_too_often_is_a_limit_of_the_cache),
     };

@@ -349,9 +349,14 @@ __global__ void plain_product(const float *in, float *out)
     int column = position(), row[MERGED];
     float sum[MERGED] = {};
     EACH_MERGED row[r] = (blockIdx.y * MERGED + r) * blockDim.y + threadIdx.y;
-    for (int k = 0; k < side; k++)
-        EACH_MERGED if (row[r] < side) sum[r] += in[row[r] * side + k] * in[k * side + column];
-    EACH_MERGED if (row[r] < side) out[row[r] * side + column] = sum[r];
+    if (row[0] >= side)
+        return;
+#pragma unroll 4
+    for (int k = 0; k < side; k++) {
+        float common = in[k * side + column];
+        EACH_MERGED if (!r || row[r] < side) sum[r] += in[row[r] * side + k] * common;
+    }
+    EACH_MERGED if (!r || row[r] < side) out[row[r] * side + column] = sum[r];
 }
 
 /* Each thread has too little to do, and a test of its own. */
@@ -369,7 +374,7 @@ __global__ void lone_threads(const float *in, float *out)
 {
     int i = OLD_BLOCK;
     for (int k = 0; k < 8; k++)
-        out[i + k * N] = in[i] * k + 1;
+        out[i + k * N / 8] = in[i] * k + 1;
 }
 
 __global__ void small_tiles(const float *in, float *out)
@@ -583,7 +588,7 @@ int main(int argc, char **argv)
                    {"tiles", tiled_product, {SIDE / 32, SIDE / 32}, TILE(32, 32)},
                    {"coarsen", plain_product, {SIDE / 16, SIDE / 16 / MERGED}, {16, 16}},
                    {"coarsen", shorten, LARGE / 128 / MERGED, 128},
-                   {"pack", lone_threads, N / LAYERS(64), {1, 1, LAYERS(64)}},
+                   {"pack", lone_threads, N / 8 / LAYERS(64), {1, 1, LAYERS(64)}},
                    {"pack", small_tiles, {SIDE / 4 / LAYERS(8), SIDE / 4}, {4, 4, LAYERS(8)}},
                    {"not-swap-xy", pairs, 1, {32, 32}},
                    {"grid-stride", doubled, BLOCKS(1, 2), 1024},

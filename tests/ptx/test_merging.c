@@ -5,7 +5,7 @@
 #include "experiment/ptx/flow.h"
 #include "tests/ptx/changes.h"
 
-#define PROGRAMS 1500
+#define PROGRAMS 3000
 #define LENGTH 24
 #define VALUES 5
 #define TESTS 3
@@ -147,6 +147,11 @@ static void add_statement(struct buffer *text, struct random *random, int place)
         buffer_printf(text, label % 4 ? "mov.u32 %%v%d, 5;" : "@%%p%d ret;", label % 4 ? to : test);
         break;
     default:
+        /* Few loops are long, as most of those would be refused. */
+        label = label > place ? label
+                : label % 2   ? (place + LENGTH + 1) / 2
+                              : place - label % 3 * (place > 1);
+        test = label > place ? test : 1;
         if (label <= place)
             buffer_printf(text,
                           "add.u32 %%fuel, %%fuel, 1; setp.ge.u32 %%spent, %%fuel, 6; "
@@ -189,6 +194,7 @@ static void assert_same_memory(const char *written, struct shape own, const char
 static void merged_blocks_leave_memory_as_it_was_left(void **state)
 {
     struct random random = {20};
+    int refused = 0;
     (void)state;
     for (int i = 0; i < PROGRAMS; i++) {
         const struct ptx *ptx = ptx_parse(&arena, any_program(&random));
@@ -197,7 +203,11 @@ static void merged_blocks_leave_memory_as_it_was_left(void **state)
         bool packs = i % 10 == 0;
         struct ptx_change change = packs ? ptx_pack(&arena, ptx, ptx->functions.items)
                                          : ptx_coarsen(&arena, ptx, ptx->functions.items, AXIS_X);
-        require(!change.refusal);
+        refused += change.refusal != NULL;
+        if (change.refusal) {
+            assert_contains(change.refusal, "in a loop");
+            continue;
+        }
         layered.block[AXIS_Z] = 8;
         const char *changed = ptx_edited(&arena, ptx, change.edits);
         assert_same_memory(ptx->text, own, changed,
@@ -206,6 +216,7 @@ static void merged_blocks_leave_memory_as_it_was_left(void **state)
             assert_same_memory(ptx->text, own, changed, own);
         arena_free(&arena);
     }
+    assert_in_range(refused, 1, PROGRAMS * 2 / 3);
 }
 
 static size_t count_of(const char *text, const char *part)

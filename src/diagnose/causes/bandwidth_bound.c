@@ -5,7 +5,7 @@
 #include "diagnose/causes/shared/limits.h"
 
 static const struct fix fuse = {
-    .cuda = {"Only moving fewer bytes helps {kernel}: fuse it with kernels that pass over the same "
+    .cuda = {"Let {kernel} move fewer bytes: fuse it with kernels that pass over the same "
              "data, where no thread needs another's result, or use a narrower type.",
              IN_KERNEL},
     .library = {"Only moving fewer bytes helps much: use a narrower type, or replace several calls "

@@ -58,8 +58,8 @@ static const struct fix fast_functions = {
 };
 
 static const struct fix no_integer_division = {
-    .cuda = {"Avoid the integer / and % {where}: make the divisor a compile-time constant or a "
-             "power of two, or step the indices instead of dividing.",
+    .cuda = {"Avoid the integer / and % {where}: make the divisor a compile-time constant, or "
+             "step the indices instead of dividing.",
              IN_KERNEL},
 };
 

@@ -227,6 +227,14 @@ static double advise_on_transfers(const struct subject *on, struct finding *foun
     return NAN;
 }
 
+/* As much goes back in each step as came, as when the CPU only holds the data between kernels. */
+static bool makes_round_trips(const struct run_facts *run)
+{
+    const struct transfer_facts *moved = &run->copies;
+    return run->time->repeats && moved->htod_bytes <= moved->dtoh_bytes * SAME_DATA_RATIO &&
+           moved->dtoh_bytes <= moved->htod_bytes * SAME_DATA_RATIO;
+}
+
 static void estimate_gain(const struct subject *on, struct finding *found, double cost_ns)
 {
     const struct run_facts *run = on->run;
@@ -241,6 +249,8 @@ static void estimate_gain(const struct subject *on, struct finding *found, doubl
                          link_rate_words(run, on->arena));
         found->total_gain.high =
             fmax(found->total_gain.ratio, span_ns / time_left(span_ns, cost_ns));
+        if (found->fix == &pin && makes_round_trips(run))
+            found->most_ratio = found->total_gain.high = span_ns / time_left(span_ns, most_ns);
         if (saved_ns < cost_ns)
             add_sentence(on->arena, &found->gain_remark, "No copies at all would gain %s.",
                          bound_words(on, most_ns));

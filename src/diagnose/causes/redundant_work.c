@@ -1,5 +1,5 @@
 /* Each block does all of the work instead of its share, or each launch repeats a set-up. */
-#include "diagnose/causes/shared/limits.h"
+#include "diagnose/causes/shared/shape.h"
 #include "diagnose/places.h"
 #include "diagnose/source_names.h"
 
@@ -16,9 +16,10 @@
 #define MANY_SEEDINGS 10.0
 
 static const struct fix share_work = {
-    .cuda = {"Give each block of {kernel} its own share: start its loop at blockIdx.x * blockDim.x "
-             "+ threadIdx.x, and step by blockDim.x * gridDim.x. Blocks that write the same "
-             "elements also race, so check the result.",
+    .cuda = {"Give each block of {kernel} its own share, if no round of its loop needs another's "
+             "result: "
+             "start at blockIdx.x * blockDim.x + threadIdx.x, and step by blockDim.x * "
+             "gridDim.x. " FOR_DEPENDENT_ROUNDS,
              IN_KERNEL},
 };
 
@@ -52,7 +53,8 @@ static void state(const struct subject *on, struct finding *found, const char *d
 
 static bool find_by_sweep(const struct subject *on, struct finding *found)
 {
-    if (!on->kernel->others.one_block_suffices)
+    /* Code for one thread does not pretend to share its work. */
+    if (!on->kernel->others.one_block_suffices || on->kernel->blocks * on->kernel->threads == 1)
         return false;
     found->confidence = CONFIDENCE_HIGH;
     if (on->kernel->blocks == 1) {

@@ -13,9 +13,10 @@
                        "several small operations into one."}
 
 static const struct fix full_grid = {
-    .cuda = {"Spread the work of {kernel} over many blocks: index by blockIdx.x * blockDim.x + "
-             "threadIdx.x, and compute the grid from the size of the data. That replaces any loop "
-             "that steps by the block's size. Let threads past the end do nothing."},
+    .cuda = {"Spread the work of {kernel} over many blocks, if no element needs another's result: "
+             "index by blockIdx.x * blockDim.x + threadIdx.x in place of its loop, and compute the "
+             "grid from the size of "
+             "the data. Let threads past the end do nothing. " FOR_DEPENDENT_ROUNDS},
     FOR_LIBRARIES,
 };
 

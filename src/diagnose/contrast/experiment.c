@@ -137,6 +137,10 @@ struct observation *observe_experiment(struct profiles runs, struct diagnosis *d
         if (property->name && property->value && text_starts(property->name, PROPERTY_MISSING))
             add_note(diagnosis, arena, "%s", property->value);
     }
+    FOR_EACH (run, runs)
+        FOR_EACH (note, (*run)->notes)
+            if (profile_has_role(*run, ROLE_LINES) && note->level == NOTE_WARNING)
+                add_note(diagnosis, arena, "%s", note->text);
     is_why |= profile_property(trace, PROPERTY_MISSING ROLE_COUNTERS) ||
               text_equal(profile_property(trace, PROPERTY_QUESTION), QUESTION_WHY);
 

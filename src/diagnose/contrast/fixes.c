@@ -112,6 +112,18 @@ static struct finding *target_of(const struct reading *reading, const struct tri
     return best;
 }
 
+/* A fix that leaves most of a kernel's time does not overturn what was measured of that kernel. */
+static struct finding *clear_problem_beside(const struct reading *reading,
+                                            const struct tried_fix *tried, const char *kernel)
+{
+    FOR_EACH (found, *reading->findings)
+        if (fixes_have(tried->fixes, FIX_CHANGES_KERNELS) && !is_launch(tried) &&
+            tried->kernels.ratio < MUCH_MORE_RATIO && found->cause->scope == SCOPE_KERNEL &&
+            is_clear_problem(found) && text_equal(found->kernel, kernel))
+            return found;
+    return NULL;
+}
+
 /* A fix that helps shows its cause, although no test did. */
 static struct finding *add_target(struct reading *reading, const struct tried_fix *tried,
                                   const char *kernel)
@@ -227,6 +239,7 @@ static void claim(struct reading *reading, const struct tried_fix *tried)
 {
     const char *const *kernels = tried_kernels(tried, reading->arena);
     struct finding *found = target_of(reading, tried, *kernels);
+    found = found ? found : clear_problem_beside(reading, tried, *kernels);
     /* The fix of a kernel that its finding did not ask for only eases the problem. */
     bool eases = found && fixes_have(tried->fixes, FIX_CHANGES_KERNELS) && !advises(found, tried);
     found = found || is_launch(tried) ? found : add_target(reading, tried, *kernels);

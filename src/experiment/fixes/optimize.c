@@ -14,7 +14,7 @@ static void describe(const struct evidence *evidence, struct code_kernels change
     const char *where = code_plan_words(evidence, changed, plan);
     /* An optimised build fuses multiplications with additions, which -G keeps apart. */
     plan->rounding = (struct rounding){WIDE_FLOATS, MOST_SLACK};
-    plan->change = arena_printf(evidence->arena, "%s was compiled without -G.", where);
+    plan->change = arena_printf(evidence->arena, "The code of %s was compiled without -G.", where);
     plan->advice = arena_printf(
         evidence->arena, "Remove -G from the build of %s. -lineinfo keeps the lines, at no cost.",
         where);

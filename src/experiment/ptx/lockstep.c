@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "experiment/ptx/live.h"
 
 /* Several copies of more code would not fit the instruction cache. */
 #define MOST_INSTRUCTIONS 2000
@@ -23,8 +22,8 @@ struct lockstep {
     const struct ptx_instruction *all;
     size_t count;
     struct names registers;
-    struct liveness live;
-    bool *differs; /* for each register, and false for any other name */
+    size_t *last_reads; /* of each register */
+    bool *differs;      /* for each register, and false for any other name */
     struct place *places;
     bool grew;
 };
@@ -48,21 +47,13 @@ static bool differs(const struct lockstep *step, const char *operand)
     return text_equal(operand, step->block);
 }
 
-/* After a branch back, it is the copies that leave the loop that wait. */
-static size_t waiting_place(const struct lockstep *step, size_t branch)
-{
-    return step->all[branch].target <= branch ? branch + 1 : step->all[branch].target;
-}
-
 static void note_wait(struct lockstep *step, size_t branch)
 {
-    size_t target = step->all[branch].target, from = target <= branch ? target : branch + 1;
-    struct place *place = &step->places[waiting_place(step, branch)];
-    if (place->label && place->waited_from <= from)
+    struct place *place = &step->places[step->all[branch].target];
+    if (place->label && place->waited_from <= branch + 1)
         return;
-    place->waited_from = from;
-    place->label = target <= branch ? arena_printf(step->arena, "$umprof_after%zu", branch)
-                                    : ptx_operand(&step->all[branch], 0);
+    place->waited_from = branch + 1;
+    place->label = ptx_operand(&step->all[branch], 0);
     step->grew = true;
 }
 
@@ -85,14 +76,12 @@ static void follow_instruction(struct lockstep *step, size_t at)
 /* Of the instructions that may run while copies wait at this one. */
 static void follow_wait(struct lockstep *step, size_t wait)
 {
-    for (size_t at = wait, *from = &step->places[wait].waited_from; at-- > *from;) {
+    for (size_t at = step->places[wait].waited_from; at < wait; at++) {
         const struct ptx_instruction *one = &step->all[at];
-        if (one->target < *from)
-            *from = one->target;
         if (jumps(one) && one->target > wait)
             mark(step, &step->places[at].splits);
         FOR_NAMES (number, &step->registers, written_by(one))
-            if (is_live(step->live, wait, number))
+            if (step->last_reads[number] >= wait)
                 mark(step, &step->places[at].must_keep);
     }
 }
@@ -113,11 +102,11 @@ static void add_renamed(struct buffer *code, const struct lockstep *step, const 
     buffer_add(code, done);
 }
 
-/* Sets %umprof_does to whether the copy runs and the instruction's predicate has that value. */
+/* Sets %umprof_does to whether the copy runs and the instruction's predicate holds. */
 static void add_test(struct buffer *code, const struct lockstep *step,
-                     const struct ptx_instruction *one, int copy, bool value)
+                     const struct ptx_instruction *one, int copy)
 {
-    buffer_printf(code, "%s.pred %%umprof_does, ", one->is_negated == value ? "not" : "mov");
+    buffer_printf(code, "%s.pred %%umprof_does, ", one->is_negated ? "not" : "mov");
     add_renamed(code, step, one->predicate ? one->predicate : "1", copy, false);
     buffer_printf(code, "; and.pred %%umprof_does, %%umprof_does, %%umprof_runs%d;\n", copy);
 }
@@ -128,7 +117,7 @@ static void add_copy(struct buffer *code, const struct lockstep *step, size_t at
     const struct place *place = &step->places[at];
     /* Elsewhere, a copy that does not run only computes what nothing reads. */
     if (place->must_keep || (place->is_copied && *address_of(one))) {
-        add_test(code, step, one, copy, true);
+        add_test(code, step, one, copy);
         buffer_add(code, "@%umprof_does ");
     } else if (one->predicate) {
         buffer_add(code, one->is_negated ? "@!" : "@");
@@ -148,21 +137,15 @@ static void add_copy(struct buffer *code, const struct lockstep *step, size_t at
     buffer_add(code, ";\n");
 }
 
-/* Leaves in %umprof_does whether any copy runs. */
-static void add_any(struct buffer *code)
-{
-    buffer_add(code, "mov.pred %umprof_does, %umprof_runs0;");
-    for (int copy = 1; copy < COARSE_BLOCKS; copy++)
-        buffer_printf(code, " or.pred %%umprof_does, %%umprof_does, %%umprof_runs%d;", copy);
-}
-
 /* If no copy runs, goes on to the next place where some may wait. */
 static void add_skip(struct buffer *code, const struct lockstep *step, size_t after)
 {
     size_t next = after + 1;
     while (next < step->count && !step->places[next].label)
         next++;
-    add_any(code);
+    buffer_add(code, "mov.pred %umprof_does, %umprof_runs0;");
+    for (int copy = 1; copy < COARSE_BLOCKS; copy++)
+        buffer_printf(code, " or.pred %%umprof_does, %%umprof_does, %%umprof_runs%d;", copy);
     if (next < step->count)
         buffer_printf(code, " @!%%umprof_does bra %s;\n", step->places[next].label);
     else
@@ -172,23 +155,16 @@ static void add_skip(struct buffer *code, const struct lockstep *step, size_t af
 static void add_split(struct buffer *code, const struct lockstep *step, size_t at)
 {
     const struct ptx_instruction *one = &step->all[at];
-    bool goes_back = one->target <= at;
     for (int copy = 0; copy < COARSE_BLOCKS; copy++) {
-        size_t wait = waiting_place(step, at);
-        add_test(code, step, one, copy, !goes_back);
+        add_test(code, step, one, copy);
         if (one->target != NO_TARGET)
             buffer_printf(code,
                           "or.pred %%umprof_waits%zu_%d, %%umprof_waits%zu_%d, %%umprof_does; ",
-                          wait, copy, wait, copy);
+                          one->target, copy, one->target, copy);
         buffer_printf(code, "xor.pred %%umprof_runs%d, %%umprof_runs%d, %%umprof_does;\n", copy,
                       copy);
     }
-    if (!goes_back) {
-        add_skip(code, step, at);
-        return;
-    }
-    add_any(code);
-    buffer_printf(code, " @%%umprof_does bra %s;\n$umprof_after%zu:\n", ptx_operand(one, 0), at);
+    add_skip(code, step, at);
 }
 
 static void add_join(struct buffer *code, const struct lockstep *step, size_t at)
@@ -272,6 +248,29 @@ static void refuse_unfit(const struct ptx_function *kernel, struct ptx_change *c
     }
 }
 
+/* Inside a loop, tracking which copies run costs far more than the user's own tests would. */
+static void refuse_parting_in_loops(const struct lockstep *step, struct ptx_change *change)
+{
+    for (size_t back = 0; back < step->count; back++)
+        for (size_t at = step->all[back].target; at <= back; at++)
+            if (step->places[at].splits || (step->places[at].label && at > step->all[back].target))
+                change_refuse(change, &step->all[at],
+                              "its blocks may take different paths in a loop");
+}
+
+static void find_last_reads(struct arena *arena, struct lockstep *step)
+{
+    step->last_reads = arena_alloc(arena, step->registers.count + 1, sizeof *step->last_reads);
+    for (size_t at = 0; at < step->count; at++) {
+        const struct ptx_instruction *one = &step->all[at];
+        FOR_NAMES (number, &step->registers, one->predicate)
+            step->last_reads[number] = at;
+        for (size_t i = *written_by(one) != '\0'; i < one->operands.count; i++)
+            FOR_NAMES (number, &step->registers, one->operands.items[i])
+                step->last_reads[number] = at;
+    }
+}
+
 void lockstep_edit(struct arena *arena, const struct ptx *ptx, const struct ptx_function *kernel,
                    enum axis axis, const char *start, struct ptx_change *change)
 {
@@ -284,7 +283,7 @@ void lockstep_edit(struct arena *arena, const struct ptx *ptx, const struct ptx_
                             kernel->instructions.items, kernel->instructions.count};
     FOR_EACH (one, kernel->instructions)
         names_add(&scratch, &step.registers, written_by(one));
-    step.live = liveness_of(&scratch, kernel, &step.registers);
+    find_last_reads(&scratch, &step);
     step.differs = arena_alloc(&scratch, step.registers.count + 1, sizeof *step.differs);
     step.places = arena_alloc(&scratch, step.count, sizeof *step.places);
     do {
@@ -295,8 +294,9 @@ void lockstep_edit(struct arena *arena, const struct ptx *ptx, const struct ptx_
                 follow_wait(&step, at);
         }
     } while (step.grew);
+    refuse_parting_in_loops(&step, change);
     declare(&step, ptx, kernel, start, change);
-    for (size_t at = 0; at < step.count; at++)
+    for (size_t at = 0; at < step.count && !change->refusal; at++)
         edit_instruction(&step, ptx, at, change);
     names_free(&step.registers);
     arena_free(&scratch);

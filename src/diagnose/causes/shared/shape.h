@@ -6,6 +6,9 @@
 
 /* A simple kernel needs blocks of this size for memory to be its limit, and not their start. */
 #define ENOUGH_THREADS 160.0
+#define FOR_DEPENDENT_ROUNDS                                                         \
+    "A total or a running sum cannot be split so: get it from cub::DeviceReduce or " \
+    "cub::DeviceScan."
 /* Follows advice on a launch that no sweep has checked. */
 #define KEEP_THE_WORK                                                                         \
     " The kernel must still do the same work: adapt each index, bound and shared array that " \
