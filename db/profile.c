@@ -219,6 +219,15 @@ struct samples profile_samples(const struct profile *profile, struct arena *aren
     return samples;
 }
 
+double profile_kernel_mean_ns(const struct profile *run, const char *kernel)
+{
+    struct activity sum = activity_blank(ACTIVITY_KERNEL);
+    FOR_EACH (row, run->activities)
+        if (row->kind == ACTIVITY_KERNEL && text_equal(row->name, kernel))
+            activity_add(&sum, row);
+    return real_of(sum.total_ns) / real_of(sum.calls);
+}
+
 struct activity profile_kernel_row(const struct profile *run, const char *kernel)
 {
     FOR_EACH (row, run->activities)

@@ -48,6 +48,8 @@ const struct device *profile_device(const struct profile *profile, int64_t ordin
 const struct device *profile_point_device(const struct profile *profile, const struct point *point);
 const struct activity *profile_activity(const struct profile *profile, int64_t id);
 const struct site *profile_site(const struct profile *profile, int64_t id);
+/* Over all its launches; NAN if there is none. */
+double profile_kernel_mean_ns(const struct profile *run, const char *kernel);
 /* The first row of the kernel, or a blank one. */
 struct activity profile_kernel_row(const struct profile *run, const char *kernel);
 const char *profile_property(const struct profile *profile, const char *name);

@@ -107,11 +107,6 @@ void set_advice(struct finding *found, const char *advice)
     found->code = found->sequel = NULL;
 }
 
-bool is_clear_problem(const struct finding *found)
-{
-    return found->cause->kind == KIND_PROBLEM && found->confidence == CONFIDENCE_HIGH;
-}
-
 bool is_about(const struct finding *found, const char *kernel)
 {
     bool is_joined = false;

@@ -115,8 +115,6 @@ struct finding finding_blank(const struct cause *cause, const struct profile *ru
 struct finding finding_copy(const struct finding *found, struct arena *arena);
 /* Replaces what it advises, and drops the code and the sequel of the old advice. */
 void set_advice(struct finding *found, const char *advice);
-/* Whether it is a problem, and of high confidence. */
-bool is_clear_problem(const struct finding *found);
 bool is_about(const struct finding *found, const char *kernel);
 /* The time that it is about; 0 if that is not known. */
 double time_explained(const struct finding *found);

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "diagnose/source_names.h"
+#include "model/user_code.h"
 
 #define MOST_PLACES 5
 
@@ -153,7 +154,12 @@ struct sites places_of(const struct subject *on, const struct finding *found)
     FOR_EACH (line, hottest)
         if (!sites_have_line(places, line->site) && places.count < MOST_PLACES)
             *LIST_PUSH(on->arena, places) = *line;
-    return places.count ? places : launch_lines(on);
+    /* A library's headers are no place to edit, but a functor that it calls is. */
+    struct sites own = {0};
+    FOR_EACH (line, places)
+        if (!is_library_kernel(on->kernel) || !line->site->file || is_user_source(line->site->file))
+            *LIST_PUSH(on->arena, own) = *line;
+    return own.count ? own : launch_lines(on);
 }
 
 const char *advice_with_names(const struct subject *on, const struct finding *found,

@@ -129,13 +129,22 @@ static struct ptx_change change_of(const struct code_fix *fix, const struct code
                      : fix->change(arena, kernel);
 }
 
+static bool is_spared(const struct experiment *experiment, enum fix_id id, const char *kernel)
+{
+    FOR_EACH (spared, experiment->spared)
+        if (spared->fix == FIX_BIT(id) && text_equal(spared->kernel, kernel))
+            return true;
+    return false;
+}
+
 struct code_plan code_plan_of(const struct evidence *evidence, const struct code_fix *fix)
 {
     struct arena *arena = evidence->arena;
     struct code_plan plan = {0};
     struct code_kernels kernels = own_kernels(evidence, fix->least_share);
     FOR_EACH (kernel, kernels) {
-        if (fix->for_debug && kernel->facts->row.debug_build == 0)
+        if ((fix->for_debug && kernel->facts->row.debug_build == 0) ||
+            is_spared(evidence->experiment, fix->id, kernel->facts->name))
             continue;
         kernel->code = kernel_ptx(evidence->experiment, kernel->facts->name);
         if (kernel->code.ptx && kernel->code.ptx->debug && !fix->for_debug)
@@ -366,6 +375,22 @@ static void apply(const struct evidence *evidence, const struct code_fix *fix,
                                               ptx_edited(arena, module->ptx, module->edits)};
 }
 
+static const char *cubin_path(const struct evidence *evidence, const struct code_module *module,
+                              unsigned fixes)
+{
+    return arena_printf(evidence->arena, CHANGED_IMAGE, evidence->experiment->code_folder,
+                        module->key, fixes);
+}
+
+void code_spare(const struct evidence *evidence, unsigned fix, const char *kernel)
+{
+    struct experiment *experiment = evidence->experiment;
+    struct kernel_copies copies = kernel_copies(experiment, kernel);
+    *LIST_PUSH(&experiment->arena, experiment->spared) = (struct spared){fix, kernel};
+    FOR_EACH (copy, copies)
+        unlink(cubin_path(evidence, copy->module, fix));
+}
+
 const char *code_prepare(const struct evidence *evidence, const struct fix_plan *sum)
 {
     struct changed_modules modules = {0};
@@ -373,9 +398,7 @@ const char *code_prepare(const struct evidence *evidence, const struct fix_plan 
         if (sum->alteration.fixes & FIX_BIT(code_fixes[i]->id))
             apply(evidence, code_fixes[i], &modules);
     FOR_EACH (one, modules) {
-        const char *cubin =
-            arena_printf(evidence->arena, CHANGED_IMAGE, evidence->experiment->code_folder,
-                         one->module->key, sum->alteration.fixes);
+        const char *cubin = cubin_path(evidence, one->module, sum->alteration.fixes);
         const char *problem =
             access(cubin, F_OK) == 0
                 ? NULL

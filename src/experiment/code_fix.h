@@ -78,6 +78,8 @@ const char *code_place(struct arena *arena, const struct ptx_instruction *instru
 double code_plan_promise_ns(const struct code_plan *plan, const struct code_fix *fix, double ns);
 /* The time that the changed instructions may take, if each is worth `weight` others. */
 double code_promise_ns(const struct evidence *evidence, const struct code_fix *fix, double weight);
+/* From now on, the fix with that FIX_BIT leaves the kernel as it is. */
+void code_spare(const struct evidence *evidence, unsigned fix, const char *kernel);
 /* For struct outside_fix: */
 const char *code_make_plan(const struct evidence *evidence, struct fix_plan *plan);
 const char *code_prepare(const struct evidence *evidence, const struct fix_plan *sum);

@@ -200,7 +200,8 @@ static void time_by_traces(struct contest *contest, bool from_now)
 
 bool contest_enter(struct contest *contest, struct contender *side)
 {
-    *LIST_PUSH(&contest->experiment->arena, contest->sides) = side;
+    if (!side->checked.number)
+        *LIST_PUSH(&contest->experiment->arena, contest->sides) = side;
     if (!execute_side(contest, side, &side->checked, contest->whole_log))
         return false;
     const struct contest_run *run = &side->checked;

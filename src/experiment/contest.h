@@ -55,7 +55,8 @@ bool contest_begin(struct contest *contest, struct experiment *experiment, bool 
 void contest_end(struct contest *contest);
 
 /* Adds a side, which must outlive the contest, and makes its run that is logged whole. False if
- * that gave it an outcome already, or could not be made. */
+ * that gave it an outcome already, or could not be made. Until it is checked, a side may enter
+ * again with another plan. */
 bool contest_enter(struct contest *contest, struct contender *side);
 /* Compares that run with the plain one, and gives the side its outcome. */
 void contest_check(struct contest *contest, struct contender *side);

@@ -18,6 +18,12 @@
 #define MISSING_RUNS "runs"
 #define MISSING_END "end"
 
+/* A kernel that a fix of the code made slower, and now leaves as it is. */
+struct spared {
+    unsigned fix; /* a FIX_BIT */
+    const char *kernel;
+};
+
 struct experiment {
     struct arena arena;
     struct experiment_request request;
@@ -26,6 +32,7 @@ struct experiment {
     struct stage stage;
     const char *code_folder;
     struct program_code *code; /* see experiment/program_code.h */
+    LIST(struct spared) spared;
     time_t start_time;
     int64_t start_ns, limit_ns, deadline_ns;
     int64_t run_ns;     /* the shortest run of the unchanged program so far */

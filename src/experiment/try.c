@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "diagnose/tried.h"
+#include "experiment/code_fix.h"
 #include "experiment/contest.h"
 
 #define THOROUGH_ROUNDS 5
@@ -84,6 +85,36 @@ static const char *find_effect(struct fix_trial *trial, struct contender *side)
     return why_not;
 }
 
+static double gain_in_kernel(const struct fix_trial *trial, const struct contender *side,
+                             const char *kernel)
+{
+    return share_of(profile_kernel_mean_ns(trial->contest.plain.checked.trace, kernel),
+                    profile_kernel_mean_ns(side->checked.trace, kernel));
+}
+
+/* A change of the code may help one kernel and slow another. False unless it has a new plan, which
+ * leaves the slower ones alone. */
+static bool spare_slower_kernels(struct fix_trial *trial, struct contender *side)
+{
+    unsigned fixes = side->plan.alteration.fixes;
+    enum fix_id id = (enum fix_id)__builtin_ctz(fixes);
+    double best = 0, worst = 1;
+    FOR_EACH (kernel, side->plan.kernels) {
+        best = fmax(best, gain_in_kernel(trial, side, *kernel));
+        worst = fmin(worst, gain_in_kernel(trial, side, *kernel));
+    }
+    struct error shortage;
+    if (!fixes_are_one(fixes) || outside_fixes[id]->prepare != code_prepare ||
+        best < WORTHWHILE_RATIO || worst * LEAST_GAIN_RATIO > 1 ||
+        !has_time_for(trial, side, &shortage))
+        return false;
+    FOR_EACH (kernel, side->plan.kernels)
+        if (gain_in_kernel(trial, side, *kernel) * LEAST_GAIN_RATIO <= 1)
+            code_spare(&trial->evidence, fixes, *kernel);
+    side->check = make_plan(trial, id, &side->plan);
+    return true;
+}
+
 static void enter(struct fix_trial *trial, struct contender *side)
 {
     const char *why_not = NULL;
@@ -101,8 +132,10 @@ static void enter(struct fix_trial *trial, struct contender *side)
     why_not = find_effect(trial, side);
     if (why_not)
         side_settle(&trial->contest, side, OUTCOME_NOT_APPLIED, "%s", why_not);
-    else
+    else if (!spare_slower_kernels(trial, side))
         contest_check(&trial->contest, side);
+    else if (!side->check)
+        enter(trial, side);
 }
 
 /* Enters as many as there is time to finish. False if that is none. */

@@ -208,12 +208,17 @@ static void a_tree_sum_that_takes_the_time_gets_block_reduce(void **state)
     assert_contains(advice_on_tree(35), "fewer instructions");
 }
 
-static const char *cause_of_slow_atomics(int64_t blocks)
+static const char *cause_of_slow_atomics(int64_t blocks, double cycles_each)
 {
     struct site hot = line_of("a.cu", 1, 100);
+    struct device gpu = made_gpu("Made-up GPU");
     hot.atomics = 1;
-    begin();
+    gpu.max_threads_per_sm = 2048;
+    begin_on(ORIGIN_TRACE, gpu);
     add_launch(blocks, 1024);
+    add_counter("achieved_occupancy", 0.5);
+    add_counter("sm__cycles_active.avg", 1e6);
+    add_counter("inst_executed", 1e6 * 32 * SMS / cycles_each);
     ingest_site(bench.ingest, &hot);
     add_counter("smsp__issue_active.avg.pct_of_peak_sustained_elapsed", 0.3);
     add_counter(DRAM_PERCENT, 0.1);
@@ -225,8 +230,9 @@ static const char *cause_of_slow_atomics(int64_t blocks)
 static void many_threads_that_only_wait_for_atomics_are_not_too_few(void **state)
 {
     (void)state;
-    assert_string_equal(cause_of_slow_atomics(SMS * 3 / 4), "atomic-contention");
-    assert_string_equal(cause_of_slow_atomics(2), "too-few-threads");
+    assert_string_equal(cause_of_slow_atomics(SMS * 3 / 4, 300), "atomic-contention");
+    assert_string_equal(cause_of_slow_atomics(2, 300), "too-few-threads");
+    assert_string_equal(cause_of_slow_atomics(2, 40000), "atomic-contention");
 }
 
 static const char *cause_of_round_trips(int64_t bytes)

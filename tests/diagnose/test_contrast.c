@@ -239,6 +239,20 @@ static void shapes_inside_a_trace_are_a_sweep_unless_they_follow_the_data(void *
     assert_int_equal(trace_shapes(30, 100, 800).scalings.count, 0);
 }
 
+static void grids_that_shrink_level_by_level_are_no_sweep(void **state)
+{
+    (void)state;
+    for (int64_t direction = -1; direction <= 1; direction += 2) {
+        begin();
+        for (int64_t level = 0; level < 4; level++) {
+            struct activity kernel = shaped(KERNEL, INT64_C(1) << level, 256);
+            kernel.first_start_ns = 100 * MS + direction * level * 10 * MS;
+            add_totals(kernel, 1, 8 * MS >> level, UNKNOWN);
+        }
+        assert_int_equal(first(diagnose_one())->gain_kind == GAIN_MEASURED, direction > 0);
+    }
+}
+
 static void begin_rank(int64_t rank)
 {
     begin();
@@ -345,6 +359,7 @@ int main(void)
         BENCH_TEST(a_lone_thread_has_no_work_that_it_repeats),
         BENCH_TEST(a_lone_block_that_cannot_share_its_work_is_worth_changing),
         BENCH_TEST(a_sum_that_is_stored_at_each_step_is_named),
+        BENCH_TEST(grids_that_shrink_level_by_level_are_no_sweep),
         BENCH_TEST(shapes_inside_a_trace_are_a_sweep_unless_they_follow_the_data),
         BENCH_TEST(a_family_is_one_finding_whichever_kernel_leads_it),
         BENCH_TEST(ranks_get_one_finding_that_names_the_slow_one),

@@ -34,6 +34,29 @@ static void a_problem_of_the_launch_points_to_the_launch(void **state)
     assert_int_equal(first(diagnose_one())->sites.items[0].site->line, 40);
 }
 
+static int64_t line_for_library_kernel(const char *hot_file)
+{
+    struct site launch = site_blank(), hot = line_of(hot_file, 500, 100);
+    struct activity kernel =
+        shaped("void cub::DeviceSegmentedSortKernel<int>(int*)", 64 * WAVE, 256);
+    hot.kernel = hot.function = kernel.name;
+    launch.file = "main.cu";
+    launch.line = 40;
+    begin();
+    kernel.site_id = ingest_site(bench.ingest, &launch);
+    ingest_site(bench.ingest, &hot);
+    add_totals(kernel, 1, MS, UNKNOWN);
+    add_counter(ISSUE_PERCENT, 85);
+    return first(diagnose_one())->sites.items[0].site->line;
+}
+
+static void a_librarys_header_is_no_place_to_edit(void **state)
+{
+    (void)state;
+    assert_int_equal(line_for_library_kernel("/opt/cuda/include/cub/agent/sort.cuh"), 40);
+    assert_int_equal(line_for_library_kernel("/home/functors.cuh"), 500);
+}
+
 static int64_t line_after_trying_launch(const char *outcome)
 {
     struct site inside = line_of("solver.cu", 9, 100), launch = site_blank();
@@ -108,6 +131,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         BENCH_TEST(arithmetic_points_to_the_line_that_issues_and_not_to_one_that_waits),
         BENCH_TEST(a_problem_of_the_launch_points_to_the_launch),
+        BENCH_TEST(a_librarys_header_is_no_place_to_edit),
         BENCH_TEST(a_launch_that_is_withdrawn_takes_its_lines_with_it),
         BENCH_TEST(the_line_to_edit_is_that_of_a_wrappers_caller),
     };

@@ -1,7 +1,8 @@
 /* `program IMAGE KERNEL [ERROR]`, for the stand-in driver. If it gets other code than its own, its
  * kernel takes half the time, and its results move by that share. With STANDIN_UPLOADS, it copies
  * a pageable buffer before each launch. With STANDIN_ROWS, its block has two dimensions. With
- * STANDIN_WARPS, the other code has a warp along y for each thread. */
+ * STANDIN_WARPS, the other code has a warp along y for each thread. STANDIN_LOSER names a second
+ * kernel, which the other code slows down. */
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -23,6 +24,12 @@ static void fill(struct thread *thread, void **arguments)
     thread->steps += changed ? 50 : 100;
 }
 
+static void lose(struct thread *thread, void **arguments)
+{
+    (void)arguments;
+    thread->steps += changed ? 40 : 30;
+}
+
 int main(int argc, char **argv)
 {
     static char image[MOST_IMAGE_BYTES];
@@ -33,7 +40,7 @@ int main(int argc, char **argv)
     size_t size = fread(image, 1, sizeof image - 1, file);
     fclose(file);
     error = argc > 3 ? strtof(argv[3], NULL) : 0;
-    struct CUfunc_st kernel = {argv[2], fill, 1};
+    struct CUfunc_st kernel = {argv[2], fill, 1}, loser = {getenv("STANDIN_LOSER"), lose, 1};
     unsigned rows = getenv("STANDIN_ROWS") ? 8 : 1;
     has_warps = getenv("STANDIN_WARPS");
     CUlibrary library;
@@ -45,7 +52,10 @@ int main(int argc, char **argv)
     changed = (char *)library != image;
     for (int i = 0; i < LAUNCHES; i++)
         if ((getenv("STANDIN_UPLOADS") && cuMemcpy(input, (uintptr_t)image, sizeof image)) ||
-            cuLaunchKernel(&kernel, 1, 1, 1, N / rows, rows, 1, 0, NULL, (void *[]){&array}, NULL))
+            cuLaunchKernel(&kernel, 1, 1, 1, N / rows, rows, 1, 0, NULL, (void *[]){&array},
+                           NULL) ||
+            (getenv("STANDIN_LOSER") &&
+             cuLaunchKernel(&loser, 1, 1, 1, N, 1, 1, 0, NULL, (void *[]){&array}, NULL)))
             return 2;
     return cuMemcpy((uintptr_t)values, array, sizeof values) || cuMemFree(array);
 }

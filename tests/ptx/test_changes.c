@@ -198,6 +198,24 @@ static void only_threads_that_work_alone_get_other_numbers(void **state)
     assert_contains(ptx_swap_xy(&arena, ptx, ptx->functions.items).refusal, "inline assembly");
 }
 
+static bool swaps_with(const char *code)
+{
+    const struct ptx *ptx = ptx_parse(
+        &arena, arena_printf(
+                    &arena, ".entry k() { mov.u32 %%a, %%tid.y; mov.u32 %%b, %%tid.x; %s }", code));
+    return !ptx_swap_xy(&arena, ptx, ptx->functions.items).refusal;
+}
+
+static void warps_are_regrouped_only_if_the_whole_block_waits(void **state)
+{
+    (void)state;
+    assert_true(swaps_with("st.shared.u32 [%a], %b; bar.sync 0; ld.shared.u32 %a, [%b];"));
+    assert_false(swaps_with("st.shared.u32 [%a], %b; ld.shared.u32 %a, [%b];"));
+    assert_false(swaps_with("bar.sync 0; st.volatile.shared.u32 [%a], %b;"));
+    assert_false(swaps_with("bar.sync 0; bar.warp.sync -1;"));
+    assert_false(swaps_with("bar.sync 0; bar.sync 1, 64;"));
+}
+
 static void a_loop_is_shared_only_if_more_threads_are_safe(void **state)
 {
     const char *overruns[] = {"whole_rounds", "some_threads", "tests_last", "short_index"};
@@ -457,6 +475,7 @@ int main(void)
         cmocka_unit_test(a_warp_sums_only_atomics_that_nothing_waits_for),
         cmocka_unit_test(a_block_keeps_its_own_sums_only_if_all_its_threads_hand_them_in),
         cmocka_unit_test(a_sum_stays_in_a_register_only_if_nothing_else_can_see_it),
+        cmocka_unit_test(warps_are_regrouped_only_if_the_whole_block_waits),
         cmocka_unit_test(only_threads_that_work_alone_get_other_numbers),
         cmocka_unit_test(a_loop_is_shared_only_if_more_threads_are_safe),
         cmocka_unit_test(a_debug_build_compiles_as_an_optimised_one),

@@ -32,6 +32,12 @@ class Fixes(experiments.StandinCase):
         self.assertEqual([site["line"] for site in finding["sites"]], [AT["divisions"], AT["roots"]])
         self.assertAlmostEqual(finding["gain"]["total_now_ns"] / finding["gain"]["total_best_ns"], 2, delta=0.1)
 
+    def test_a_kernel_that_a_fix_slows_down_is_left_alone(self):
+        self.assertTrue(self.attempt("fast-math", "lines.ptx", "mixed", STANDIN_LOSER="wave")["fast-math"]["helps"])
+        stored = self.properties("tried")
+        self.assertEqual(stored["fix.kernels"], "mixed")
+        self.assertNotIn("wave", stored["fix.advice"])
+
     def test_the_code_that_aggregate_prints_is_that_of_the_gpu_test(self):
         self.assertTrue(self.attempt("aggregate", "lines.ptx", "mixed")["aggregate"]["helps"])
         finding = self.answer["findings"][0]

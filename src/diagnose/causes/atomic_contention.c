@@ -19,6 +19,8 @@
 /* With this much of a wave, a kernel whose units all idle does not lack threads. */
 #define ENOUGH_WAVES 0.25
 #define IDLE_UNITS 0.05
+/* Nor does one whose warps wait longer for each instruction than any load takes: they queue. */
+#define QUEUEING_CYCLES 2000
 
 static const struct fix reduce_first = {
     .cuda = {"Make fewer atomic updates {where}: first combine the values for one address, in a "
@@ -110,6 +112,14 @@ static bool find_in_shared_memory(const struct subject *on, struct finding *foun
     return true;
 }
 
+static double cycles_for_instruction(const struct kernel_facts *kernel)
+{
+    const struct device *device = &kernel->device;
+    double warps = kernel->counters.occupancy * real_of(device->max_threads_per_sm) / WARP_SIZE *
+                   real_of(device->sm_count);
+    return share_of(kernel->counters.active_cycles * warps, kernel->counters.instructions);
+}
+
 /* The counters of L2 do not show atomics on the host's memory, which each cross the link. */
 static bool find_by_lines(const struct subject *on, struct finding *found)
 {
@@ -117,7 +127,9 @@ static bool find_by_lines(const struct subject *on, struct finding *found)
     double share = on->run->profile
                        ? kernel_cost_share(on->run->profile, kernel->name, COST(COST_ATOMICS))
                        : NAN;
-    if (!(share >= MAINLY_ATOMICS && kernel->occupancy.waves >= ENOUGH_WAVES &&
+    if (!(share >= MAINLY_ATOMICS &&
+          (kernel->occupancy.waves >= ENOUGH_WAVES ||
+           cycles_for_instruction(kernel) >= QUEUEING_CYCLES) &&
           shows_all_units(kernel) && busiest_unit(kernel).share < IDLE_UNITS &&
           main_stall(kernel) == STALL_MEMORY))
         return false;

@@ -91,6 +91,13 @@ static bool test_kernel(const struct subject *on, struct finding *found)
     return true;
 }
 
+/* Rows of unlike lengths leave lanes idle, and sharing them then gains much. */
+static bool may_have(const struct kernel_facts *kernel, const struct activity *changed)
+{
+    (void)changed;
+    return !(kernel->counters.lanes > FEW_WARPS_LEFT);
+}
+
 const struct cause cause_load_imbalance = {
     .name = "load-imbalance",
     .clause = "a few of its blocks or warps have most of the work",
@@ -101,6 +108,7 @@ const struct cause cause_load_imbalance = {
     COUNTERS("sm__cycles_elapsed.avg", "sm__cycles_active.avg", "smsp__inst_executed.max",
              "smsp__inst_executed.avg", "achieved_occupancy"),
     .experiment = "warp-stride",
+    .may_have = may_have,
     .fixed_by = VARY_PATTERN | VARY_LAUNCH,
     FIXES(&split_evenly, &spread_work),
 };

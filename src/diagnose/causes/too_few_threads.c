@@ -14,7 +14,8 @@
 
 static const struct fix full_grid = {
     .cuda = {"Spread the work of {kernel} over many blocks, if no element needs another's result: "
-             "index by blockIdx.x * blockDim.x + threadIdx.x in place of its loop, and compute the "
+             "index by blockIdx.x * blockDim.x + threadIdx.x in place of its outer loop, and "
+             "compute the "
              "grid from the size of "
              "the data. Let threads past the end do nothing. " FOR_DEPENDENT_ROUNDS},
     FOR_LIBRARIES,
@@ -111,6 +112,10 @@ static bool test_kernel(const struct subject *on, struct finding *found)
         add_sentence(on->arena, &found->advice,
                      "Shared memory and barriers reach only one block, so what its threads combine "
                      "there then needs an atomic or a second kernel.");
+    if (found->fix == &full_grid && !is_library_kernel(kernel) && kernel->calls >= MANY_CALLS)
+        add_sentence(on->arena, &found->advice,
+                     "Or, if its %s launches are independent, make each a block of one launch.",
+                     COUNT(kernel->calls));
     if (kernel->blocks > 1 &&
         kernel->blocks <= real_of(kernel->device.sm_count) * FEW_BLOCKS_SHARE &&
         kernel->threads > SMALLER_BLOCK && !kernel->others.any_tried && !is_library_kernel(kernel))

@@ -112,14 +112,12 @@ static struct finding *target_of(const struct reading *reading, const struct tri
     return best;
 }
 
-/* A fix that leaves most of a kernel's time does not overturn what was measured of that kernel. */
-static struct finding *clear_problem_beside(const struct reading *reading,
-                                            const struct tried_fix *tried, const char *kernel)
+/* What the tests found first of the kernel, or NULL. */
+static struct finding *first_about(const struct reading *reading, const char *kernel)
 {
     FOR_EACH (found, *reading->findings)
-        if (fixes_have(tried->fixes, FIX_CHANGES_KERNELS) && !is_launch(tried) &&
-            tried->kernels.ratio < MUCH_MORE_RATIO && found->cause->scope == SCOPE_KERNEL &&
-            is_clear_problem(found) && text_equal(found->kernel, kernel))
+        if (found->cause->scope == SCOPE_KERNEL && found->cause->kind != KIND_VERDICT &&
+            found->confidence > CONFIDENCE_LOW && text_equal(found->kernel, kernel))
             return found;
     return NULL;
 }
@@ -239,7 +237,11 @@ static void claim(struct reading *reading, const struct tried_fix *tried)
 {
     const char *const *kernels = tried_kernels(tried, reading->arena);
     struct finding *found = target_of(reading, tried, *kernels);
-    found = found ? found : clear_problem_beside(reading, tried, *kernels);
+    bool is_of_code = fixes_have(tried->fixes, FIX_CHANGES_KERNELS) && !is_launch(tried);
+    /* A fix shows no new cause if it leaves most of the kernel's time, or another gained more. */
+    struct finding *first = is_of_code && !found ? first_about(reading, *kernels) : NULL;
+    if (first && (tried->kernels.ratio < MUCH_MORE_RATIO || is_claimed(reading, first)))
+        found = first;
     /* The fix of a kernel that its finding did not ask for only eases the problem. */
     bool eases = found && fixes_have(tried->fixes, FIX_CHANGES_KERNELS) && !advises(found, tried);
     found = found || is_launch(tried) ? found : add_target(reading, tried, *kernels);
@@ -382,24 +384,16 @@ static int by_falling_gain(const void *left, const void *right)
     return (a < b) - (a > b);
 }
 
-static double mean_time(const struct profile *run, const char *kernel)
-{
-    struct activity sum = activity_blank(ACTIVITY_KERNEL);
-    FOR_EACH (row, run->activities)
-        if (row->kind == ACTIVITY_KERNEL && text_equal(row->name, kernel))
-            activity_add(&sum, row);
-    return share_of(real_of(sum.total_ns), real_of(sum.calls));
-}
-
 /* The rounds time the changed kernels together, so each of several has the gain of one run. */
 static void note_kernels(const struct reading *reading, const struct tried_fix *tried)
 {
     const char *const *kernels = tried_kernels(tried, reading->arena);
     for (const char *const *kernel = kernels; *kernel; kernel++)
         note_tried(reading->diagnosis, *kernel, tried->name,
-                   kernels[1] && reading->baseline ? share_of(mean_time(reading->baseline, *kernel),
-                                                              mean_time(tried->run, *kernel))
-                                                   : tried->kernels.ratio,
+                   kernels[1] && reading->baseline
+                       ? share_of(profile_kernel_mean_ns(reading->baseline, *kernel),
+                                  profile_kernel_mean_ns(tried->run, *kernel))
+                       : tried->kernels.ratio,
                    reading->arena);
 }
 

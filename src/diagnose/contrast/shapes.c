@@ -28,6 +28,20 @@ static bool seems_same_work(const struct scaling *scaling, struct shapes shapes,
            (shapes.count >= FEWEST_FLAT_GRIDS && real_of(point_blocks(scaling->last)) > sms);
 }
 
+/* The levels of a tree, as in a merge or a sum, get ever fewer blocks for other work. */
+static bool shrinks_by_levels(const struct run_facts *run, const char *name)
+{
+    FOR_EACH (one, run->kernels) {
+        if (!text_equal(one->name, name))
+            continue;
+        FOR_EACH (other, run->kernels)
+            if (one->blocks > other->blocks && text_equal(other->name, name) &&
+                !(real_of(one->row.first_start_ns) < real_of(other->row.first_start_ns)))
+                return false;
+    }
+    return true;
+}
+
 /* What limits one shape: its wait for pages, or else what the kernel's own tests find. */
 static const struct finding *limit_of(const struct subject *on, const struct findings *of_run)
 {
@@ -71,7 +85,7 @@ static void read_kernel(const struct run_facts *run, const struct kernel_facts *
         ns += same ? or_zero(kernel->total_ns) : 0;
     }
     if (count < 2 || !(ns >= run->kernel_ns * NOTABLE_SHARE) || is_too_short(top) ||
-        is_library_kernel(top))
+        is_library_kernel(top) || (count >= FEWEST_FLAT_GRIDS && shrinks_by_levels(run, top->name)))
         return;
     struct arena scratch = {0};
     struct shapes shapes = {0};

@@ -301,6 +301,11 @@ static double best_ratio(const struct swept *kernel)
     return real_of(kernel->own->kernel_ns) / real_of(kernel->context.others.best->kernel_ns);
 }
 
+static bool is_clear_problem(const struct finding *found)
+{
+    return found->cause->kind == KIND_PROBLEM && found->confidence == CONFIDENCE_HIGH;
+}
+
 /* A clear problem keeps its fix if that promises far more than the launch gains. */
 static bool keeps_own_fix(const struct swept *kernel, const struct finding *found)
 {

@@ -14,7 +14,7 @@
 /* Coarsening leaves at least this share of the threads that the GPU holds. */
 #define LEAST_FILL 0.25
 
-#define OLD_SIZE_RULE "Pass the grid's old size as oldGrid, and write that for gridDim.%c."
+#define OLD_SIZE_RULE "Add a parameter `unsigned oldGrid`, and write it for gridDim.%c."
 #define MERGING_RIVALS                                                           \
     (FIX_BIT(FIX_LAUNCH) | FIX_BIT(FIX_GRID_STRIDE) | FIX_BIT(FIX_WARP_STRIDE) | \
      FIX_BIT(FIX_REGISTERS) | FIX_BIT(FIX_PRIVATIZE) | FIX_BIT(FIX_AGGREGATE))
@@ -56,11 +56,10 @@ static void describe_pack(const struct evidence *evidence, struct code_kernels c
     const char *where = code_plan_words(evidence, changed, plan);
     plan->change =
         arena_printf(arena, "The small blocks of %s were packed into larger ones.", where);
-    plan->advice =
-        arena_printf(arena,
-                     "Pack the blocks of %s into larger ones, as below. Throughout it, "
-                     "write oldBlock for each blockIdx.x that is there now. " OLD_SIZE_RULE,
-                     where, 'x');
+    plan->advice = arena_printf(arena,
+                                "Pack the blocks of %s into larger ones, as below. There, "
+                                "write oldBlock for each present blockIdx.x. " OLD_SIZE_RULE,
+                                where, 'x');
     plan->code =
         "unsigned oldBlock = blockIdx.x * blockDim.z + threadIdx.z;  // first in the kernel\n"
         "if (oldBlock >= oldGrid) return;\n"
@@ -116,15 +115,17 @@ static void describe_coarsen(const struct evidence *evidence, struct code_kernel
         arena_printf(arena, "Each thread of %s did the work of %d blocks.", where, COARSE_BLOCKS);
     plan->advice = arena_printf(
         arena,
-        "Let each thread of %s work for %d blocks. Make an array of each variable that depends on "
-        "blockIdx.%c, and put each statement that uses one in the loop below, inside your own "
-        "loops. Load for all r before you store for any. A test, break or return that depends on r "
-        "must act on that r alone. " OLD_SIZE_RULE,
+        "Let each thread of %s work for %d blocks. Make an array of each variable that depends, "
+        "even indirectly, on blockIdx.%c. Put each statement that uses one in its own copy of the "
+        "loop below, innermost, and load for all r before you store for any. Keep every test: one "
+        "that depends on r, or its return, acts on that r alone. Run the other statements once, "
+        "and only if some r gets there. " OLD_SIZE_RULE,
         where, COARSE_BLOCKS, name, name);
     plan->code =
         arena_printf(arena,
                      "#pragma unroll  // write blockIdx.%c * %d + r for blockIdx.%c\n"
-                     "for (int r = 0; r < %d; r++) if (blockIdx.%c * %d + r < oldGrid) ...;",
+                     "for (int r = 0; r < %d; r++) if (blockIdx.%c * %d + r < oldGrid) ...;\n"
+                     "// Each launch, with its present grid",
                      name, COARSE_BLOCKS, name, COARSE_BLOCKS, name, COARSE_BLOCKS);
     plan->language = "cuda";
     plan->rounding = (struct rounding){WIDE_FLOATS, 1}; /* other pairs may be fused */

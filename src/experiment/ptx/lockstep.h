@@ -1,6 +1,6 @@
 /* Lets one thread run several copies of a kernel side by side, as a warp runs its lanes. Copies
  * that take a branch apart from the others wait at its target, and the earliest instruction runs
- * first. What is the same for all copies is done once. */
+ * first. They may not part inside a loop. What is the same for all copies is done once. */
 #ifndef UMPROF_EXPERIMENT_PTX_LOCKSTEP_H
 #define UMPROF_EXPERIMENT_PTX_LOCKSTEP_H
 
