@@ -23,18 +23,19 @@ static const char *objection(const struct evidence *evidence, struct code_kernel
 {
     struct activities launches = code_launches(evidence, changed);
     FOR_EACH (launch, launches)
-        if (launch->dynamic_shared > 0)
-            return "Its kernels are launched with shared memory.";
+        if (launch->dynamic_shared > 0 || launch->block_z > 1)
+            return "Its kernels are launched with shared memory, or with blocks of three "
+                   "dimensions.";
     return NULL;
 }
 
 /* Whole warps, and larger blocks as far as every SM still gets some. */
-static uint32_t layers_for(const struct kernel_facts *kernel)
+static uint32_t layers_for(const struct code_kernel *kernel)
 {
     uint32_t layers = 1;
-    while (layers < DEEPEST_BLOCK && 2 * layers * kernel->threads <= USUAL_BLOCK &&
-           (layers * kernel->threads < WARP_SIZE ||
-            kernel->blocks / layers >= 4 * real_of(kernel->device.sm_count)))
+    while (layers < DEEPEST_BLOCK && 2 * kernel->most_threads * layers <= USUAL_BLOCK &&
+           (layers * kernel->most_threads < WARP_SIZE ||
+            kernel->facts->blocks / layers >= 4 * real_of(kernel->facts->device.sm_count)))
         layers *= 2;
     return layers;
 }
@@ -42,9 +43,8 @@ static uint32_t layers_for(const struct kernel_facts *kernel)
 static struct ptx_change change_to_pack(struct arena *arena, const struct code_kernel *kernel)
 {
     const struct kernel_facts *facts = kernel->facts;
-    uint32_t layers = layers_for(facts);
-    return kernel->most_threads <= WARP_SIZE && layers > 1 && facts->row.grid_x >= layers &&
-                   facts->row.block_z == 1
+    uint32_t layers = layers_for(kernel);
+    return kernel->most_threads <= WARP_SIZE && layers > 1 && facts->row.grid_x >= layers
                ? ptx_pack(arena, kernel->code.ptx, kernel->code.function)
                : (struct ptx_change){0};
 }
@@ -66,14 +66,13 @@ static void describe_pack(const struct evidence *evidence, struct code_kernels c
         "// Each launch, with its present grid and block";
     plan->language = "cuda";
     FOR_EACH (kernel, changed) {
-        uint32_t layers = layers_for(kernel->facts);
+        uint32_t layers = layers_for(kernel);
         struct activities launches = code_launches(evidence, (struct code_kernels){kernel, 1});
         FOR_EACH (launch, launches) {
             struct target target = {hash_text(0, launch->name), shape_of_kernel(launch)};
             target.better = merged_shape(target.own, AXIS_X, layers);
             target.better.block[AXIS_Z] = layers;
-            if (launch->block_z == 1 && launch->block_x * launch->block_y <= WARP_SIZE)
-                fix_plan_target(plan, &target);
+            fix_plan_target(plan, &target);
         }
         plan->code = arena_printf(
             arena,
