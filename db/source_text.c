@@ -67,6 +67,12 @@ const char *source_line(struct source_files *files, const struct site *site, int
     return number > 0 && (size_t)number <= file->lines.count ? file->lines.items[number - 1] : NULL;
 }
 
+bool source_has_changed(struct source_files *files, const struct site *site)
+{
+    const char *hash = site->file ? read_once(files, site->file)->hash : NULL;
+    return hash && !text_equal(hash, site->file_hash);
+}
+
 void source_files_free(struct source_files *files)
 {
     arena_free(&files->arena);

@@ -18,6 +18,8 @@ const char *source_hash(struct source_files *files, const struct site *site, int
  * known to be unchanged. */
 const char *source_line(struct source_files *files, const struct site *site, int64_t number);
 /* The texts go too. */
+/* Whether the file can be read, but is not known to be the one that the run had. */
+bool source_has_changed(struct source_files *files, const struct site *site);
 void source_files_free(struct source_files *files);
 
 #endif

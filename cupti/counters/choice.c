@@ -182,7 +182,8 @@ bool choice_still_wants(const struct launch *launch)
     struct tally *kernel = table_add(&kernels, hash_text(0, launch->row.kernel));
     if (kernel && kernel->prints) {
         kernel->prints = false; /* said once is enough */
-        kernel->selected = filter.given[FILTER_NAME];
+        /* Only an experiment lists launches, and it does not show that run's output. */
+        kernel->selected = filter.given[FILTER_NAME] || filter.listed_count;
         note_printing(launch->row.kernel, kernel->selected);
     }
     struct tally *shape = tally_of_shape(&launch->row);

@@ -94,6 +94,13 @@ static const struct ranked_site *hidden_hot_line(const struct finding *finding, 
     return NULL;
 }
 
+static bool is_outdated(const struct finding *finding, struct source_files *files)
+{
+    const struct site *site = finding->sites.items->site;
+    return finding->runs.items[finding->runs.count - 1]->run.origin == ORIGIN_TRACE &&
+           source_has_changed(files, site);
+}
+
 void finding_add_sites(struct doc *doc, const struct finding *finding, struct brevity shown)
 {
     struct arena *arena = doc_arena(doc);
@@ -107,6 +114,9 @@ void finding_add_sites(struct doc *doc, const struct finding *finding, struct br
         if (source)
             doc_code(doc, NULL, source);
     }
+    if (shown.excerpts && finding->sites.count && is_outdated(finding, &files))
+        doc_fact(doc, "",
+                 "The file may have changed since the program was built, so it is not shown.");
     source_files_free(&files);
     const struct ranked_site *hot = shown.sites > 1 ? hidden_hot_line(finding, shown.sites) : NULL;
     if (hot)

@@ -187,6 +187,25 @@ static void generators_are_seeded_once(void **state)
     assert_null(strstr(advice_on_seeding(1), "curand_init"));
 }
 
+static const char *advice_on_busy_cache(const char *line)
+{
+    const char *path = source_with(line);
+    struct site hot = line_of(path, 1, 1000);
+    begin();
+    add_launch(100000, 256);
+    ingest_site(bench.ingest, &hot);
+    add_counter("l1tex__throughput.avg.pct_of_peak_sustained_elapsed", 94);
+    add_counter("gld_efficiency", 100);
+    return advice_before_removing(path);
+}
+
+static void shuffles_are_not_told_to_load_less(void **state)
+{
+    (void)state;
+    assert_contains(advice_on_busy_cache("v = __shfl_sync(~0U, a, k);\n"), "fewer shuffles");
+    assert_contains(advice_on_busy_cache("v = a[k];\n"), "Load less");
+}
+
 static const char *advice_on_tree(int64_t samples_in_loop)
 {
     const char *path = source_with(
@@ -452,6 +471,7 @@ int main(void)
         BENCH_TEST(a_tree_sum_that_takes_the_time_gets_block_reduce),
         BENCH_TEST(arrays_that_are_copied_quickly_are_no_flags),
         BENCH_TEST(many_threads_that_only_wait_for_atomics_are_not_too_few),
+        BENCH_TEST(shuffles_are_not_told_to_load_less),
         BENCH_TEST(generators_are_seeded_once),
         BENCH_TEST(the_declaration_says_whether_a_tile_is_padded),
         BENCH_TEST(small_calls_of_a_library_are_told_to_be_batched),

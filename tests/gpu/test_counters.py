@@ -125,6 +125,11 @@ class Counters(counting.Case):
         self.assertIn("printf", done.stderr)
         self.assertIn("graphs", done.stderr)
 
+    def test_why_counts_a_kernel_that_prints_and_shows_its_output_once(self):
+        done = self.umprof("why", "--max-time", "8s", REPLAY, "printing")
+        self.assertEqual((done.stdout + done.stderr).count("hello from the GPU"), 1)
+        self.assertEqual(self.sql("SELECT DISTINCT kernel FROM counter"), [("greet",)])
+
     def test_other_launch_calls_and_contexts(self):
         self.replay(["--metrics", "inst_executed,gld_efficiency"], "other-calls", "contexts")
         self.assertEqual(self.signal(), "collected")

@@ -2,7 +2,7 @@
  * kernel takes half the time, and its results move by that share. With STANDIN_UPLOADS, it copies
  * a pageable buffer before each launch. With STANDIN_ROWS, its block has two dimensions. With
  * STANDIN_WARPS, the other code has a warp along y for each thread. STANDIN_LOSER names a second
- * kernel, which the other code slows down. */
+ * kernel, which the other code slows down. STANDIN_BLOCKS sets the grid, of blocks of one warp. */
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -42,6 +42,8 @@ int main(int argc, char **argv)
     error = argc > 3 ? strtof(argv[3], NULL) : 0;
     struct CUfunc_st kernel = {argv[2], fill, 1}, loser = {getenv("STANDIN_LOSER"), lose, 1};
     unsigned rows = getenv("STANDIN_ROWS") ? 8 : 1;
+    const char *many = getenv("STANDIN_BLOCKS");
+    unsigned blocks = many ? (unsigned)strtoul(many, NULL, 0) : 1, threads = many ? 32 : N / rows;
     has_warps = getenv("STANDIN_WARPS");
     CUlibrary library;
     CUdeviceptr array, input;
@@ -52,7 +54,7 @@ int main(int argc, char **argv)
     changed = (char *)library != image;
     for (int i = 0; i < LAUNCHES; i++)
         if ((getenv("STANDIN_UPLOADS") && cuMemcpy(input, (uintptr_t)image, sizeof image)) ||
-            cuLaunchKernel(&kernel, 1, 1, 1, N / rows, rows, 1, 0, NULL, (void *[]){&array},
+            cuLaunchKernel(&kernel, blocks, 1, 1, threads, rows, 1, 0, NULL, (void *[]){&array},
                            NULL) ||
             (getenv("STANDIN_LOSER") &&
              cuLaunchKernel(&loser, 1, 1, 1, N, 1, 1, 0, NULL, (void *[]){&array}, NULL)))

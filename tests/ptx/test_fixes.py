@@ -78,6 +78,17 @@ class Fixes(experiments.StandinCase):
                          [(1, 256), (256, 32)])
         self.assertIn("one before", self.refusal("warp-stride", "loops.ptx", "prefix"))
 
+    def test_merged_blocks_cover_a_grid_of_any_size(self):
+        for fix, threads, words in (("pack", 4, "dim3(block.x, block.y, 4)"), ("coarsen", 1, "any r fails")):
+            with self.subTest(fix):
+                tried = self.attempt(fix, "loops.ptx", "dot", STANDIN_BLOCKS="9001")[fix]
+                self.assertEqual(tried["outcome"], "checked", tried["summary"])
+                self.assertIn(words, self.answer["findings"][0]["code"])
+                self.assertEqual(self.sql("SELECT grid_x, block_z FROM activity WHERE kind = 'kernel' AND "
+                                          "run_id = (SELECT max(id) FROM run)"), [(2251, threads)])
+        self.assertIn("enough blocks", self.refusal("coarsen", "loops.ptx", "dot"))
+        self.assertIn("small blocks", self.refusal("pack", "loops.ptx", "dot"))
+
     def test_swap_xy_gives_the_launch_for_a_block_with_rows(self):
         self.assertIn("No main kernel", self.refusal("swap-xy", "lines.ptx", "rows_along_x"))
         self.assertTrue(self.attempt("swap-xy", "lines.ptx", "rows_along_x", STANDIN_ROWS="1")["swap-xy"]["helps"])

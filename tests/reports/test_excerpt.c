@@ -55,8 +55,14 @@ static void only_an_unchanged_file_is_shown(void **state)
     site.line = 10;
     write_file(site.file, "\n\n\n\n\n\n\n\n    if (a)\r\n        b *= c; // \x1b\r\n");
     assert_null(shown(&site, &arena));
+    struct source_files again = {0};
+    assert_true(source_has_changed(&again, &site));
+    assert_false(source_has_changed(&again, &macro));
+    source_files_free(&again);
     scratch_remove(folder);
     assert_null(shown(&site, &arena));
+    assert_false(source_has_changed(&again, &site));
+    source_files_free(&again);
     source_files_free(&files);
     arena_free(&arena);
 }

@@ -1,9 +1,11 @@
 /* L1, shared memory, L2 or the constant cache is saturated while device memory is not. */
 #include "diagnose/causes/shared/limits.h"
 #include "diagnose/causes/shared/tree_sum.h"
+#include "diagnose/source_names.h"
 
 /* Shared memory is the main user of L1 if it takes this share of the SMs' cycles. */
 #define MAINLY_SHARED 0.4
+#define SHUFFLES "__shfl_sync|__shfl_up_sync|__shfl_down_sync|__shfl_xor_sync"
 
 static const struct fix reuse_in_registers = {
     .cuda = {"Load less for each result {where}: let each thread compute several outputs from "
@@ -30,6 +32,12 @@ static const struct fix uniform_constants = {
              IN_KERNEL},
 };
 
+static const struct fix fewer_shuffles = {
+    .cuda = {"Make fewer shuffles {where}: combine a thread's own values first, pack two small "
+             "values into one word, or use __reduce_add_sync or __match_any_sync for integers.",
+             IN_KERNEL},
+};
+
 static const struct fix find_reason = {
     .cuda = {"Find out why {kernel} keeps the cache so busy before you change it: scattered "
              "accesses (uncoalesced), bank conflicts, or many loads for each result. The command "
@@ -49,7 +57,12 @@ static bool test_kernel(const struct subject *on, struct finding *found)
     double shared =
         counters->shared_wavefronts / (counters->cycles * real_of(kernel->device.sm_count));
     bool in_l1 = limit.unit == UNIT_L1 || limit.unit == UNIT_LOAD_STORE;
+    /* Shuffles go through shared memory's unit. */
+    struct sites hot = on->run->profile ? sites_in_kernel(on->run->profile, on->arena, kernel->name)
+                                        : (struct sites){0};
+    bool shuffles = in_l1 && hot.count && line_calls(hot.items->site, SHUFFLES);
     const char *cache = !in_l1                    ? unit_name(limit.unit)
+                        : shuffles                ? "its warp shuffles"
                         : shared >= MAINLY_SHARED ? "shared memory"
                         : shared >= 0             ? "the L1 cache"
                                                   : "the L1 cache or shared memory";
@@ -74,6 +87,7 @@ static bool test_kernel(const struct subject *on, struct finding *found)
     add_figure(on->arena, found, "share_of_peak", limit.share);
     set_fix(on, found,
             unexplained && limit.unit != UNIT_CONSTANT ? &find_reason
+            : shuffles                                 ? &fewer_shuffles
             : in_l1                                    ? &reuse_in_registers
             : limit.unit == UNIT_L2                    ? &reuse_in_block
                                                        : &uniform_constants);
@@ -93,5 +107,6 @@ const struct cause cause_cache_bound = {
     .experiment = "local-sum,coarsen",
     .otherwise = &fewer_loads,
     STALLS("lg_throttle", "mio_throttle", "short_scoreboard", "long_scoreboard"),
-    FIXES(&reuse_in_registers, &fewer_loads, &reuse_in_block, &uniform_constants, &find_reason),
+    FIXES(&reuse_in_registers, &fewer_loads, &fewer_shuffles, &reuse_in_block, &uniform_constants,
+          &find_reason),
 };

@@ -114,18 +114,22 @@ static void describe_coarsen(const struct evidence *evidence, struct code_kernel
         arena_printf(arena, "Each thread of %s did the work of %d blocks.", where, COARSE_BLOCKS);
     plan->advice = arena_printf(
         arena,
-        "Let each thread of %s work for %d blocks. Make an array of each variable that depends, "
-        "even indirectly, on blockIdx.%c. Put each statement that uses one in its own copy of the "
-        "loop below, innermost, and load for all r before you store for any. Keep every test: one "
-        "that depends on r, or its return, acts on that r alone. Run the other statements once, "
-        "and only if some r gets there. " OLD_SIZE_RULE,
-        where, COARSE_BLOCKS, name, name);
+        "Let each thread of %s work for %d blocks. " OLD_SIZE_RULE " Copy the body to a device "
+        "function `one`, whose parameter stands for blockIdx.%c. Start the kernel as below, and "
+        "drop "
+        "its opening bounds test. In the rest, write first + r for blockIdx.%c, and make an array "
+        "of each variable that depends on it, even indirectly. Give each statement that uses one "
+        "its own "
+        "unrolled loop over r, innermost, and load for all r before you store for any. What a "
+        "later test on r guards stays under that test, for that r alone.",
+        where, COARSE_BLOCKS, name, name, name);
     plan->code =
         arena_printf(arena,
-                     "#pragma unroll  // write blockIdx.%c * %d + r for blockIdx.%c\n"
-                     "for (int r = 0; r < %d; r++) if (blockIdx.%c * %d + r < oldGrid) ...;\n"
-                     "// Each launch, with its present grid",
-                     name, COARSE_BLOCKS, name, COARSE_BLOCKS, name, COARSE_BLOCKS);
+                     "unsigned first = blockIdx.%c * %d;  // r runs from 0 to %d\n"
+                     "if (first + %d > oldGrid || /* any r fails the opening test */) {\n"
+                     "    for (auto b = first; b < min(first + %d, oldGrid); b++) one(b, ...);\n"
+                     "    return; }  // Each launch, with its present grid:",
+                     name, COARSE_BLOCKS, COARSE_BLOCKS - 1, COARSE_BLOCKS, COARSE_BLOCKS);
     plan->language = "cuda";
     plan->rounding = (struct rounding){WIDE_FLOATS, 1}; /* other pairs may be fused */
     plan->sites = (struct sites){0};                    /* the hot lines change too */
