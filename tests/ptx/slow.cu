@@ -344,19 +344,30 @@ __global__ void tiled_product(const float *in, float *out)
     out[row * SIDE + column] = sum;
 }
 
+__device__ __forceinline__ void one_product(const float *in, float *out, int block)
+{
+    int column = position(), row = block * blockDim.y + threadIdx.y;
+    if (row >= side)
+        return;
+    float sum = 0;
+    for (int k = 0; k < side; k++)
+        sum += in[row * side + k] * in[k * side + column];
+    out[row * side + column] = sum;
+}
+
 __global__ void plain_product(const float *in, float *out)
 {
-    int column = position(), row[MERGED];
+    int column = position(), first = blockIdx.y * MERGED, row[MERGED];
     float sum[MERGED] = {};
-    EACH_MERGED row[r] = (blockIdx.y * MERGED + r) * blockDim.y + threadIdx.y;
-    if (row[0] >= side)
+    EACH_MERGED row[r] = (first + r) * blockDim.y + threadIdx.y;
+    if (MERGED == 1 || row[MERGED - 1] >= side) {
+        for (int block = first; block < first + MERGED; block++)
+            one_product(in, out, block);
         return;
-#pragma unroll 4
-    for (int k = 0; k < side; k++) {
-        float common = in[k * side + column];
-        EACH_MERGED if (!r || row[r] < side) sum[r] += in[row[r] * side + k] * common;
     }
-    EACH_MERGED if (!r || row[r] < side) out[row[r] * side + column] = sum[r];
+    for (int k = 0; k < side; k++)
+        EACH_MERGED sum[r] += in[row[r] * side + k] * in[k * side + column];
+    EACH_MERGED out[row[r] * side + column] = sum[r];
 }
 
 /* Each thread has too little to do, and a test of its own. */
