@@ -138,7 +138,7 @@ class WithWaits(Case):
     def test_graph_gains_what_the_source_would(self):
         self.assert_gains_as_in_the_source("launches", "graph")
         self.assertRegex(self.tried("graph")["summary"], r"3,968 of the program's 4,000 launches were replayed in 1 graph\.")
-        self.assertIn("about 32 launches at a time", self.measured()[0]["fix"])
+        self.assertIn("about 32 of them in a graph", self.measured()[0]["fix"])
 
     def test_graph_makes_its_launches_before_a_copy(self):
         self.attempt("sampled", "graph")

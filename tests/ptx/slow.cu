@@ -357,10 +357,11 @@ __device__ __forceinline__ void one_product(const float *in, float *out, int blo
 
 __global__ void plain_product(const float *in, float *out)
 {
+#ifdef MENDED
     int column = position(), first = blockIdx.y * MERGED, row[MERGED];
     float sum[MERGED] = {};
     EACH_MERGED row[r] = (first + r) * blockDim.y + threadIdx.y;
-    if (MERGED == 1 || row[MERGED - 1] >= side) {
+    if (row[MERGED - 1] >= side) {
         for (int block = first; block < first + MERGED; block++)
             one_product(in, out, block);
         return;
@@ -368,6 +369,9 @@ __global__ void plain_product(const float *in, float *out)
     for (int k = 0; k < side; k++)
         EACH_MERGED sum[r] += in[row[r] * side + k] * in[k * side + column];
     EACH_MERGED out[row[r] * side + column] = sum[r];
+#else
+    one_product(in, out, blockIdx.y);
+#endif
 }
 
 /* Each thread has too little to do, and a test of its own. */

@@ -33,8 +33,8 @@ static const struct fix uniform_constants = {
 };
 
 static const struct fix fewer_shuffles = {
-    .cuda = {"Make fewer shuffles {where}: combine a thread's own values first, pack two small "
-             "values into one word, or use __reduce_add_sync or __match_any_sync for integers.",
+    .cuda = {"Make fewer shuffles {where}: pack two small values into one word. If they sum, "
+             "add a thread's own values first.",
              IN_KERNEL},
 };
 

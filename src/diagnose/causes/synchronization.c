@@ -15,7 +15,8 @@ static const struct fix wait_less = {
 
 static const struct fix read_less = {
     .cuda = {"Keep flags and scalars on the GPU, and read them once in many steps, if steps after "
-             "the last do no harm. Pass small inputs as kernel arguments."},
+             "the last do no harm. Clear a flag only once you have read it. Pass small inputs as "
+             "kernel arguments."},
     .python = {python_advice},
 };
 

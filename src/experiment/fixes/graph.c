@@ -81,10 +81,10 @@ static const char *took_effect(const struct evidence *evidence, const struct pro
     add_sentence(arena, &plan->change, "The host still made each call, so yours may gain more.");
     plan->advice = arena_printf(
         arena,
-        "These launches repeat with the same arguments. Capture whole rounds of their loop, about "
-        "%s launches at a time, in %s, and replay %s. Launch any rounds that remain as before. "
-        "The host's code between them must still run for each round. One kernel that does the "
-        "work of several may gain more.",
+        "These launches repeat with the same arguments. Capture about %s of them in %s, and replay "
+        "%s: whole rounds, after which any swapped pointers are back. Launch as before the rounds "
+        "that remain, or that a copy or a wait interrupts. The host's other code must still run "
+        "for each round. One kernel that does the work of several may gain more.",
         COUNT(round((double)replayed / (double)replays)),
         graphs > 1 ? arena_printf(arena, "%s graphs", format_count(graphs).text) : "a graph",
         graphs > 1 ? "those" : "that");

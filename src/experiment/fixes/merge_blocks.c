@@ -114,10 +114,11 @@ static void describe_coarsen(const struct evidence *evidence, struct code_kernel
         arena_printf(arena, "Each thread of %s did the work of %d blocks.", where, COARSE_BLOCKS);
     plan->advice = arena_printf(
         arena,
-        "Let each thread of %s work for %d blocks. " OLD_SIZE_RULE " Copy the body to a device "
-        "function `one`, whose parameter stands for blockIdx.%c. Start the kernel as below, and "
-        "drop "
-        "its opening bounds test. In the rest, write first + r for blockIdx.%c, and make an array "
+        "Let each thread of %s work for %d blocks. " OLD_SIZE_RULE
+        " Copy the whole body to a device "
+        "function `one`, whose parameter stands for blockIdx.%c. In the kernel, the lines below "
+        "replace any test that it opens with. After them, write first + r for blockIdx.%c, and "
+        "make an array "
         "of each variable that depends on it, even indirectly. Give each statement that uses one "
         "its own "
         "unrolled loop over r, innermost, and load for all r before you store for any. What a "
@@ -126,7 +127,7 @@ static void describe_coarsen(const struct evidence *evidence, struct code_kernel
     plan->code =
         arena_printf(arena,
                      "unsigned first = blockIdx.%c * %d;  // r runs from 0 to %d\n"
-                     "if (first + %d > oldGrid || /* any r fails the opening test */) {\n"
+                     "if (first + %d > oldGrid || /* any r fails that whole test */) {\n"
                      "    for (auto b = first; b < min(first + %d, oldGrid); b++) one(b, ...);\n"
                      "    return; }  // Each launch, with its present grid:",
                      name, COARSE_BLOCKS, COARSE_BLOCKS - 1, COARSE_BLOCKS, COARSE_BLOCKS);
