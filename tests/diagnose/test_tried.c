@@ -333,7 +333,7 @@ static void only_a_large_gain_overturns_a_clear_problem_of_its_kernel(void **sta
     assert_ptr_equal(modest.cause, &cause_too_few_threads);
     assert_string_equal(modest.advice, "Divide less exactly.");
     assert_true(text_starts(modest.sequel, "Give work more threads"));
-    assert_true(text_starts(modest.gain_remark, "The results are the same."));
+    assert_true(text_starts(modest.gain_remark, "The results agree."));
     assert_ptr_equal(first_with_fast_math("200,202,198,201,199").cause, &cause_compute_bound);
 }
 

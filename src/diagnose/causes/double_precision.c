@@ -150,6 +150,9 @@ static bool test_kernel(const struct subject *on, struct finding *found)
         add_sentence(on->arena, &found->advice,
                      "pow works in doubles unless both arguments are floats: write x * x for a "
                      "square, and powf otherwise.");
+    if (found->sites.count &&
+        line_calls(found->sites.items->site, "curand_normal_double|curand_uniform_double"))
+        add_sentence(on->arena, &found->advice, "As floats, the random numbers will be others.");
     found->experiment = converts ? found->experiment : NULL;
     weigh_problem(on, found, time_in_floats(on->kernel));
     return true;

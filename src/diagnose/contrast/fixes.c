@@ -195,7 +195,7 @@ static void claim_gain(struct reading *reading, struct finding *found,
                      fixes_have(tried->fixes, FIX_CHANGES_ROUNDING) ? ": the choice is yours"
                                                                     : ", from rounding");
     else
-        add_sentence(arena, &found->gain_remark, "The results are the same.");
+        add_sentence(arena, &found->gain_remark, "The results agree.");
     if (tried->total_is_derived)
         add_sentence(arena, &found->gain_remark,
                      "The time end to end is worked out from the kernel's.");
