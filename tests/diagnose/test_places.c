@@ -94,6 +94,18 @@ static void a_launch_that_is_withdrawn_takes_its_lines_with_it(void **state)
     assert_int_equal(line_after_trying_launch(OUTCOME_UNCHECKED), 9);
 }
 
+static void the_answer_says_why_lines_are_missing(void **state)
+{
+    (void)state;
+    trace_program(4, 8 * MS);
+    begin_role(ORIGIN_TRACE, ROLE_LINES);
+    ingest_note(bench.ingest, NOTE_WARNING, "No samples.");
+    end();
+    struct diagnosis diagnosis = diagnose_runs();
+    require(diagnosis.notes.count);
+    assert_string_equal(diagnosis.notes.items[0], "No samples.");
+}
+
 static int64_t line_of_copies(const char *file, int depth)
 {
     struct site caller = site_blank(), wrapper = site_blank();
@@ -133,6 +145,7 @@ int main(void)
         BENCH_TEST(a_problem_of_the_launch_points_to_the_launch),
         BENCH_TEST(a_librarys_header_is_no_place_to_edit),
         BENCH_TEST(a_launch_that_is_withdrawn_takes_its_lines_with_it),
+        BENCH_TEST(the_answer_says_why_lines_are_missing),
         BENCH_TEST(the_line_to_edit_is_that_of_a_wrappers_caller),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -124,12 +124,13 @@ static int by_id(const void *left, const void *right)
 struct observation *observe_experiment(struct profiles runs, struct diagnosis *diagnosis,
                                        struct arena *arena)
 {
-    const struct profile *trace = NULL;
+    const struct profile *trace = NULL, *lines = NULL;
     qsort((void *)runs.items, runs.count, sizeof(struct profile *), by_id);
     bool is_why = false;
     FOR_EACH (run, runs) {
         trace = !trace && profile_has_role(*run, ROLE_TRACE) ? *run : trace;
-        is_why |= profile_has_role(*run, ROLE_COUNTERS) || profile_has_role(*run, ROLE_LINES);
+        lines = profile_has_role(*run, ROLE_LINES) ? *run : lines;
+        is_why |= lines || profile_has_role(*run, ROLE_COUNTERS);
     }
     if (!trace)
         return NULL;
@@ -137,10 +138,9 @@ struct observation *observe_experiment(struct profiles runs, struct diagnosis *d
         if (property->name && property->value && text_starts(property->name, PROPERTY_MISSING))
             add_note(diagnosis, arena, "%s", property->value);
     }
-    FOR_EACH (run, runs)
-        FOR_EACH (note, (*run)->notes)
-            if (profile_has_role(*run, ROLE_LINES) && note->level == NOTE_WARNING)
-                add_note(diagnosis, arena, "%s", note->text);
+    for (size_t i = 0; lines && i < lines->notes.count; i++)
+        if (lines->notes.items[i].level == NOTE_WARNING)
+            add_note(diagnosis, arena, "%s", lines->notes.items[i].text);
     is_why |= profile_property(trace, PROPERTY_MISSING ROLE_COUNTERS) ||
               text_equal(profile_property(trace, PROPERTY_QUESTION), QUESTION_WHY);
 
