@@ -17,9 +17,9 @@ const char *source_hash(struct source_files *files, const struct site *site, int
 /* Line `number` of the site's file, without its end. NULL if there is none, or if the file is not
  * known to be unchanged. */
 const char *source_line(struct source_files *files, const struct site *site, int64_t number);
-/* The texts go too. */
 /* Whether the file can be read, but is not known to be the one that the run had. */
 bool source_has_changed(struct source_files *files, const struct site *site);
+/* The texts go too. */
 void source_files_free(struct source_files *files);
 
 #endif

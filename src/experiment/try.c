@@ -85,32 +85,28 @@ static const char *find_effect(struct fix_trial *trial, struct contender *side)
     return why_not;
 }
 
-static double gain_in_kernel(const struct fix_trial *trial, const struct contender *side,
-                             const char *kernel)
-{
-    return share_of(profile_kernel_mean_ns(trial->contest.plain.checked.trace, kernel),
-                    profile_kernel_mean_ns(side->checked.trace, kernel));
-}
-
 /* A change of the code may help one kernel and slow another. False unless it has a new plan, which
  * leaves the slower ones alone. */
 static bool spare_slower_kernels(struct fix_trial *trial, struct contender *side)
 {
     unsigned fixes = side->plan.alteration.fixes;
     enum fix_id id = (enum fix_id)__builtin_ctz(fixes);
-    double best = 0, worst = 1;
+    if (!fixes_are_one(fixes) || outside_fixes[id]->prepare != code_prepare)
+        return false;
+    struct texts slower = {0};
+    bool helps = false;
     FOR_EACH (kernel, side->plan.kernels) {
-        best = fmax(best, gain_in_kernel(trial, side, *kernel));
-        worst = fmin(worst, gain_in_kernel(trial, side, *kernel));
+        double gain = share_of(profile_kernel_mean_ns(trial->contest.plain.checked.trace, *kernel),
+                               profile_kernel_mean_ns(side->checked.trace, *kernel));
+        helps |= gain >= WORTHWHILE_RATIO;
+        if (gain * LEAST_GAIN_RATIO <= 1)
+            *LIST_PUSH(trial->evidence.arena, slower) = *kernel;
     }
     struct error shortage;
-    if (!fixes_are_one(fixes) || outside_fixes[id]->prepare != code_prepare ||
-        best < WORTHWHILE_RATIO || worst * LEAST_GAIN_RATIO > 1 ||
-        !has_time_for(trial, side, &shortage))
+    if (!helps || !slower.count || !has_time_for(trial, side, &shortage))
         return false;
-    FOR_EACH (kernel, side->plan.kernels)
-        if (gain_in_kernel(trial, side, *kernel) * LEAST_GAIN_RATIO <= 1)
-            code_spare(&trial->evidence, fixes, *kernel);
+    FOR_EACH (kernel, slower)
+        code_spare(&trial->evidence, fixes, *kernel);
     side->check = make_plan(trial, id, &side->plan);
     return true;
 }

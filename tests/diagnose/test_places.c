@@ -20,32 +20,31 @@ static void arithmetic_points_to_the_line_that_issues_and_not_to_one_that_waits(
     assert_float_equal(found->sites.items[0].share, 0.3, 1e-6);
 }
 
+/* Adds the kernel's launches at line 40 of main.cu, and its one sampled line. */
+static void add_placed(struct activity kernel, struct site hot, int64_t launches)
+{
+    struct site launch = site_blank();
+    launch.file = "main.cu";
+    launch.line = 40;
+    hot.kernel = hot.function = kernel.name;
+    kernel.site_id = ingest_site(bench.ingest, &launch);
+    ingest_site(bench.ingest, &hot);
+    add_totals(kernel, launches, launches * MS, UNKNOWN);
+}
+
 static void a_problem_of_the_launch_points_to_the_launch(void **state)
 {
     (void)state;
-    struct site launch = site_blank(), hot = line_of("solver.cu", 1, 100);
-    struct activity kernel = shaped(KERNEL, 1, 256);
-    launch.file = "main.cu";
-    launch.line = 40;
     begin();
-    kernel.site_id = ingest_site(bench.ingest, &launch);
-    ingest_site(bench.ingest, &hot);
-    add_totals(kernel, 1, MS, UNKNOWN);
+    add_placed(shaped(KERNEL, 1, 256), line_of("solver.cu", 1, 100), 1);
     assert_int_equal(first(diagnose_one())->sites.items[0].site->line, 40);
 }
 
 static int64_t line_for_library_kernel(const char *hot_file)
 {
-    struct site launch = site_blank(), hot = line_of(hot_file, 500, 100);
-    struct activity kernel =
-        shaped("void cub::DeviceSegmentedSortKernel<int>(int*)", 64 * WAVE, 256);
-    hot.kernel = hot.function = kernel.name;
-    launch.file = "main.cu";
-    launch.line = 40;
     begin();
-    kernel.site_id = ingest_site(bench.ingest, &launch);
-    ingest_site(bench.ingest, &hot);
-    add_totals(kernel, 1, MS, UNKNOWN);
+    add_placed(shaped("void cub::DeviceSegmentedSortKernel<int>(int*)", 64 * WAVE, 256),
+               line_of(hot_file, 500, 100), 1);
     add_counter(ISSUE_PERCENT, 85);
     return first(diagnose_one())->sites.items[0].site->line;
 }
@@ -59,15 +58,9 @@ static void a_librarys_header_is_no_place_to_edit(void **state)
 
 static int64_t line_after_trying_launch(const char *outcome)
 {
-    struct site inside = line_of("solver.cu", 9, 100), launch = site_blank();
-    struct activity kernel = shaped(KERNEL, 64 * WAVE, 256);
-    launch.file = "solver.cu";
-    launch.line = 40;
     forget_runs();
     begin_role(ORIGIN_TRACE, ROLE_TRACE);
-    ingest_site(bench.ingest, &inside);
-    kernel.site_id = ingest_site(bench.ingest, &launch);
-    add_totals(kernel, 10, 10 * MS, UNKNOWN);
+    add_placed(shaped(KERNEL, 64 * WAVE, 256), line_of("solver.cu", 9, 100), 10);
     add_counter("warp_execution_efficiency", 25);
     add_counter(ISSUE_PERCENT, 80);
     end();

@@ -111,7 +111,7 @@ class Fixes(experiments.Case):
 
     def test_shared_loops_give_the_same_results_for_any_number_of_rounds(self):
         found = subprocess.run([BUILT / "run_loops", BUILT / "loops.ptx"], capture_output=True, text=True, check=True)
-        self.assertGreaterEqual(len(found.stdout.splitlines()), 32)
+        self.assertGreaterEqual(len(found.stdout.splitlines()), 36)
         self.assertEqual([line for line in found.stdout.splitlines() if not line.endswith(" -1")], [])
 
     def test_refusals(self):

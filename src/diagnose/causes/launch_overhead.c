@@ -21,9 +21,8 @@
 
 static const struct fix merge = {
     .cuda = {"Do more in each launch of {kernel}: move the loop into it if no thread needs "
-             "another's result, or give it "
-             "all the pieces at once if they also write apart. Otherwise launch them as a CUDA "
-             "graph." SAME_ARGUMENTS},
+             "another's result, or give it all the pieces at once if they also write apart. "
+             "Otherwise launch them as a CUDA graph." SAME_ARGUMENTS},
     .library = {"Pass all the pieces to the library at once, with a batched call such as "
                 "cublasGemmStridedBatchedEx. If the steps depend on each other, launch them as a "
                 "CUDA graph."},

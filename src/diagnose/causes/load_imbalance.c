@@ -9,6 +9,8 @@
 /* Healthy kernels keep 70 % or more of the warps that fit. With no more than this share, most warps
  * of a block end early. */
 #define FEW_WARPS_LEFT 0.45
+/* Rows of unlike lengths leave no more than this share of a warp's lanes at work. */
+#define FEW_LANES_LEFT 0.45
 /* Warps that spend this share of their time at barriers wait for a few others. */
 #define LONG_BARRIERS 0.65
 /* With fewer instructions for a warp, none has much work: they end as fast as the SM gets more. */
@@ -91,11 +93,10 @@ static bool test_kernel(const struct subject *on, struct finding *found)
     return true;
 }
 
-/* Rows of unlike lengths leave lanes idle, and sharing them then gains much. */
 static bool may_have(const struct kernel_facts *kernel, const struct activity *changed)
 {
     (void)changed;
-    return !(kernel->counters.lanes > FEW_WARPS_LEFT);
+    return !(kernel->counters.lanes > FEW_LANES_LEFT);
 }
 
 const struct cause cause_load_imbalance = {

@@ -17,8 +17,7 @@
 
 static const struct fix share_work = {
     .cuda = {"Give each block of {kernel} its own share, if no round of its loop needs another's "
-             "result: "
-             "start at blockIdx.x * blockDim.x + threadIdx.x, and step by blockDim.x * "
+             "result: start at blockIdx.x * blockDim.x + threadIdx.x, and step by blockDim.x * "
              "gridDim.x. " FOR_DEPENDENT_ROUNDS,
              IN_KERNEL},
 };

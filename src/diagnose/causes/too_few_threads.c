@@ -15,9 +15,8 @@
 static const struct fix full_grid = {
     .cuda = {"Spread the work of {kernel} over many blocks, if no element needs another's result: "
              "index by blockIdx.x * blockDim.x + threadIdx.x in place of its outer loop, and "
-             "compute the "
-             "grid from the size of "
-             "the data. Let threads past the end do nothing. " FOR_DEPENDENT_ROUNDS},
+             "compute the grid from the size of the data. Let threads past the end do "
+             "nothing. " FOR_DEPENDENT_ROUNDS},
     FOR_LIBRARIES,
 };
 

@@ -29,6 +29,20 @@ static const char *objection(const struct evidence *evidence, struct code_kernel
     return NULL;
 }
 
+/* In each of the kernel's launches, a block of so many layers stands for `factor` along the axis.
+ */
+static void merge_launches(const struct evidence *evidence, struct code_kernel *kernel,
+                           enum axis axis, uint32_t factor, uint32_t layers, struct fix_plan *plan)
+{
+    struct activities launches = code_launches(evidence, (struct code_kernels){kernel, 1});
+    FOR_EACH (launch, launches) {
+        struct target target = {hash_text(0, launch->name), shape_of_kernel(launch)};
+        target.better = merged_shape(target.own, axis, factor);
+        target.better.block[AXIS_Z] = layers;
+        fix_plan_target(plan, &target);
+    }
+}
+
 /* Whole warps, and larger blocks as far as every SM still gets some. */
 static uint32_t layers_for(const struct code_kernel *kernel)
 {
@@ -67,13 +81,7 @@ static void describe_pack(const struct evidence *evidence, struct code_kernels c
     plan->language = "cuda";
     FOR_EACH (kernel, changed) {
         uint32_t layers = layers_for(kernel);
-        struct activities launches = code_launches(evidence, (struct code_kernels){kernel, 1});
-        FOR_EACH (launch, launches) {
-            struct target target = {hash_text(0, launch->name), shape_of_kernel(launch)};
-            target.better = merged_shape(target.own, AXIS_X, layers);
-            target.better.block[AXIS_Z] = layers;
-            fix_plan_target(plan, &target);
-        }
+        merge_launches(evidence, kernel, AXIS_X, layers, layers, plan);
         plan->code = arena_printf(
             arena,
             "%s\n%s<<<dim3((grid.x + %" PRIu32 ") / %" PRIu32
@@ -115,14 +123,12 @@ static void describe_coarsen(const struct evidence *evidence, struct code_kernel
     plan->advice = arena_printf(
         arena,
         "Let each thread of %s work for %d blocks. " OLD_SIZE_RULE
-        " Copy the whole body to a device "
-        "function `one`, whose parameter stands for blockIdx.%c. In the kernel, the lines below "
-        "replace any test that it opens with. After them, write first + r for blockIdx.%c, and "
-        "make an array "
-        "of each variable that depends on it, even indirectly. Give each statement that uses one "
-        "its own "
-        "unrolled loop over r, innermost, and load for all r before you store for any. What a "
-        "later test on r guards stays under that test, for that r alone.",
+        " Copy the whole body to a device function `one`, whose parameter stands for blockIdx.%c. "
+        "In the kernel, the lines below replace any test that it opens with. After them, write "
+        "first + r for blockIdx.%c, and make an array of each variable that depends on it, even "
+        "indirectly. Give each statement that uses one its own unrolled loop over r, innermost, "
+        "and load for all r before you store for any. What a later test on r guards stays under "
+        "that test, for that r alone.",
         where, COARSE_BLOCKS, name, name, name);
     plan->code =
         arena_printf(arena,
@@ -142,12 +148,7 @@ static void describe_coarsen(const struct evidence *evidence, struct code_kernel
         if (own != name)
             add_sentence(arena, &plan->advice, "For %s, read %c for %c.", kernel->facts->short_name,
                          own, name);
-        struct activities launches = code_launches(evidence, (struct code_kernels){kernel, 1});
-        FOR_EACH (launch, launches) {
-            struct target target = {hash_text(0, launch->name), shape_of_kernel(launch)};
-            target.better = merged_shape(target.own, axis, COARSE_BLOCKS);
-            fix_plan_target(plan, &target);
-        }
+        merge_launches(evidence, kernel, axis, COARSE_BLOCKS, 1, plan);
         plan->code = arena_printf(arena, "%s\n%s<<<dim3(%s, %s, grid.z), block>>>(..., grid.%c);",
                                   plan->code, kernel_name_in_code(kernel->facts->short_name),
                                   axis == AXIS_X ? merged : "grid.x",
@@ -165,12 +166,11 @@ const struct code_fix code_coarsen = {
     .nothing = "No main kernel in CUDA C++ has enough blocks to give each the work of several."};
 
 /* Under any other problem of the kernel, a small gain would only hide that one. */
-static bool is_first_problem(const struct evidence *evidence, const struct code_kernel *kernel,
-                             enum fix_id id)
+static bool suits_first_finding(const struct evidence *evidence, const struct code_kernel *kernel)
 {
     FOR_EACH (found, evidence->findings)
         if (is_about(found, kernel->facts->name) && found->cause->scope == SCOPE_KERNEL)
-            return (fixes_named(found->cause->experiment) & FIX_BIT(id)) &&
+            return (fixes_named(found->cause->experiment) & FIX_BIT(FIX_COARSEN)) &&
                    found->worth != WORTH_NOTHING;
     return false;
 }
@@ -180,7 +180,7 @@ static double promise_to_coarsen(const struct evidence *evidence)
     struct code_plan code = code_plan_of(evidence, &code_coarsen);
     double ns = 0;
     FOR_EACH (kernel, code.changed)
-        if (is_first_problem(evidence, kernel, FIX_COARSEN) && !is_too_short(kernel->facts))
+        if (suits_first_finding(evidence, kernel) && !is_too_short(kernel->facts))
             ns += kernel->ns * LIKELY_SAVING;
     return code.obstacle ? 0 : ns;
 }
