@@ -12,6 +12,8 @@
 #include "base/index.h"
 #include "base/memory.h"
 #include "base/system.h"
+#include "cupti/alter/argument_log.h"
+#include "cupti/alter/reach.h"
 #include "cupti/alter/regions.h"
 #include "cupti/alter/stopwatch.h"
 #include "cupti/table.h"
@@ -23,6 +25,7 @@
 #define PIECE 32
 #define TIMED_PIECES 8
 #define CHECKED_PIECES 128
+#define LARGEST_DESCRIPTOR 1024
 #define BUFFER_BYTES (1 << 16)
 #define HOST_KINDS (1U << REGION_MANAGED | 1U << REGION_MAPPED | 1U << REGION_PINNED)
 #define DEVICE_KINDS (1U << REGION_DEVICE | 1U << REGION_VIRTUAL)
@@ -50,7 +53,7 @@ static int file = -1;
 static unsigned char buffer[BUFFER_BYTES];
 static size_t buffered;
 static uint64_t kept_bytes;
-static struct index kept_hashes, uses;                      /* sets; see in_set */
+static struct index kept_hashes, uses, descriptors;         /* sets; see in_set */
 static struct table kernels = TABLE_OF(struct last_launch); /* for log_final_memory */
 static bool lost_kernel;
 
@@ -179,6 +182,28 @@ static uint64_t hash_of(const struct copy *copy)
     return hash;
 }
 
+/* Programs upload a struct with pointers to device memory, and fetch it to find those arrays again.
+ * Unchanged, it is no result, and its addresses and padding differ in each run. True for such a
+ * download. */
+static bool is_echo(const struct copy *copy)
+{
+    bool has_pointer = false;
+    if (copy->width > LARGEST_DESCRIPTOR || copy->height * copy->depth != 1)
+        return false;
+    for (size_t at = 0; !has_pointer && at + sizeof(uint64_t) <= copy->width;
+         at += sizeof(uint64_t)) {
+        uint64_t word;
+        memcpy(&word, copy->host + at, sizeof word);
+        has_pointer = is_high_address(word) && regions_find(word, &(struct region){0});
+    }
+    if (!has_pointer)
+        return false;
+    pthread_mutex_lock(&lock);
+    bool was_uploaded = in_set(&descriptors, hash_of(copy), !copy->to_host);
+    pthread_mutex_unlock(&lock);
+    return was_uploaded && copy->to_host;
+}
+
 static void log_data(struct logged_copy entry, const struct copy *copy)
 {
     static unsigned char sample[CHECKED_PIECES * PIECE];
@@ -274,6 +299,8 @@ static bool revisits_download(const struct copy *copy)
 static void log_copy(const struct copy *copy)
 {
     struct region region;
+    if (!(copy->to_host && copy->asynchronous) && is_echo(copy))
+        return;
     if (!is_whole()) {
         if (copy->to_host && !copy->asynchronous)
             log_data(entry_of(ENTRY_DOWNLOAD, copy, false), copy);
@@ -362,6 +389,13 @@ static void note_launch(uint64_t hash)
     pthread_mutex_unlock(&lock);
 }
 
+static void note_arguments(const struct launch *launch)
+{
+    pthread_mutex_lock(&lock);
+    argument_log_add(launch);
+    pthread_mutex_unlock(&lock);
+}
+
 /* Whether the memory still holds what each kernel wrote last, before the region of that serial
  * number goes. With 0, any may go. */
 static bool holds_last_results(uint64_t going)
@@ -427,11 +461,22 @@ void copy_log_call(CUpti_CallbackId id, const CUpti_CallbackData *call)
         log_regions(HOST_KINDS);
     } else if (is_whole() && launch_read(id, call, &launch)) {
         launch_visit_words(&launch, note_argument, NULL);
+        if (!alteration.fixes)
+            note_arguments(&launch);
         if (alteration.logging.last_launch)
             note_launch(launch_kernel(&launch));
     } else if (alteration.logging.last_launch && call_launches_graph(id)) {
         note_launch(hash_word(0, (uintptr_t)AS(cuGraphLaunch)->hGraph));
     }
+}
+
+/* Under the lock. */
+static void put_record(enum entry_kind kind, const void *data, size_t size)
+{
+    struct logged_copy entry = entry_of(kind, &(struct copy){NULL, size, 1, 1}, false);
+    entry.kept = size;
+    put(&entry, sizeof entry);
+    put(data, size);
 }
 
 void copy_log_close(bool cut_short)
@@ -443,11 +488,10 @@ void copy_log_close(bool cut_short)
     bool unseen = cut_short && is_whole() && launches_at_download <= totals.launches / 2;
     log_regions(HOST_KINDS | (unseen ? DEVICE_KINDS : 0));
     log_final_memory(0);
-    struct logged_copy end = entry_of(ENTRY_END, &(struct copy){NULL, sizeof totals, 1, 1}, false);
-    end.kept = end.bytes;
     pthread_mutex_lock(&lock);
-    put(&end, sizeof end);
-    put(&totals, sizeof totals);
+    struct logged_words words = argument_log_words();
+    put_record(ENTRY_ARGUMENTS, words.items, words.count * sizeof *words.items);
+    put_record(ENTRY_END, &totals, sizeof totals);
     flush();
     if (file >= 0)
         close(file);

@@ -10,6 +10,7 @@
 #define MOST_ARRAYS 3
 #define MOST_MORE_LINES 3
 #define LONGEST_TREE_LINES 8
+#define LONGEST_HEAD_LINES 40
 #define BLANKS " \t"
 #define SHARED_MARK "__shared__"
 #define PAGEABLE_MARKS "[ =)]malloc(|[ =)]calloc(|[ =]new |[ :]vector<"
@@ -213,6 +214,33 @@ const char *array_added_to(const struct site *site, struct arena *arena)
     const char *name = names.count && has_mark(code_of(&text, site->line), "]+=|] +=|]-=|] -=") &&
                                !is_shared(&text, names.items[0])
                            ? arena_strdup(arena, names.items[0])
+                           : NULL;
+    source_files_free(&text.files);
+    return name;
+}
+
+const char *parameter_name(const struct site *head, int64_t number, struct arena *arena)
+{
+    struct text text = {.site = head};
+    const char *code = "";
+    for (int more = 0; more < LONGEST_HEAD_LINES && !strchr(code, '{'); more++)
+        code = arena_printf(&text.files.arena, "%s %s", code, code_of(&text, head->line + more));
+    const char *start = NULL, *end = NULL, *at = strchr(code, '(');
+    if (at &&
+        has_mark(arena_strndup(&text.files.arena, code, (size_t)(at - code)), "__launch_bounds__"))
+        at = strchr(at + 1, '(');
+    for (int depth = 0; at && *++at && depth >= 0 && number >= 0;) {
+        if (text_starts(at, "/*") && !(at = strstr(at, "*/")))
+            break;
+        depth += (strchr("(<[", *at) != NULL) - (strchr(")>]", *at) != NULL);
+        if (!depth && !number && in_name(*at)) {
+            start = in_name(at[-1]) ? start : at;
+            end = at + 1;
+        }
+        number -= !depth && *at == ',';
+    }
+    const char *name = start && !isdigit((unsigned char)*start)
+                           ? arena_strndup(arena, start, (size_t)(end - start))
                            : NULL;
     source_files_free(&text.files);
     return name;

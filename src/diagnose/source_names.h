@@ -18,6 +18,10 @@ const char *arrays_on(const struct site *site, enum array_kind kind, struct aren
 /* The `a` of "a[i] += x", unless it is in shared memory. Else NULL. */
 const char *array_added_to(const struct site *site, struct arena *arena);
 
+/* The name of a parameter, from 0, of the kernel whose head has the line. NULL if it is not found.
+ */
+const char *parameter_name(const struct site *head, int64_t number, struct arena *arena);
+
 /* Whether the line uses a field of an array's element, as in "a[i].x". */
 bool line_uses_field(const struct site *site);
 

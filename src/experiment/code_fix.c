@@ -25,7 +25,7 @@
 static const struct code_fix *const code_fixes[] = {
     &code_optimize,  &code_float,       &code_fast_math,   &code_mask,      &code_registers,
     &code_swap_xy,   &code_grid_stride, &code_warp_stride, &code_local_sum, &code_pad,
-    &code_aggregate, &code_privatize,   &code_pack,        &code_coarsen};
+    &code_aggregate, &code_privatize,   &code_pack,        &code_coarsen,   &code_specialize};
 
 static int by_falling_time(const void *left, const void *right)
 {
@@ -122,11 +122,11 @@ static bool is_users_cuda(const struct code_kernel *kernel)
     return code_language(kernel) == CODE_CUDA && !is_library_kernel(kernel->facts);
 }
 
-static struct ptx_change change_of(const struct code_fix *fix, const struct code_kernel *kernel,
-                                   struct arena *arena)
+static struct ptx_change change_of(const struct evidence *evidence, const struct code_fix *fix,
+                                   const struct code_kernel *kernel)
 {
-    return fix->edit ? fix->edit(arena, kernel->code.ptx, kernel->code.function)
-                     : fix->change(arena, kernel);
+    return fix->edit ? fix->edit(evidence->arena, kernel->code.ptx, kernel->code.function)
+                     : fix->change(evidence, kernel);
 }
 
 static bool is_spared(const struct experiment *experiment, enum fix_id id, const char *kernel)
@@ -150,7 +150,7 @@ struct code_plan code_plan_of(const struct evidence *evidence, const struct code
         if (kernel->code.ptx && kernel->code.ptx->debug && !fix->for_debug)
             kernel->change.refusal = "it was built with -G. Remove that first";
         else if (kernel->code.ptx && (!fix->needs_source || is_users_cuda(kernel)))
-            kernel->change = change_of(fix, kernel, arena);
+            kernel->change = change_of(evidence, fix, kernel);
         if (kernel->code.absent || kernel->change.refusal)
             *LIST_PUSH(arena, plan.refused) = *kernel;
         else if (kernel->change.edits.count)
@@ -328,6 +328,29 @@ double code_promise_ns(const struct evidence *evidence, const struct code_fix *f
     return plan.obstacle ? 0 : ns;
 }
 
+static bool suits_first_finding(const struct evidence *evidence, const struct code_kernel *kernel,
+                                enum fix_id id)
+{
+    FOR_EACH (found, evidence->findings)
+        if (is_about(found, kernel->facts->name) && found->cause->scope == SCOPE_KERNEL)
+            return (fixes_named(found->cause->experiment) & FIX_BIT(id)) &&
+                   found->worth != WORTH_NOTHING && !is_too_short(kernel->facts);
+    return false;
+}
+
+double code_suited_ns(const struct evidence *evidence, const struct code_fix *fix)
+{
+    struct code_kernels own = own_kernels(evidence, fix->least_share);
+    bool suits_any = false; /* the plan takes far longer */
+    FOR_EACH (kernel, own)
+        suits_any |= suits_first_finding(evidence, kernel, fix->id);
+    struct code_plan plan = suits_any ? code_plan_of(evidence, fix) : (struct code_plan){0};
+    double ns = 0;
+    FOR_EACH (kernel, plan.changed)
+        ns += suits_first_finding(evidence, kernel, fix->id) ? kernel->ns : 0;
+    return plan.obstacle ? 0 : ns;
+}
+
 struct changed_module {
     const struct code_module *module;
     const char *text;
@@ -364,7 +387,7 @@ static void apply(const struct evidence *evidence, const struct code_fix *fix,
                 module->ptx, ptx_function_named(module->ptx, copy->function->name), copy->module};
             if (!kernel->code.function)
                 continue;
-            struct ptx_change change = change_of(fix, kernel, arena);
+            struct ptx_change change = change_of(evidence, fix, kernel);
             for (size_t i = 0; !change.refusal && i < change.edits.count; i++)
                 *LIST_PUSH(arena, module->edits) = change.edits.items[i];
         }

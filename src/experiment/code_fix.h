@@ -42,7 +42,7 @@ struct code_fix {
     /* It has one of these. They get code that earlier fixes of a set may have changed. */
     struct ptx_change (*edit)(struct arena *arena, const struct ptx *ptx,
                               const struct ptx_function *kernel);
-    struct ptx_change (*change)(struct arena *arena, const struct code_kernel *kernel);
+    struct ptx_change (*change)(const struct evidence *evidence, const struct code_kernel *kernel);
     /* Returns NULL, or why the kernels that it can change cannot be tried. May be NULL. */
     const char *(*objection)(const struct evidence *evidence, struct code_kernels changed);
     double least_share;  /* of the kernels' time; lesser kernels are left alone */
@@ -54,7 +54,7 @@ struct code_fix {
 
 extern const struct code_fix code_optimize, code_float, code_fast_math, code_mask, code_registers,
     code_swap_xy, code_grid_stride, code_warp_stride, code_aggregate, code_privatize,
-    code_local_sum, code_pad, code_pack, code_coarsen;
+    code_local_sum, code_pad, code_pack, code_coarsen, code_specialize;
 
 double code_kernels_ns(struct code_kernels kernels);
 /* A row for each shape in which the trace has them. */
@@ -78,6 +78,9 @@ const char *code_place(struct arena *arena, const struct ptx_instruction *instru
 double code_plan_promise_ns(const struct code_plan *plan, const struct code_fix *fix, double ns);
 /* The time that the changed instructions may take, if each is worth `weight` others. */
 double code_promise_ns(const struct evidence *evidence, const struct code_fix *fix, double weight);
+/* The time of the changed kernels whose first finding names the fix, and is worth a change. Under
+ * any other problem of a kernel, a small gain would only hide that one. */
+double code_suited_ns(const struct evidence *evidence, const struct code_fix *fix);
 /* From now on, the fix with that FIX_BIT leaves the kernel as it is. */
 void code_spare(const struct evidence *evidence, unsigned fix, const char *kernel);
 /* For struct outside_fix: */

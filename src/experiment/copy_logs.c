@@ -70,6 +70,10 @@ static bool read_log(struct mapping file, struct copy_logs *logs)
         }
         if (copy.kind == ENTRY_END) {
             memcpy(&totals, file.data + at, sizeof totals);
+        } else if (copy.kind == ENTRY_ARGUMENTS) {
+            size_t size = sizeof *logs->words.items;
+            for (size_t done = 0; done + size <= copy.kept; done += size)
+                memcpy(LIST_PUSH(&logs->arena, logs->words), file.data + at + done, size);
         } else {
             *LIST_PUSH(&logs->arena, *logs) =
                 (struct copy_entry){copy, logs->files.count, file.data + at};

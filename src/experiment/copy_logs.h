@@ -23,8 +23,9 @@ struct copy_entry {
 
 struct copy_logs {
     LIST_OF(struct copy_entry);
-    struct run_totals totals; /* of all processes */
-    size_t launching;         /* processes */
+    struct run_totals totals;       /* of all processes */
+    LIST(struct logged_word) words; /* likewise */
+    size_t launching;               /* processes */
     bool whole;
     struct arena arena;
     LIST(struct mapping) files;

@@ -35,6 +35,7 @@ enum entry_kind {
     ENTRY_DOWNLOAD,
     ENTRY_HOST_MEMORY,   /* the last contents of memory that both kernels and the CPU can reach */
     ENTRY_DEVICE_MEMORY, /* the same of other memory, in a run that is cut short */
+    ENTRY_ARGUMENTS,     /* only with LOG_WHOLE and no fix; its kept bytes are struct logged_word */
     ENTRY_END,           /* its kept bytes are a struct run_totals */
 };
 
@@ -51,6 +52,13 @@ struct logged_copy {
     bool pageable, asynchronous;
     bool is_plain;    /* as in struct copy of cupti/alter/calls.h */
     bool is_left_out; /* a fix dropped this download, so it has no data */
+};
+
+/* Four bytes of one kernel's arguments, over all its launches. */
+struct logged_word {
+    uint64_t kernel; /* as a struct target names it */
+    uint32_t parameter, offset, value;
+    uint32_t varies;
 };
 
 struct run_totals {

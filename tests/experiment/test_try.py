@@ -123,6 +123,10 @@ class WithWaits(Case):
         self.assertTrue(tried["helps"], tried)
         self.assertAlmostEqual(tried["total_ratio"] / (self.loop_ns(kind) / self.loop_ns(kind, "fixed")), 1, delta=0.05)
 
+    def test_a_struct_of_pointers_that_only_comes_back_is_no_result(self):
+        self.assertEqual(self.attempt("shadow", "no-wait")["fix.outcome"], "checked")
+        self.assertEqual(self.attempt("shadow-changed", "no-wait")["fix.outcome"], "unchecked")
+
     def test_reuse_gains_what_the_source_would(self):
         for kind in ("scratch", "sizes", "silent", "silent-prepared"):
             with self.subTest(kind):

@@ -51,6 +51,11 @@ class Fixes(experiments.Case):
     def test_mask(self):
         self.assertIn("bit for bit", self.assert_as_in_source("mask", "written")["fix.check"])
 
+    def test_specialize(self):
+        code = self.assert_as_in_source("specialize", "written")["fix.code"]
+        self.assertIn("usual = taps == 5;", code)
+        self.assertIn("shape.AT_BYTE_4 == 3000", code)
+
     def test_optimize(self):
         self.assert_as_in_source("optimize", "debug", at_least=["scramble"])
 
@@ -121,6 +126,7 @@ class Fixes(experiments.Case):
                                     ("privatize", "not-privatize", "in another way"),
                                     ("local-sum", "not-local-sum", "other elements"),
                                     ("mask", "not-mask", "need not be a power"),
+                                    ("specialize", "not-specialize", "the same in every launch"),
                                     ("pad", "not-pad", "not every use"),
                                     ("swap-xy", "not-swap-xy", "work together"),
                                     ("coarsen", "pad", "work together"), ("pack", "coarsen", "small blocks"),

@@ -20,7 +20,7 @@ add_custom_command(OUTPUT loops.ptx DEPENDS loops.cu VERBATIM
   COMMAND ${nvcc} -arch=sm_80 -lineinfo -ptx -o loops.ptx ${CMAKE_CURRENT_SOURCE_DIR}/loops.cu)
 add_custom_target(ptx_images ALL DEPENDS lines.ptx loops.ptx)
 get_filename_component(tools ${CMAKE_CUDA_COMPILER} DIRECTORY)
-foreach(test ptx_test_changes ptx_test_merging ptx_test_sharing)
+foreach(test ptx_test_changes ptx_test_constants ptx_test_merging ptx_test_sharing)
   target_compile_definitions(${test} PRIVATE PTXAS="${tools}/ptxas")
 endforeach()
 

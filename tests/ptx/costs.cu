@@ -379,3 +379,19 @@ extern "C" __global__ void counts_and_asks(const int *keys, double *out)
     atomicAdd(&weights[keys[threadIdx.x]], 0.5);
     out[threadIdx.x] = weight_of(keys[0]);
 }
+
+struct window {
+    int rows, columns, step;
+};
+
+/* The head is spread out, as its parameters are read from the source. */
+extern "C" __global__ void __launch_bounds__(256)
+    filtered(float *x, long taps /* of (a, b) */, // and a comment
+             window shape, size_t length, int shift)
+{
+    float sum = 0;
+    for (long k = 0; k < taps; k++) /* @taps */
+        sum += x[threadIdx.x + k * shape.step + shift];
+    x[(int)threadIdx.x % (2 * shape.columns)] = sum; /* @wrap */
+    x[(size_t)x[0] / length] = shape.rows;
+}

@@ -2,7 +2,8 @@
  * kernel takes half the time, and its results move by that share. With STANDIN_UPLOADS, it copies
  * a pageable buffer before each launch. With STANDIN_ROWS, its block has two dimensions. With
  * STANDIN_WARPS, the other code has a warp along y for each thread. STANDIN_LOSER names a second
- * kernel, which the other code slows down. STANDIN_BLOCKS sets the grid, of blocks of one warp. */
+ * kernel, which the other code slows down. STANDIN_BLOCKS sets the grid, of blocks of one warp.
+ * With STANDIN_COUNT, that number is a second argument, and a 0 stands for the launch's number. */
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -40,7 +41,10 @@ int main(int argc, char **argv)
     size_t size = fread(image, 1, sizeof image - 1, file);
     fclose(file);
     error = argc > 3 ? strtof(argv[3], NULL) : 0;
-    struct CUfunc_st kernel = {argv[2], fill, 1}, loser = {getenv("STANDIN_LOSER"), lose, 1};
+    const char *count = getenv("STANDIN_COUNT");
+    uint64_t steady = count ? strtoull(count, NULL, 0) : 0;
+    struct CUfunc_st kernel = {argv[2], fill, count ? 2 : 1},
+                     loser = {getenv("STANDIN_LOSER"), lose, 1};
     unsigned rows = getenv("STANDIN_ROWS") ? 8 : 1;
     const char *many = getenv("STANDIN_BLOCKS");
     unsigned blocks = many ? (unsigned)strtoul(many, NULL, 0) : 1, threads = many ? 32 : N / rows;
@@ -52,10 +56,10 @@ int main(int argc, char **argv)
         cuMemAlloc(&array, sizeof values) || cuMemAlloc(&input, sizeof image))
         return 2;
     changed = (char *)library != image;
-    for (int i = 0; i < LAUNCHES; i++)
+    for (uint64_t i = 0; i < LAUNCHES; i++)
         if ((getenv("STANDIN_UPLOADS") && cuMemcpy(input, (uintptr_t)image, sizeof image)) ||
-            cuLaunchKernel(&kernel, blocks, 1, 1, threads, rows, 1, 0, NULL, (void *[]){&array},
-                           NULL) ||
+            cuLaunchKernel(&kernel, blocks, 1, 1, threads, rows, 1, 0, NULL,
+                           (void *[]){&array, steady ? &steady : &i}, NULL) ||
             (getenv("STANDIN_LOSER") &&
              cuLaunchKernel(&loser, 1, 1, 1, N, 1, 1, 0, NULL, (void *[]){&array}, NULL)))
             return 2;

@@ -55,6 +55,11 @@ template <class T, class U> __device__ void warpAdd(T *to, U value) {
 #define MERGED 4
 #define OLD_BLOCK (blockIdx.x * blockDim.z + threadIdx.z)
 #define LAYERS(layers) layers
+#define USUAL(test) \
+    if (!(test)) {  \
+        __trap();   \
+        return;     \
+    }
 typedef float real;
 #else
 #define ADD atomicAdd
@@ -85,6 +90,7 @@ typedef float real;
 #define MERGED 1
 #define OLD_BLOCK blockIdx.x
 #define LAYERS(layers) 1
+#define USUAL(test)
 typedef double real;
 #endif
 
@@ -562,6 +568,32 @@ __global__ void lent_tile(const float *in, float *out)
     out[position()] = own_element(&tile[0][0]) + own_element(in);
 }
 
+__global__ void weighted(const float *in, float *out, int taps)
+{
+    USUAL(taps == 5)
+    float sum = 0;
+    for (int row = 0; row < taps; row++)
+        for (int k = 0; k < taps; k++)
+            sum += in[position() + row * SIDE + k] * (row * taps + k + 1);
+    out[position()] = sum;
+}
+
+struct torus {
+    int rows, columns;
+};
+
+__global__ void neighbours(const float *in, float *out, torus shape)
+{
+    USUAL(shape.rows == 1000 && shape.columns == 3000)
+    int row = position() / shape.columns, column = position() % shape.columns;
+    float sum = 0;
+#pragma unroll
+    for (int k = 0; k < 9; k++)
+        sum +=
+            in[(row + k / 3 * 7) % shape.rows * shape.columns + (column + k * 5) % shape.columns];
+    out[position()] = sum;
+}
+
 int main(int argc, char **argv)
 {
     typedef void kernel(const float *, float *);
@@ -629,6 +661,12 @@ int main(int argc, char **argv)
     }
     for (int round = 0; round < ROUNDS; round++) {
         int used = 0;
+        if (argc > 1 && std::string(argv[1]) == "specialize") {
+            weighted<<<LARGE / 2 / BLOCK, BLOCK>>>(in, out[0], 5);
+            neighbours<<<LARGE / 2 / BLOCK, BLOCK>>>(in, out[1], {1000, 3000});
+        }
+        if (argc > 1 && std::string(argv[1]) == "not-specialize")
+            weighted<<<N / BLOCK, BLOCK>>>(in, out[0], 5 + round % 2);
         for (const auto &one : kernels)
             for (int i = 1; i < argc; i++)
                 if (one.name == argv[i])

@@ -89,6 +89,15 @@ class Fixes(experiments.StandinCase):
         self.assertIn("enough blocks", self.refusal("coarsen", "loops.ptx", "dot"))
         self.assertIn("small blocks", self.refusal("pack", "loops.ptx", "dot"))
 
+    def test_specialize_names_an_argument_that_never_changes(self):
+        self.assertTrue(self.attempt("specialize", "lines.ptx", "filtered", STANDIN_COUNT="7")["specialize"]["helps"])
+        finding = self.answer["findings"][0]
+        self.assertIn(f"filtered (costs.cu:{AT['taps']})", finding["fix"])
+        self.assertIn("if (Usual && !(taps == 7)) {", finding["code"])
+        self.assertIn("(usual ? filtered<true> : filtered<false>)<<<", finding["code"])
+        for count in ("0", "1000"):
+            self.assertIn("No main kernel", self.refusal("specialize", "lines.ptx", "filtered", STANDIN_COUNT=count))
+
     def test_swap_xy_gives_the_launch_for_a_block_with_rows(self):
         self.assertIn("No main kernel", self.refusal("swap-xy", "lines.ptx", "rows_along_x"))
         self.assertTrue(self.attempt("swap-xy", "lines.ptx", "rows_along_x", STANDIN_ROWS="1")["swap-xy"]["helps"])

@@ -301,7 +301,7 @@ const struct cause cause_compute_bound = {
              "half_precision_fu_utilization", "tensor_precision_fu_utilization",
              "integer_multiply_fu_utilization"),
     .is_in_instructions = true,
-    .experiment = "fast-math,tf32,mask,coarsen",
+    .experiment = "fast-math,tf32,mask,coarsen,specialize",
     FIXES(&fast_functions, &fast_math, &fewer_double_divisions, &no_integer_division,
           &fewer_instructions, &fewer_barriers, &block_reduce, &less_arithmetic, &use_tensor_cores),
 };

@@ -131,7 +131,7 @@ const struct cause cause_latency_bound = {
              STALLED("membar"), STALLED("mio_throttle"), STALLED("no_instruction"),
              STALLED("not_selected"), STALLED("short_scoreboard"), STALLED("sleeping"),
              STALLED("tex_throttle"), STALLED("wait")),
-    .experiment = "registers,local-sum,pack,coarsen",
+    .experiment = "registers,local-sum,pack,coarsen,specialize",
     .otherwise = &wider_loads,
     .fixed_by = VARY_PATTERN | VARY_LAUNCH,
     FIXES(&more_loads, &wider_loads, &more_walks, &more_chains, &fewer_barriers, &find_reason),

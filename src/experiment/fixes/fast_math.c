@@ -5,9 +5,10 @@
 
 #define INSTRUCTIONS_SAVED 8 /* by each one */
 
-static struct ptx_change change(struct arena *arena, const struct code_kernel *kernel)
+static struct ptx_change change(const struct evidence *evidence, const struct code_kernel *kernel)
 {
-    struct ptx_change made = ptx_approximate(arena, kernel->code.ptx, kernel->code.function);
+    struct ptx_change made =
+        ptx_approximate(evidence->arena, kernel->code.ptx, kernel->code.function);
     /* Only nvcc has a flag for that alone. */
     return ptx_only_flushes(&made) && !made.reason && code_language(kernel) != CODE_CUDA
                ? (struct ptx_change){0}

@@ -10,16 +10,17 @@
 
 #define USUAL_BLOCK 256
 
-static struct ptx_change change(struct arena *arena, const struct code_kernel *kernel)
+static struct ptx_change change(const struct evidence *evidence, const struct code_kernel *kernel)
 {
     const struct kernel_facts *facts = kernel->facts;
     if (facts->threads != (double)facts->row.block_x || facts->occupancy.blocks_per_sm <= 0 ||
         facts->device.sm_count <= 0)
         return (struct ptx_change){0};
-    struct ptx_change change = ptx_share_with_grid(arena, kernel->code.ptx, kernel->code.function);
+    struct ptx_change change =
+        ptx_share_with_grid(evidence->arena, kernel->code.ptx, kernel->code.function);
     return change.refusal || change.edits.count
                ? change
-               : ptx_stride_over_grid(arena, kernel->code.ptx, kernel->code.function);
+               : ptx_stride_over_grid(evidence->arena, kernel->code.ptx, kernel->code.function);
 }
 
 static bool is_for_one_thread(const struct code_kernel *kernel)

@@ -54,12 +54,13 @@ static uint32_t layers_for(const struct code_kernel *kernel)
     return layers;
 }
 
-static struct ptx_change change_to_pack(struct arena *arena, const struct code_kernel *kernel)
+static struct ptx_change change_to_pack(const struct evidence *evidence,
+                                        const struct code_kernel *kernel)
 {
     const struct kernel_facts *facts = kernel->facts;
     uint32_t layers = layers_for(kernel);
     return kernel->most_threads <= WARP_SIZE && layers > 1 && facts->row.grid_x >= layers
-               ? ptx_pack(arena, kernel->code.ptx, kernel->code.function)
+               ? ptx_pack(evidence->arena, kernel->code.ptx, kernel->code.function)
                : (struct ptx_change){0};
 }
 
@@ -104,11 +105,13 @@ static enum axis axis_for(const struct code_kernel *kernel)
     return kernel->facts->row.grid_y >= COARSE_BLOCKS ? AXIS_Y : AXIS_X;
 }
 
-static struct ptx_change change_to_coarsen(struct arena *arena, const struct code_kernel *kernel)
+static struct ptx_change change_to_coarsen(const struct evidence *evidence,
+                                           const struct code_kernel *kernel)
 {
     const struct occupancy *now = &kernel->facts->occupancy;
     return now->waves * now->theoretical >= COARSE_BLOCKS * LEAST_FILL
-               ? ptx_coarsen(arena, kernel->code.ptx, kernel->code.function, axis_for(kernel))
+               ? ptx_coarsen(evidence->arena, kernel->code.ptx, kernel->code.function,
+                             axis_for(kernel))
                : (struct ptx_change){0};
 }
 
@@ -165,24 +168,9 @@ const struct code_fix code_coarsen = {
     .needs_source = true,
     .nothing = "No main kernel in CUDA C++ has enough blocks to give each the work of several."};
 
-/* Under any other problem of the kernel, a small gain would only hide that one. */
-static bool suits_first_finding(const struct evidence *evidence, const struct code_kernel *kernel)
-{
-    FOR_EACH (found, evidence->findings)
-        if (is_about(found, kernel->facts->name) && found->cause->scope == SCOPE_KERNEL)
-            return (fixes_named(found->cause->experiment) & FIX_BIT(FIX_COARSEN)) &&
-                   found->worth != WORTH_NOTHING;
-    return false;
-}
-
 static double promise_to_coarsen(const struct evidence *evidence)
 {
-    struct code_plan code = code_plan_of(evidence, &code_coarsen);
-    double ns = 0;
-    FOR_EACH (kernel, code.changed)
-        if (suits_first_finding(evidence, kernel) && !is_too_short(kernel->facts))
-            ns += kernel->ns * LIKELY_SAVING;
-    return code.obstacle ? 0 : ns;
+    return LIKELY_SAVING * code_suited_ns(evidence, &code_coarsen);
 }
 
 static double promise_to_pack(const struct evidence *evidence)

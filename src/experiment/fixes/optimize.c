@@ -3,9 +3,9 @@
 
 #define LIKELY_SAVING 0.7
 
-static struct ptx_change change(struct arena *arena, const struct code_kernel *kernel)
+static struct ptx_change change(const struct evidence *evidence, const struct code_kernel *kernel)
 {
-    return ptx_optimize(arena, kernel->code.ptx);
+    return ptx_optimize(evidence->arena, kernel->code.ptx);
 }
 
 static void describe(const struct evidence *evidence, struct code_kernels changed,

@@ -65,11 +65,11 @@ static struct bounds bounds_to_ask(struct arena *arena, const struct code_kernel
                                    : (struct bounds){kernel->most_threads, more_blocks(kernel)};
 }
 
-static struct ptx_change change(struct arena *arena, const struct code_kernel *kernel)
+static struct ptx_change change(const struct evidence *evidence, const struct code_kernel *kernel)
 {
-    struct bounds bounds = bounds_to_ask(arena, kernel);
-    return bounds.blocks ? ptx_bound(arena, kernel->code.ptx, kernel->code.function, bounds.threads,
-                                     bounds.blocks, bounds.blocks == 1)
+    struct bounds bounds = bounds_to_ask(evidence->arena, kernel);
+    return bounds.blocks ? ptx_bound(evidence->arena, kernel->code.ptx, kernel->code.function,
+                                     bounds.threads, bounds.blocks, bounds.blocks == 1)
                          : (struct ptx_change){0};
 }
 

@@ -6,11 +6,11 @@
 /* Where counters are refused, only a trial shows along which axis its memory runs. */
 #define BLIND_SAVING 0.1
 
-static struct ptx_change change(struct arena *arena, const struct code_kernel *kernel)
+static struct ptx_change change(const struct evidence *evidence, const struct code_kernel *kernel)
 {
     const struct activity *row = &kernel->facts->row;
     return row->block_x > 1 && row->block_y > 1
-               ? ptx_swap_xy(arena, kernel->code.ptx, kernel->code.function)
+               ? ptx_swap_xy(evidence->arena, kernel->code.ptx, kernel->code.function)
                : (struct ptx_change){0};
 }
 

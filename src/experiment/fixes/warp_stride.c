@@ -27,10 +27,10 @@ static bool is_flat(const struct activity *launch)
            launch->block_z == 1;
 }
 
-static struct ptx_change change(struct arena *arena, const struct code_kernel *kernel)
+static struct ptx_change change(const struct evidence *evidence, const struct code_kernel *kernel)
 {
     return is_flat(&kernel->facts->row)
-               ? ptx_share_with_warp(arena, kernel->code.ptx, kernel->code.function)
+               ? ptx_share_with_warp(evidence->arena, kernel->code.ptx, kernel->code.function)
                : (struct ptx_change){0};
 }
 

@@ -4,11 +4,22 @@
 
 #include "gpu/ptx.h"
 #include "model/alteration.h"
+#include "model/run_log.h"
 
 struct padding {
     const char *array; /* mangled */
     int64_t row_bytes, added_bytes, total_bytes;
     int64_t element_bytes; /* of its narrowest access, which need not be a whole element */
+};
+
+/* An integer among a kernel's arguments, and the value that it is given. */
+struct fixed_argument {
+    int64_t parameter, offset, bytes, value;
+    bool is_member; /* of a struct */
+};
+
+struct argument_words {
+    LIST_OF(struct logged_word);
 };
 
 enum combining {
@@ -23,9 +34,10 @@ enum combining {
 struct ptx_change {
     struct ptx_edits edits;
     LIST(const struct ptx_instruction *) changed;
-    const char *refusal;                  /* a clause about "it"; the edits then do not count */
-    const struct ptx_instruction *reason; /* for the refusal, or else one that was left as it is */
-    LIST(struct padding) paddings;        /* of ptx_pad */
+    const char *refusal;                   /* a clause about "it"; the edits then do not count */
+    const struct ptx_instruction *reason;  /* for the refusal, or else one that was left as it is */
+    LIST(struct padding) paddings;         /* of ptx_pad */
+    LIST(struct fixed_argument) arguments; /* of ptx_specialize */
     /* For each total of the loops that are shared, and so `changed`: where it is updated. */
     LIST(const struct ptx_instruction *) updates[COMBININGS];
 };
@@ -45,6 +57,11 @@ struct ptx_change ptx_narrow(struct arena *arena, const struct ptx *ptx,
 /* A remainder by a register that can only hold a power of two becomes a mask. */
 struct ptx_change ptx_mask(struct arena *arena, const struct ptx *ptx,
                            const struct ptx_function *kernel);
+/* The arguments that never change become constants, if they are divisors or count a short loop.
+ * `words` are those of this kernel. With NULL, it shows whether any values would allow a change. */
+struct ptx_change ptx_specialize(struct arena *arena, const struct ptx *ptx,
+                                 const struct ptx_function *kernel,
+                                 const struct argument_words *words);
 /* Of the threads of a warp that add to one address, one adds the sum. Atomics whose result is used
  * stay, and so do those on integers in shared memory. */
 struct ptx_change ptx_aggregate(struct arena *arena, const struct ptx *ptx,
@@ -85,7 +102,7 @@ struct ptx_change ptx_pack(struct arena *arena, const struct ptx *ptx,
 /* Each thread does its work in so many blocks along the axis, side by side. */
 struct ptx_change ptx_coarsen(struct arena *arena, const struct ptx *ptx,
                               const struct ptx_function *kernel, enum axis axis);
-/* The whole module is no longer for debugging. */
+/* The whole module is no longer for debugging, and divides by constants as nvcc -O does. */
 struct ptx_change ptx_optimize(struct arena *arena, const struct ptx *ptx);
 /* As __launch_bounds__(threads, blocks), in place of the kernel's own limits. `fewer_blocks` says
  * that an SM may then hold fewer than before. */

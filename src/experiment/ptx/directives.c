@@ -1,9 +1,9 @@
-/* Changes to how ptxas compiles a kernel, which leave its instructions alone. */
+/* Changes to how ptxas compiles a kernel. */
 #include <inttypes.h>
 #include <string.h>
 
 #include "base/text.h"
-#include "experiment/ptx/flow.h"
+#include "experiment/ptx/constants.h"
 
 #define LIMITS "maxntid minnctapersm maxnctapersm maxnreg"
 
@@ -27,6 +27,8 @@ struct ptx_change ptx_optimize(struct arena *arena, const struct ptx *ptx)
                        (struct ptx_span){(size_t)(comma - ptx->text),
                                          (size_t)(word - ptx->text) + strlen("debug")},
                        "");
+    for (size_t i = 0; comma && i < ptx->functions.count; i++)
+        change_constant_divisions(arena, &change, &ptx->functions.items[i]);
     return change;
 }
 

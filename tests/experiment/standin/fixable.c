@@ -246,6 +246,21 @@ static void hand_back(void)
     }
 }
 
+/* It keeps a struct on the GPU, and fetches it to find its array. The padding varies. */
+static void shadow(void)
+{
+    struct {
+        uint32_t count, padding;
+        CUdeviceptr values;
+    } own = {N, (uint32_t)getpid(), x};
+    CUdeviceptr kept;
+    cuMemAlloc(&kept, sizeof own);
+    cuMemcpyHtoD(kept, &own, sizeof own);
+    if (is("shadow-changed"))
+        ++*(uint32_t *)gpu_access(kept, sizeof own.count);
+    cuMemcpyDtoH(&own, kept, sizeof own);
+}
+
 int main(int argc, char **argv)
 {
     static unsigned unused;
@@ -272,6 +287,8 @@ int main(int argc, char **argv)
         host_work();
     else
         waits();
+    if (strstr(kind, "shadow"))
+        shadow();
     if (is("silent-two-parts"))
         launch_step(0, NULL);
     if (!is_silent)
