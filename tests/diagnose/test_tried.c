@@ -353,24 +353,28 @@ static void a_failed_fix_is_explained_if_it_was_asked_for_or_serves_the_answer(v
     assert_false(is_aside("warp-stride", true));
 }
 
-static const char *remark_on_launch_with_no_wait(const char *after)
+static const struct finding *launch_with_float(const char *after)
 {
     try_launch(OUTCOME_CHECKED, "100,101,99,102,98");
-    begin_role(ORIGIN_TRACE, ROLE_TRIED);
-    set_property(PROPERTY_FIX, "launch,no-wait");
-    set_property(PROPERTY_FIX_OUTCOME, OUTCOME_CHECKED);
-    add_rounds(ROUND_BEFORE, "1000,1010,990,1005,995");
-    add_rounds(ROUND_AFTER, after);
-    end();
-    return finding_with(diagnose_runs(), &cause_too_few_threads)->gain_remark;
+    for (int together = 0; together < 2; together++) {
+        begin_role(ORIGIN_TRACE, ROLE_TRIED);
+        set_property(PROPERTY_FIX, together ? "launch,float" : "float");
+        set_property(PROPERTY_FIX_OUTCOME, OUTCOME_CHECKED);
+        set_property(PROPERTY_FIX_ADVICE, "Write 2.0f.");
+        add_rounds(ROUND_BEFORE, "1000,1010,990,1005,995");
+        add_rounds(ROUND_AFTER, together ? after : "1000,1010,990,1005,995");
+        end();
+    }
+    return finding_with(diagnose_runs(), &cause_too_few_threads);
 }
 
 static void a_gain_mentions_a_combination_that_gains_clearly_more(void **state)
 {
     (void)state;
-    assert_contains(remark_on_launch_with_no_wait("50,51,49,52,48"),
-                    "With no-wait too, the gain is 20.0x");
-    assert_false(has_mark(remark_on_launch_with_no_wait("98,99,97,100,96"), "no-wait"));
+    const struct finding *better = launch_with_float("50,51,49,52,48");
+    assert_contains(better->gain_remark, "With float too, the gain is 20.0x");
+    assert_string_equal(better->sequel, "Write 2.0f.");
+    assert_false(has_mark(launch_with_float("98,99,97,100,96")->gain_remark, "float"));
 }
 
 int main(void)

@@ -236,8 +236,9 @@ static bool find_costly_instructions(const struct subject *on, struct finding *f
     bool is_fast = !found->costs && special > 1;
     if (is_fast)
         set_fix(on, found, &fewer_instructions);
-    found->experiment =
-        is_fast || of_doubles || found->fix == &no_integer_division ? NULL : "fast-math";
+    found->experiment = is_fast || of_doubles                ? NULL
+                        : found->fix == &no_integer_division ? "mask,specialize"
+                                                             : "fast-math";
     found->worth = is_fast ? WORTH_UNKNOWN : WORTH_CHANGING;
     found->stake_ns = integer_of(is_fast ? 0 : kernel->total_ns * kernel->in_span * UNKNOWN_SAVING);
     return true;

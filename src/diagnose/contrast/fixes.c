@@ -357,6 +357,23 @@ static void report_failure(struct reading *reading, const struct tried_fix *trie
     }
 }
 
+/* What the user writes for those of the fixes whose edit of a kernel needs only words. Or NULL. */
+static const char *edits_in_words(struct tried_fixes all, unsigned fixes, struct arena *arena)
+{
+    const char *edits = NULL;
+    FOR_EACH (tried, all) {
+        if (!tried->run || !fixes_are_one(tried->fixes) ||
+            !fixes_have(tried->fixes & fixes, FIX_CHANGES_KERNELS) ||
+            profile_property(tried->run, PROPERTY_FIX_CODE))
+            continue;
+        const char *advice = profile_property(tried->run, PROPERTY_FIX_ADVICE),
+                   *remark = profile_property(tried->run, PROPERTY_FIX_REMARK);
+        if (advice)
+            add_sentence(arena, &edits, "%s%s%s", advice, remark ? " " : "", remark ? remark : "");
+    }
+    return edits;
+}
+
 /* What a finding's fix gains together with others, where that is clearly more. */
 static void mention_combination(const struct reading *reading, struct tried_fixes all,
                                 struct finding *found)
@@ -368,13 +385,15 @@ static void mention_combination(const struct reading *reading, struct tried_fixe
         if (tried->result == RESULT_HELPS && tried->fixes & own && tried->total.low > 1 &&
             tried->total.ratio > (best ? best->total.ratio : least))
             best = tried;
-    if (best)
-        add_sentence(
-            reading->arena, &found->gain_remark, "With %s too, the gain is %s%s.",
-            fixes_text(best->fixes & ~own, " and ", reading->arena), RATIO(best->total.ratio),
-            best->error > 0 && fixes_have(best->fixes & ~own, FIX_CHANGES_ROUNDING)
-                ? arena_printf(reading->arena, ", and results move by up to %.1g", best->error)
-                : "");
+    if (!best)
+        return;
+    const char *edits = edits_in_words(all, best->fixes & ~own, reading->arena);
+    found->sequel = edits ? edits : found->sequel;
+    add_sentence(reading->arena, &found->gain_remark, "With %s too, the gain is %s%s.",
+                 fixes_text(best->fixes & ~own, " and ", reading->arena), RATIO(best->total.ratio),
+                 best->error > 0 && fixes_have(best->fixes & ~own, FIX_CHANGES_ROUNDING)
+                     ? arena_printf(reading->arena, ", and results move by up to %.1g", best->error)
+                     : "");
 }
 
 static int by_falling_gain(const void *left, const void *right)

@@ -68,7 +68,8 @@ struct ptx_change ptx_coarsen(struct arena *arena, const struct ptx *ptx,
         reader_of(reach, arena_printf(arena, "%%ctaid.%c", "xyz"[axis]));
     if (!reader)
         return (struct ptx_change){0};
-    struct ptx_change change = renumber(arena, reach, (struct replacement[]){{NULL}}, false);
+    struct ptx_change change = {0};
+    refuse_teamwork(reach, false, &change);
     refuse_waiting(arena, reach, &change);
     *LIST_PUSH(arena, change.changed) = reader;
     lockstep_edit(arena, ptx, kernel, axis,

@@ -68,23 +68,28 @@ static bool is_for_whole_block(const struct ptx_instruction *one)
 
 /* Any numbering is right only if the threads have nothing to do with each other. A library's code
  * finds a thread's rank from all three axes, and the user could not change that. */
-struct ptx_change renumber(struct arena *arena, struct ptx_functions reach,
-                           const struct replacement *replacements, bool keeps_blocks)
+void refuse_teamwork(struct ptx_functions reach, bool keeps_blocks, struct ptx_change *change)
 {
-    struct ptx_change change = {0};
     const struct ptx_instruction *own_rank =
         reader_of(reach, "%tid$|%tid.z|%laneid|%warpid|%lanemask");
     bool may_share = keeps_blocks && has_barrier(reach.items[0]);
     if (reach.open)
-        change_refuse(&change, NULL, "it calls code that is not at hand");
-    FOR_EACH (function, reach) {
-        FOR_EACH (one, (*function)->instructions) {
+        change_refuse(change, NULL, "it calls code that is not at hand");
+    FOR_EACH (function, reach)
+        FOR_EACH (one, (*function)->instructions)
             if ((joins_threads(one) && !(may_share && is_for_whole_block(one))) || one == own_rank)
-                change_refuse(&change, one, "the threads of its warps or blocks work together");
+                change_refuse(change, one, "the threads of its warps or blocks work together");
+}
+
+struct ptx_change renumber(struct arena *arena, struct ptx_functions reach,
+                           const struct replacement *replacements, bool keeps_blocks)
+{
+    struct ptx_change change = {0};
+    refuse_teamwork(reach, keeps_blocks, &change);
+    FOR_EACH (function, reach)
+        FOR_EACH (one, (*function)->instructions)
             for (const struct replacement *row = replacements; row->name; row++)
                 replace(arena, one, function == reach.items, row, &change);
-        }
-    }
     return change;
 }
 

@@ -12,8 +12,10 @@ struct replacement {
 
 /* The first instruction that reads a register with one of the marks, or NULL. */
 const struct ptx_instruction *reader_of(struct ptx_functions reach, const char *marks);
-/* It refuses a kernel whose threads work together. With `keeps_blocks`, each thread stays in its
+/* Refuses a kernel whose threads work together. With `keeps_blocks`, each thread stays in its
  * block, so they may share memory between barriers. */
+void refuse_teamwork(struct ptx_functions reach, bool keeps_blocks, struct ptx_change *change);
+/* It makes that refusal too. */
 struct ptx_change renumber(struct arena *arena, struct ptx_functions reach,
                            const struct replacement *replacements, bool keeps_blocks);
 
