@@ -2,7 +2,8 @@
  *
  * Launches on one stream are held back. They are made before any call that could tell, so the GPU
  * gets the same work in the same order. A run that has come before, with the same kernels, shapes
- * and arguments, is launched as a graph. */
+ * and arguments, is launched as a graph. With updates_graphs, every run is captured instead, and
+ * updates the graph of the last run that was as long. */
 #ifndef UMPROF_CUPTI_ALTER_GRAPHS_H
 #define UMPROF_CUPTI_ALTER_GRAPHS_H
 

@@ -333,7 +333,8 @@ static bool suits_first_finding(const struct evidence *evidence, const struct co
 {
     FOR_EACH (found, evidence->findings)
         if (is_about(found, kernel->facts->name) && found->cause->scope == SCOPE_KERNEL)
-            return (fixes_named(found->cause->experiment) & FIX_BIT(id)) &&
+            return (found->cause->kind == KIND_LIMIT ||
+                    fixes_named(found->cause->experiment) & FIX_BIT(id)) &&
                    found->worth != WORTH_NOTHING && !is_too_short(kernel->facts);
     return false;
 }

@@ -78,8 +78,8 @@ const char *code_place(struct arena *arena, const struct ptx_instruction *instru
 double code_plan_promise_ns(const struct code_plan *plan, const struct code_fix *fix, double ns);
 /* The time that the changed instructions may take, if each is worth `weight` others. */
 double code_promise_ns(const struct evidence *evidence, const struct code_fix *fix, double weight);
-/* The time of the changed kernels whose first finding names the fix, and is worth a change. Under
- * any other problem of a kernel, a small gain would only hide that one. */
+/* The time of the changed kernels whose first finding is a limit or names the fix, and is worth a
+ * change. Under any other problem of a kernel, a small gain would only hide that one. */
 double code_suited_ns(const struct evidence *evidence, const struct code_fix *fix);
 /* From now on, the fix with that FIX_BIT leaves the kernel as it is. */
 void code_spare(const struct evidence *evidence, unsigned fix, const char *kernel);

@@ -59,6 +59,9 @@ struct outside_fix {
     /* Called for each fix of a set before the first run of that set, with the plan of the whole
      * set. Returns NULL, or why it cannot be tried. May be NULL. */
     const char *(*prepare)(const struct evidence *evidence, const struct fix_plan *sum);
+    /* For a fix alone that took no effect: changes the plan to another way, or returns false. May
+     * be NULL. */
+    bool (*other_way)(struct fix_plan *plan);
     unsigned rivals; /* other ways to the same end; in one kernel, only the better one combines */
     bool needs_promise; /* a finding that names it is not reason enough to try it */
 };

@@ -111,6 +111,15 @@ static bool spare_slower_kernels(struct fix_trial *trial, struct contender *side
     return true;
 }
 
+static bool take_other_way(struct fix_trial *trial, struct contender *side)
+{
+    unsigned fixes = side->plan.alteration.fixes;
+    const struct outside_fix *fix = outside_fixes[__builtin_ctz(fixes)];
+    struct error shortage;
+    return fixes_are_one(fixes) && fix->other_way && has_time_for(trial, side, &shortage) &&
+           fix->other_way(&side->plan);
+}
+
 static void enter(struct fix_trial *trial, struct contender *side)
 {
     const char *why_not = NULL;
@@ -126,7 +135,9 @@ static void enter(struct fix_trial *trial, struct contender *side)
     if (!contest_enter(&trial->contest, side))
         return;
     why_not = find_effect(trial, side);
-    if (why_not)
+    if (why_not && take_other_way(trial, side))
+        enter(trial, side);
+    else if (why_not)
         side_settle(&trial->contest, side, OUTCOME_NOT_APPLIED, "%s", why_not);
     else if (!spare_slower_kernels(trial, side))
         contest_check(&trial->contest, side);

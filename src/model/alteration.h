@@ -19,6 +19,8 @@
 /* A struct alteration, in the capture's folder. */
 #define ALTERATION_FILE "alteration"
 
+/* Of a graph that is updated. In a much longer one, each launch takes more time. */
+#define LAUNCHES_IN_BATCH 32
 #define MOST_TARGETS 16
 #define MOST_ARRAYS 256
 #define MOST_PIN_SIZES 256
@@ -71,6 +73,7 @@ struct alteration {
     struct faulted_array arrays[MOST_ARRAYS];
     uint64_t pin_sizes[MOST_PIN_SIZES]; /* of the host ranges to page-lock */
     bool kernels_reach_host;            /* so that any wait may protect their results */
+    bool updates_graphs;                /* with each batch; see cupti/alter/graphs.h */
     /* A bit for each plain download of at least SMALLEST_RESIDENT_BYTES, in their order. */
     uint8_t needless_downloads[MOST_PLANNED_DOWNLOADS / CHAR_BIT];
 };

@@ -209,18 +209,48 @@ static void graph_loop(int steps, int group, const std::function<void(int, cudaS
     });
 }
 
-// Two arrays take turns. With `numbered`, no launch is like an earlier one.
-static void relay(bool numbered)
+// Two arrays take turns.
+static void relay()
 {
     float *other;
     cudaMalloc(&other, BYTES);
     cudaMemset(other, 0, BYTES);
     graph_loop(
-        numbered ? 4000 : 32000, 32,
-        [&](int i, cudaStream_t stream) {
-            launch(i % 2 ? x : other, i % 2 ? other : x, stream, N - (numbered ? i : 0));
-        },
+        32000, 32,
+        [&](int i, cudaStream_t stream) { launch(i % 2 ? x : other, i % 2 ? other : x, stream); },
         [](int) {});
+}
+
+// No run of launches is like an earlier one. With `reads`, each step ends with a copy.
+static void numbered(int batch, bool reads)
+{
+    constexpr int A_PRIME = 9973;
+    cudaStream_t stream = 0;
+    std::map<size_t, cudaGraphExec_t> ready;
+    if (fixed)
+        cudaStreamCreate(&stream);
+    loop(32000 / batch, [&](int step) {
+        if (fixed)
+            cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal);
+        for (int i = 0; i < batch; i++)
+            launch(x, x, stream, N - (step * batch + i) % A_PRIME);
+        if (fixed) {
+            cudaGraph_t g;
+            size_t n;
+            cudaGraphExecUpdateResultInfo info;
+            cudaStreamEndCapture(stream, &g);
+            cudaGraphGetNodes(g, nullptr, &n);
+            auto &e = ready[n];
+            if (!e || cudaGraphExecUpdate(e, g, &info))
+                cudaGraphInstantiate(&e, g);
+            cudaGraphLaunch(e, stream);
+            cudaGraphDestroy(g);
+        }
+        float first = 0;
+        if (reads)
+            cudaMemcpy(&first, x, sizeof first, cudaMemcpyDeviceToHost);
+        total += first;
+    });
 }
 
 // Each step has twelve stages, and then reads a result.
@@ -330,8 +360,9 @@ int main(int argc, char **argv)
         {"timers", timers},
         {"two-streams", two_streams},
         {"both", both},
-        {"relay", [] { relay(false); }},
-        {"numbered", [] { relay(true); }},
+        {"relay", relay},
+        {"numbered", [] { numbered(32, false); }},
+        {"numbered-stages", [] { numbered(20, true); }},
         {"stages", stages},
         {"trips", [] { round_trips(Trip::blocking); }},
         {"unwaited", [] { round_trips(Trip::unwaited); }},

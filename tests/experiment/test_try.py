@@ -144,6 +144,15 @@ class WithWaits(Case):
         self.assertRegex(self.tried("graph")["summary"], r"3,968 of the program's 4,000 launches were replayed in 1 graph\.")
         self.assertIn("about 32 of them in a graph", self.measured()[0]["fix"])
 
+    def test_graph_updates_its_batches_where_arguments_change(self):
+        self.attempt("numbered", "graph")
+        self.assertTrue(self.tried("graph")["helps"], self.tried("graph"))
+        self.assertIn("4,000 of the program's 4,000 launches were replayed in 1 graph.", self.tried("graph")["summary"])
+        finding = self.measured()[0]
+        self.assertIn("batches of up to 32", finding["fix"])
+        source = "".join((harness.SOURCE / "tests/experiment/fixable.cu").read_text().split())
+        self.assertIn("".join(finding["code"].split("*/")[1].split()), source)
+
     def test_graph_makes_its_launches_before_a_copy(self):
         self.attempt("sampled", "graph")
         self.assertTrue(self.tried("graph")["helps"], self.tried("graph"))
@@ -182,7 +191,7 @@ class WithWaits(Case):
                 ("silent-random", "reuse", "unchecked", "from run to run"),
                 ("reads", "no-wait", "not-applied", "protect"), ("timers", "no-wait", "not-applied", "protect"),
                 ("two-streams", "no-wait", "not-applied", "protect"), ("mapped", "no-wait", "not-tried", "host memory"),
-                ("numbered", "graph", "not-applied", "arguments change"), ("mapped", "graph", "not-tried", "host memory"),
+                ("waits", "graph", "not-applied", "other calls"), ("mapped", "graph", "not-tried", "host memory"),
                 ("waits", "graph", "not-applied", "other calls"), ("scratch", "graph", "not-tried", "overstate"),
                 ("studied", "resident", "not-tried", "work on"), ("edited", "resident", "not-tried", "CPU changes"),
                 ("overlapped", "resident", "not-tried", "work on"), ("threaded", "resident", "not-tried", "Several threads"),

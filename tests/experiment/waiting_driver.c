@@ -172,6 +172,17 @@ CUresult cuGraphInstantiateWithFlags(CUgraphExec *phGraphExec, CUgraph hGraph,
     return CUDA_SUCCESS;
 }
 
+/* As in the driver, the number of nodes cannot change. */
+CUresult cuGraphExecUpdate(CUgraphExec hGraphExec, CUgraph hGraph,
+                           CUgraphExecUpdateResultInfo *resultInfo)
+{
+    (void)resultInfo;
+    if (((CUgraph)hGraphExec)->count != hGraph->count)
+        return CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE;
+    *(CUgraph)hGraphExec = *hGraph;
+    return CUDA_SUCCESS;
+}
+
 CUresult cuGraphDestroy(CUgraph hGraph)
 {
     free(hGraph);

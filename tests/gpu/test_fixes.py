@@ -73,7 +73,11 @@ class Fixes(Case):
 
     def test_graph(self):
         self.assert_gains_as_in_the_source("graph", self.subject, "relay", noise=HOST_NOISE, rounds=HOST_ROUNDS)
-        self.assert_refused("graph", "numbered", "not-applied")
+        self.assert_refused("graph", "reads", "not-applied")
+
+    def test_graph_whose_arguments_change(self):
+        self.assert_gains_as_in_the_source("graph", self.subject, "numbered", noise=HOST_NOISE, rounds=HOST_ROUNDS)
+        self.assertIn("cudaGraphExecUpdate", self.answer["findings"][0]["code"])
 
     def test_resident(self):
         self.assert_gains_as_in_the_source("resident", self.subject, "small-field", noise=HOST_NOISE, rounds=HOST_ROUNDS)
@@ -91,7 +95,7 @@ class Fixes(Case):
 class More(Case):
     def test_other_programs(self):
         for fix, kind in (("reuse", "staging"), ("no-wait", "waits"), ("graph", "stages"), ("pin", "trips"),
-                          ("resident", "large-field"), ("reuse,no-wait", "both")):
+                          ("resident", "large-field"), ("reuse,no-wait", "both"), ("graph", "numbered-stages")):
             with self.subTest(kind):
                 self.assert_gains_as_in_the_source(fix, self.subject, kind, noise=HOST_NOISE, rounds=HOST_ROUNDS)
 

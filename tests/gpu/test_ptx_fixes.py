@@ -23,9 +23,9 @@ class Fixes(experiments.Case):
         rows = self.sql(f"SELECT name, 1.0 * total_ns / calls FROM activities WHERE kind = 'kernel' AND run_id = ({run})")
         return {name.split("(")[0]: ns for name, ns in rows}
 
-    def assert_as_in_source(self, fix, build, at_least=(), kernels=None):
-        """`kernels` has their group and their number. For those in `at_least`, the source may gain more."""
-        group, count = kernels or (fix, 2 + len(at_least))
+    def assert_as_in_source(self, fix, build, kernels=None):
+        """`kernels` has their group and their number."""
+        group, count = kernels or (fix, 2)
         tried = self.attempt(fix, build, group)
         self.assertEqual((tried["outcome"], tried["helps"]), ("checked", True), tried["summary"])
         self.umprof("trace", BUILT / "slow_mended" if fix != "optimize" else BUILT / "slow_written", group)
@@ -38,7 +38,7 @@ class Fixes(experiments.Case):
             with self.subTest(name):
                 self.assertGreater(ns / source[name], 1.1)
                 self.assertLess(source[name] / outside[name], 1.1)
-                self.assertGreater(source[name], 0 if name in at_least else 0.9 * outside[name])
+                self.assertGreater(source[name], 0.9 * outside[name])
         return self.properties("tried")
 
     def test_fast_math(self):
@@ -57,7 +57,7 @@ class Fixes(experiments.Case):
         self.assertIn("shape.AT_BYTE_4 == 3000", code)
 
     def test_optimize(self):
-        self.assert_as_in_source("optimize", "debug", at_least=["scramble"])
+        self.assert_as_in_source("optimize", "debug", kernels=("optimize", 3))
 
     def test_registers(self):
         self.assertIn("__launch_bounds__(256, 1)", self.assert_as_in_source("registers", "capped")["fix.advice"])

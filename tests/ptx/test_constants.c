@@ -1,9 +1,10 @@
-/* Arguments as constants, and divisions by multiplying. A small interpreter runs the latter. */
+/* What constants allow: unrolled loops, and divisions by multiplying, which an interpreter runs. */
 #include <inttypes.h>
 
 #include "base/random.h"
 #include "base/text.h"
 #include "experiment/ptx/constants.h"
+#include "experiment/ptx/unroll.h"
 #include "tests/ptx/changes.h"
 
 #define DIVISORS 400
@@ -55,7 +56,7 @@ static const struct ptx_function *divided(const char *opcode, int64_t divisor)
         ptx_parse(&arena, arena_printf(&arena, ".entry k() { %s %%out, %%in, %" PRId64 "; }",
                                        opcode, divisor));
     struct ptx_change change = {0};
-    change_constant_divisions(&arena, &change, ptx->functions.items);
+    change_division(&arena, &change, ptx->functions.items->instructions.items, divisor);
     return ptx_parse(&arena, ptx_edited(&arena, ptx, change.edits))->functions.items;
 }
 
@@ -121,11 +122,43 @@ static void only_divisors_and_short_bounds_that_never_vary_are_fixed(void **stat
     assert_int_equal(specialized(two_processes, 2).edits.count, 0);
 }
 
+static size_t copies_after_optimizing(const char *bound, const char *pragma)
+{
+    const struct ptx *ptx = ptx_parse(
+        &arena,
+        arena_printf(
+            &arena,
+            ".version 8.0\n.target sm_80, debug\n.address_size 64\n"
+            ".visible .entry k(.param .u32 k_param_0) { .reg .pred %%p; .reg .b32 %%i, %%n, %%x;\n"
+            "ld.param.u32 %%n, [k_param_0]; mov.u32 %%i, 0; mov.u32 %%x, %%n;\n"
+            "head: %s setp.ge.s32 %%p, %%i, %s; @%%p bra done; rem.u32 %%x, %%x, 7; brev.b32 %%x, "
+            "%%x;\n"
+            "add.s32 %%i, %%i, 1; bra.uni head; done: ret; }",
+            pragma, bound));
+    const char *text = ptx_edited(&arena, ptx, ptx_optimize(&arena, ptx).edits);
+    size_t count = 0;
+    assert_compiles(text);
+    assert_null(strstr(text, "rem."));
+    for (const char *at = text; (at = strstr(at, "brev")); at++)
+        count++;
+    return count;
+}
+
+static void a_debug_loop_is_unrolled_if_it_is_short_and_its_bound_is_constant(void **state)
+{
+    (void)state;
+    assert_int_equal(copies_after_optimizing("20", ""), 20 + 1);
+    assert_int_equal(copies_after_optimizing("20", NO_UNROLLING), 1);
+    assert_int_equal(copies_after_optimizing("%n", ""), 1);
+    assert_int_equal(copies_after_optimizing("100000", ""), 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_division_by_multiplying_is_exact),
         cmocka_unit_test(only_divisors_and_short_bounds_that_never_vary_are_fixed),
+        cmocka_unit_test(a_debug_loop_is_unrolled_if_it_is_short_and_its_bound_is_constant),
     };
     int failed = cmocka_run_group_tests(tests, NULL, NULL);
     arena_free(&arena);

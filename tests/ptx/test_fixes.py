@@ -93,7 +93,7 @@ class Fixes(experiments.StandinCase):
         self.assertTrue(self.attempt("specialize", "lines.ptx", "filtered", STANDIN_COUNT="7")["specialize"]["helps"])
         finding = self.answer["findings"][0]
         self.assertIn(f"filtered (costs.cu:{AT['taps']})", finding["fix"])
-        self.assertIn("if (Usual && !(taps == 7)) {", finding["code"])
+        self.assertIn("bool usual = taps == 7;", finding["code"])
         self.assertIn("(usual ? filtered<true> : filtered<false>)<<<", finding["code"])
         for count in ("0", "1000"):
             self.assertIn("No main kernel", self.refusal("specialize", "lines.ptx", "filtered", STANDIN_COUNT=count))

@@ -1,4 +1,5 @@
 #include <pthread.h>
+#include <string.h>
 
 #include "base/index.h"
 #include "base/units.h"
@@ -38,6 +39,15 @@ static struct {
     CUgraphExec ready;
 } graphs[MOST_GRAPHS];
 static size_t graph_count;
+/* These two belong to the context: */
+static CUstream own_stream;
+static CUgraphExec batches[LAUNCHES_IN_BATCH + 1]; /* by their length */
+
+static void forget_context(void)
+{
+    own_stream = NULL;
+    memset(batches, 0, sizeof batches);
+}
 
 static CUresult launch_run(CUstream stream)
 {
@@ -53,29 +63,31 @@ static CUresult launch_run(CUstream stream)
     return first;
 }
 
-/* NULL on failure. */
-static CUgraphExec capture_run(void)
+/* Gives `ready` the run's launches. It may be NULL, and so is the result on failure. */
+static CUgraphExec capture_run(CUgraphExec ready)
 {
-    CUstream own = NULL;
     CUgraph graph = NULL;
-    CUgraphExec ready = NULL;
-    if (!CALL_OK(cuStreamCreate, &own, CU_STREAM_NON_BLOCKING))
+    CUgraphExecUpdateResultInfo unused;
+    if ((!own_stream && !CALL_OK(cuStreamCreate, &own_stream, CU_STREAM_NON_BLOCKING)) ||
+        !CALL_OK(cuStreamBeginCapture, own_stream, CU_STREAM_CAPTURE_MODE_RELAXED))
         return NULL;
-    if (CALL_OK(cuStreamBeginCapture, own, CU_STREAM_CAPTURE_MODE_RELAXED)) {
-        CUresult launched = launch_run(own);
-        if (!CALL_OK(cuStreamEndCapture, own, &graph) || launched != CUDA_SUCCESS ||
-            !CALL_OK(cuGraphInstantiateWithFlags, &ready, graph, 0))
-            ready = NULL;
+    CUresult launched = launch_run(own_stream);
+    if (!CALL_OK(cuStreamEndCapture, own_stream, &graph) || launched != CUDA_SUCCESS) {
+        ready = NULL;
+    } else if (!ready || !CALL_OK(cuGraphExecUpdate, ready, graph, &unused)) {
+        fix_record_at(RECORD_GRAPH_MADE, UNKNOWN);
+        ready = CALL_OK(cuGraphInstantiateWithFlags, &ready, graph, 0) ? ready : NULL;
     }
     if (graph)
         CALL(cuGraphDestroy, graph);
-    CALL(cuStreamDestroy, own);
     return ready;
 }
 
-/* NULL the first time that a run comes. */
+/* NULL if it is to be launched as it is. */
 static CUgraphExec graph_of_run(void)
 {
+    if (alteration.updates_graphs)
+        return batches[length] = capture_run(batches[length]);
     uint64_t hash = (uintptr_t)context;
     for (size_t i = 0; i < length; i++)
         hash = hash_word(hash, run[i].hash);
@@ -85,8 +97,7 @@ static CUgraphExec graph_of_run(void)
     for (size_t i = 0; i < seen_count && i < REMEMBERED_RUNS && graph_count < MOST_GRAPHS; i++) {
         if (seen[i] == hash) {
             graphs[graph_count].hash = hash;
-            fix_record_at(RECORD_GRAPH_MADE, UNKNOWN);
-            return graphs[graph_count++].ready = capture_run();
+            return graphs[graph_count++].ready = capture_run(NULL);
         }
     }
     seen[seen_count++ % REMEMBERED_RUNS] = hash;
@@ -143,9 +154,12 @@ bool graphs_hold(const struct launch *launch)
     next.hash = holds ? hash_launch(launch, &next.arguments) : 0;
     pthread_mutex_lock(&lock);
     if (!holds || current != context || launch->stream != run->launch.stream ||
-        length == LONGEST_RUN || (length >= SHORTEST_RUN && next.hash == run->hash))
+        length == (alteration.updates_graphs ? LAUNCHES_IN_BATCH : LONGEST_RUN) ||
+        (length >= SHORTEST_RUN && next.hash == run->hash))
         release();
     if (holds) {
+        if (current != context)
+            forget_context();
         context = current;
         run[length++] = next;
     }
@@ -163,8 +177,10 @@ void graphs_call(CUpti_CallbackId id)
         return;
     pthread_mutex_lock(&lock);
     release();
-    if (call_unloads(id))
+    if (call_unloads(id)) {
         graph_count = seen_count = 0;
+        forget_context();
+    }
     pthread_mutex_unlock(&lock);
 }
 

@@ -104,7 +104,7 @@ const struct cause cause_cache_bound = {
     .test_kernel = test_kernel,
     COUNTERS(OF_PEAK("l1tex__throughput"), OF_PEAK("lts__throughput"),
              OF_PEAK("sm__inst_executed_pipe_lsu"), OF_PEAK("idc__request_cycles_active")),
-    .experiment = "local-sum,coarsen,specialize",
+    .experiment = "local-sum,coarsen",
     .otherwise = &fewer_loads,
     STALLS("lg_throttle", "mio_throttle", "short_scoreboard", "long_scoreboard"),
     FIXES(&reuse_in_registers, &fewer_loads, &fewer_shuffles, &reuse_in_block, &uniform_constants,

@@ -16,8 +16,9 @@
 /* For an estimate, a launch fills at least this share of the GPU: other limits come first. */
 #define LEAST_FILLED 0.25
 
-#define SAME_ARGUMENTS \
-    " A replay keeps the recorded arguments, so put those that change in device memory."
+#define SAME_ARGUMENTS                                                                   \
+    " A replay keeps the recorded arguments, so where those change, capture each batch " \
+    "anew and use cudaGraphExecUpdate."
 
 static const struct fix merge = {
     .cuda = {"Do more in each launch of {kernel}: move the loop into it if no thread needs "

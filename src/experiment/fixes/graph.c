@@ -1,4 +1,4 @@
-/* Launches what repeats as a CUDA graph. cupti/alter/graphs.h has the rule. */
+/* Launches short kernels as CUDA graphs. cupti/alter/graphs.h has the rule. */
 #include "experiment/fix.h"
 #include "gpu/kernel_family.h"
 #include "model/fix_records.h"
@@ -13,6 +13,16 @@ static const char code[] =
     "cudaGraph_t graph; cudaStreamEndCapture(stream, &graph);\n"
     "cudaGraphExec_t ready; cudaGraphInstantiateWithFlags(&ready, graph, 0);\n"
     "cudaGraphLaunch(ready, stream);  // each time, in their place";
+
+static const char code_of_batches[] =
+    "cudaStream_t stream; cudaStreamCreate(&stream);  // once, unless they have one but 0\n"
+    "std::map<size_t, cudaGraphExec_t> ready;  // once too; needs <map> and CUDA 12\n"
+    "cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal);  // from here, each batch\n"
+    "/* its launches, each with <<<grid, block, shared, stream>>> */\n"
+    "cudaGraph_t g; size_t n; cudaGraphExecUpdateResultInfo info;\n"
+    "cudaStreamEndCapture(stream, &g); cudaGraphGetNodes(g, nullptr, &n); auto &e = ready[n];\n"
+    "if (!e || cudaGraphExecUpdate(e, g, &info)) cudaGraphInstantiate(&e, g);\n"
+    "cudaGraphLaunch(e, stream); cudaGraphDestroy(g);";
 
 /* The host's time in Python or in a library would go with a graph too, but not from outside. */
 static bool launches_itself(const struct run_facts *facts)
@@ -37,7 +47,7 @@ static const char *make_plan(const struct evidence *evidence, struct fix_plan *p
 {
     const struct copy_logs *logs = evidence->logs;
     plan->alteration.logging.by_hooks = true;
-    plan->change = "Launches that repeat were replayed as a graph.";
+    plan->change = "Launches were replayed as a graph.";
     plan->code = code;
     plan->language = "cuda";
     if (!launches_itself(evidence->facts))
@@ -70,15 +80,27 @@ static const char *took_effect(const struct evidence *evidence, const struct pro
     if (fix_recorded(after, RECORD_HELD_LAUNCH_FAILED).calls)
         return "The driver refused a launch that had been held back.";
     if (!replays || replayed < kept)
-        return kept ? "Most launches do not repeat in a row on one stream: their arguments change, "
-                      "or other calls come between them."
-                    : FIX_IGNORED;
+        return !kept                             ? FIX_IGNORED
+               : plan->alteration.updates_graphs ? "Most launches do not come in a row on one "
+                                                   "stream: other calls come between them."
+                                                 : "Most launches do not repeat in a row on one "
+                                                   "stream, and there was no time to try batches.";
     plan->sites = fix_recorded_sites(after, RECORD_LAUNCH_REPLAYED, arena);
     plan->change =
         arena_printf(arena, "%s of the program's %s launches were replayed in %s graph%s.",
                      format_count(replayed).text, format_count(replayed + kept).text,
                      format_count(graphs).text, PLURAL(graphs));
     add_sentence(arena, &plan->change, "The host still made each call, so yours may gain more.");
+    if (plan->alteration.updates_graphs) {
+        plan->advice = arena_printf(arena,
+                                    "Send these launches in batches of up to %d, as below. Each "
+                                    "batch is captured anew, so their arguments may change. "
+                                    "End a batch before any other call that uses the GPU, such as "
+                                    "a copy, a wait or a library's. "
+                                    "One kernel that does the work of several may gain more.",
+                                    LAUNCHES_IN_BATCH);
+        return NULL;
+    }
     plan->advice = arena_printf(
         arena,
         "These launches repeat with the same arguments. Capture about %s of them in %s, and replay "
@@ -91,4 +113,14 @@ static const char *took_effect(const struct evidence *evidence, const struct pro
     return NULL;
 }
 
-const struct outside_fix fix_graph = {make_plan, took_effect, promise_ns, .needs_promise = true};
+static bool update_graphs(struct fix_plan *plan)
+{
+    if (plan->alteration.updates_graphs)
+        return false;
+    plan->alteration.updates_graphs = true;
+    plan->code = code_of_batches;
+    return true;
+}
+
+const struct outside_fix fix_graph = {make_plan, took_effect, promise_ns,
+                                      .other_way = update_graphs, .needs_promise = true};

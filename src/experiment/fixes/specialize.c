@@ -13,6 +13,7 @@
 
 /* The instructions of a division. */
 #define WEIGHT 20
+#define MEMBER "AT_BYTE_"
 #define LIKELY_SAVING 0.15
 
 static struct ptx_change change(const struct evidence *evidence, const struct code_kernel *kernel)
@@ -51,7 +52,7 @@ static const char *test_of(const struct evidence *evidence, const struct code_ke
         if (!name)
             name = arena_printf(arena, "PARAMETER_%" PRId64, one->parameter + 1);
         if (one->is_member)
-            name = arena_printf(arena, "%s.AT_BYTE_%" PRId64, name, one->offset);
+            name = arena_printf(arena, "%s." MEMBER "%" PRId64, name, one->offset);
         test =
             arena_printf(arena, "%s%s%s == %" PRId64, test, *test ? " && " : "", name, one->value);
     }
@@ -78,13 +79,16 @@ static void describe(const struct evidence *evidence, struct code_kernels change
         const char *name = kernel_name_in_code(kernel->facts->short_name),
                    *test = test_of(evidence, kernel), *rest = strchr(name, '<') ? ", ..." : "";
         name = arena_strndup(arena, name, strcspn(name, "<"));
-        plan->code =
-            arena_printf(arena,
-                         "%s\nif (Usual && !(%s)) { __trap(); return; }  // first in the kernel\n"
-                         "bool usual = %s;  // before each launch, of what it passes\n"
-                         "(usual ? %s<true%s> : %s<false%s>)<<<...>>>(...);",
-                         plan->code, test, test, name, rest, name, rest);
+        plan->code = arena_printf(
+            arena,
+            "%s\nbool usual = %s;\n"
+            "if (Usual && !usual) { __trap(); return; }  // these two lines open the kernel\n"
+            "// For each launch, work out `usual` from what it passes:\n"
+            "(usual ? %s<true%s> : %s<false%s>)<<<...>>>(...);",
+            plan->code, test, name, rest, name, rest);
     }
+    if (strstr(plan->code, MEMBER))
+        add_sentence(arena, &plan->advice, "For " MEMBER "n, write the member at that offset.");
 }
 
 const struct code_fix code_specialize = {

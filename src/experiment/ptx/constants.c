@@ -26,7 +26,7 @@ bool constants_set(struct constants *constants, const char *name, struct constan
     return true;
 }
 
-static struct constant constant_at(const struct constants *constants, const char *operand)
+struct constant constant_at(const struct constants *constants, const char *operand)
 {
     char *end;
     long long number = strtoll(operand, &end, 0);
@@ -70,26 +70,38 @@ struct constant constant_divisor(const struct constants *constants,
                : (struct constant){0};
 }
 
+static wide factor_for(int64_t divisor, int shift)
+{
+    return ((wide)1 << shift) / (wide)divisor + 1;
+}
+
 /* Leaves n_ / divisor in q_, by the method of Granlund and Montgomery (1994). */
 static const char *quotient_code(struct arena *arena, int64_t divisor, int bits, bool is_signed)
 {
-    int log = is_signed;
-    while ((int64_t)1 << log < divisor)
-        log++;
-    if (!is_signed && (int64_t)1 << log == divisor)
-        return arena_printf(arena, "shr.u%d q_, n_, %d;", bits, log);
-    /* Its highest bit does not fit, and n_ is added for that. */
-    wide whole = ((wide)1 << (bits + log - is_signed)) / (wide)divisor + 1;
+    if (divisor == 1 || (!is_signed && !(divisor & (divisor - 1))))
+        return arena_printf(arena, "shr.u%d q_, n_, %d;", bits, __builtin_ctzll((uint64_t)divisor));
+    const char *round_up =
+        !is_signed
+            ? ""
+            : arena_printf(arena, " shr.u%d t_, n_, %d; add.s%d q_, q_, t_;", bits, bits - 1, bits);
+    char sign = is_signed ? 's' : 'u';
+    int shift = 0;
+    while (factor_for(divisor, bits + shift) * (wide)divisor - ((wide)1 << (bits + shift)) >
+           (wide)1 << (shift + is_signed))
+        shift++;
+    wide whole = factor_for(divisor, bits + shift);
     uint64_t factor = (uint64_t)whole & UINT64_MAX >> (64 - bits);
+    if (!(whole >> (bits - is_signed)))
+        return arena_printf(arena, "mul.hi.%c%d q_, n_, %#" PRIx64 "; shr.%c%d q_, q_, %d;%s", sign,
+                            bits, factor, sign, bits, shift, round_up);
+    /* The factor's highest bit does not fit, and n_ is added for that. */
     if (is_signed)
-        return arena_printf(arena,
-                            "mad.hi.s%d q_, n_, %#" PRIx64 ", n_; shr.s%d q_, q_, %d; "
-                            "shr.u%d t_, n_, %d; add.s%d q_, q_, t_;",
-                            bits, factor, bits, log - 1, bits, bits - 1, bits);
+        return arena_printf(arena, "mad.hi.s%d q_, n_, %#" PRIx64 ", n_; shr.s%d q_, q_, %d;%s",
+                            bits, factor, bits, shift, round_up);
     return arena_printf(arena,
                         "mul.hi.u%d t_, n_, %#" PRIx64 "; sub.u%d q_, n_, t_; shr.u%d q_, q_, 1; "
                         "add.u%d q_, q_, t_; shr.u%d q_, q_, %d;",
-                        bits, factor, bits, bits, bits, bits, log - 1);
+                        bits, factor, bits, bits, bits, bits, shift - 1);
 }
 
 void change_division(struct arena *arena, struct ptx_change *change,
@@ -105,17 +117,4 @@ void change_division(struct arena *arena, struct ptx_change *change,
         arena_printf(arena, "{ .reg .b%d n_, q_, t_; mov.b%d n_, %s; %s %s }", bits, bits,
                      ptx_operand(one, 1),
                      quotient_code(arena, divisor, bits, ptx_has(one->opcode, "s32 s64")), last));
-}
-
-void change_constant_divisions(struct arena *arena, struct ptx_change *change,
-                               const struct ptx_function *function)
-{
-    struct constants constants = constants_of(arena, function);
-    constants_follow(&constants);
-    FOR_EACH (one, function->instructions) {
-        struct constant divisor = constant_divisor(&constants, one);
-        if (divisor.is_known)
-            change_division(arena, change, one, divisor.value);
-    }
-    names_free(&constants.model.registers);
 }

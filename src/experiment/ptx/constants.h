@@ -22,6 +22,7 @@ struct constants constants_of(struct arena *arena, const struct ptx_function *fu
 bool constants_set(struct constants *constants, const char *name, struct constant constant);
 /* Finds those that follow from literals and from the known ones. */
 void constants_follow(struct constants *constants);
+struct constant constant_at(const struct constants *constants, const char *operand);
 
 /* What the instruction divides by, if it is a division of integers or a remainder. */
 struct constant constant_divisor(const struct constants *constants,
@@ -29,8 +30,5 @@ struct constant constant_divisor(const struct constants *constants,
 /* Makes it multiply and shift instead. nvcc does that in an earlier step than ptxas. */
 void change_division(struct arena *arena, struct ptx_change *change,
                      const struct ptx_instruction *one, int64_t divisor);
-/* Does so wherever the function's literals give the divisor. */
-void change_constant_divisions(struct arena *arena, struct ptx_change *change,
-                               const struct ptx_function *function);
 
 #endif

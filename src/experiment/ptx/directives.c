@@ -1,9 +1,9 @@
-/* Changes to how ptxas compiles a kernel. */
+/* Changes to how ptxas compiles a kernel, which leave its instructions alone. */
 #include <inttypes.h>
 #include <string.h>
 
 #include "base/text.h"
-#include "experiment/ptx/constants.h"
+#include "experiment/ptx/flow.h"
 
 #define LIMITS "maxntid minnctapersm maxnctapersm maxnreg"
 
@@ -13,23 +13,6 @@ const char *ptx_bare(struct arena *arena, const struct ptx *ptx)
     FOR_EACH (span, ptx->line_information)
         change_replace(arena, &change, *span, "");
     return ptx_edited(arena, ptx, change.edits);
-}
-
-struct ptx_change ptx_optimize(struct arena *arena, const struct ptx *ptx)
-{
-    struct ptx_change change = {0};
-    const char *line = ptx->text + ptx->target.start;
-    size_t length = ptx->target.end - ptx->target.start;
-    const char *word = ptx->debug ? memmem(line, length, "debug", strlen("debug")) : NULL;
-    const char *comma = word ? memrchr(line, ',', (size_t)(word - line)) : NULL;
-    if (comma)
-        change_replace(arena, &change,
-                       (struct ptx_span){(size_t)(comma - ptx->text),
-                                         (size_t)(word - ptx->text) + strlen("debug")},
-                       "");
-    for (size_t i = 0; comma && i < ptx->functions.count; i++)
-        change_constant_divisions(arena, &change, &ptx->functions.items[i]);
-    return change;
 }
 
 /* Gives the next of these directives from span->end on, with its numbers. */

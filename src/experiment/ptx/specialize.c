@@ -5,11 +5,13 @@
 
 #include "base/text.h"
 #include "experiment/ptx/constants.h"
+#include "experiment/ptx/unroll.h"
 
 /* Of a loop's bound. The compiler unrolls a longer loop only in part, as it does now. */
 #define LARGEST_BOUND 64
+/* Of an unrolled loop, before ptxas drops the copies that cannot run. */
+#define MOST_INSTRUCTIONS 8000
 #define MOST_CANDIDATES 64
-#define NO_UNROLLING ".pragma \"nounroll\";"
 
 /* A register that gets an argument whose value is known. */
 struct candidate {
@@ -87,19 +89,40 @@ static struct candidates find_candidates(struct arena *arena, struct constants *
     return found;
 }
 
-/* Lists the branches that repeat a loop by a test of that register. False if there is none. */
-static bool find_loops(struct arena *arena, const struct ptx_function *kernel, const char *name,
-                       struct ptx_change *change)
+/* For each instruction that repeats a loop by a test of the argument, sets `bounds` to its value.
+ * False if there is none. */
+static bool find_loops(struct arena *arena, const struct ptx_function *kernel,
+                       const struct candidate *bound, int64_t *bounds)
 {
-    size_t before = change->changed.count;
-    struct names counts = followers(arena, kernel, name, "u32 s32 b32 pred " ADDRESS_TYPES);
+    bool found = false;
+    if (bound->argument.value < 2 || bound->argument.value > LARGEST_BOUND)
+        return false;
+    struct names counts = followers(arena, kernel, bound->name, "u32 s32 b32 pred " ADDRESS_TYPES);
     for (size_t i = 0; i < kernel->instructions.count; i++) {
         const struct ptx_instruction *one = &kernel->instructions.items[i];
-        if (one->target <= i && one->predicate && names_meet(&counts, one->predicate))
-            *LIST_PUSH(arena, change->changed) = one;
+        if (one->target <= i && one->predicate && names_meet(&counts, one->predicate)) {
+            bounds[i] = bound->argument.value;
+            found = true;
+        }
     }
     names_free(&counts);
-    return change->changed.count > before;
+    return found;
+}
+
+/* A bound may be a radius, which takes twice as many rounds. nvcc has joined the rounds of an
+ * innermost loop already. */
+static void unroll_loops(struct arena *arena, const struct ptx *ptx,
+                         const struct ptx_function *kernel, const int64_t *bounds,
+                         struct ptx_change *change)
+{
+    const struct ptx_instruction *all = kernel->instructions.items;
+    for (size_t i = 0; i < kernel->instructions.count; i++) {
+        bool is_outer = false;
+        for (size_t inner = all[i].target; bounds[i] && inner < i; inner++)
+            is_outer |= bounds[inner] > 0;
+        change_unroll(arena, ptx, kernel, &all[i], is_outer ? 2 * bounds[i] + 1 : bounds[i],
+                      MOST_INSTRUCTIONS, change);
+    }
 }
 
 /* nvcc marks each loop that it has unrolled in part. */
@@ -146,20 +169,19 @@ struct ptx_change ptx_specialize(struct arena *arena, const struct ptx *ptx,
     struct constants constants = constants_of(arena, kernel);
     struct candidates all = find_candidates(arena, &constants, words);
     uint64_t chosen = 0;
+    int64_t *bounds = arena_alloc(arena, kernel->instructions.count + 1, sizeof *bounds);
     for (size_t i = 0; i < all.count; i++)
-        if (all.items[i].argument.value > 1 && all.items[i].argument.value <= LARGEST_BOUND &&
-            find_loops(arena, kernel, all.items[i].name, &change))
-            chosen |= (uint64_t)1 << i;
+        chosen |= (uint64_t)find_loops(arena, kernel, &all.items[i], bounds) << i;
     if (chosen)
         allow_unrolling(arena, ptx, kernel, &change);
     constants_follow(&constants);
     FOR_EACH (one, kernel->instructions) {
         struct constant divisor = constant_divisor(&constants, one);
-        if (divisor.sources) {
-            chosen |= divisor.sources;
+        chosen |= divisor.sources;
+        if (divisor.sources || bounds[one - kernel->instructions.items])
             *LIST_PUSH(arena, change.changed) = one;
+        if (divisor.sources)
             change_division(arena, &change, one, divisor.value);
-        }
     }
     const char *settings = ""; /* for one load, which may fill several registers */
     for (size_t i = 0; i < all.count; i++) {
@@ -173,6 +195,7 @@ struct ptx_change ptx_specialize(struct arena *arena, const struct ptx *ptx,
             settings = "";
         }
     }
+    unroll_loops(arena, ptx, kernel, bounds, &change);
     names_free(&constants.model.registers);
     return change;
 }
