@@ -53,7 +53,7 @@ static int file = -1;
 static unsigned char buffer[BUFFER_BYTES];
 static size_t buffered;
 static uint64_t kept_bytes;
-static struct index kept_hashes, uses, descriptors;         /* sets; see in_set */
+static struct index kept_hashes, uses, descriptors;         /* sets of hashes */
 static struct table kernels = TABLE_OF(struct last_launch); /* for log_final_memory */
 static bool lost_kernel;
 
@@ -109,17 +109,6 @@ static void put(const void *data, size_t size)
         if (buffered == sizeof buffer)
             flush();
     }
-}
-
-/* A set of hashes is an index whose items are their high bits. */
-static bool in_set(struct index *set, uint64_t hash, bool add)
-{
-    FOR_CANDIDATES (item, set, hash)
-        if ((uint64_t)item == hash >> 33)
-            return true;
-    if (add)
-        index_add(set, hash, hash >> 33);
-    return false;
 }
 
 static const unsigned char *row_of(const struct copy *copy, size_t row)
@@ -199,7 +188,7 @@ static bool is_echo(const struct copy *copy)
     if (!has_pointer)
         return false;
     pthread_mutex_lock(&lock);
-    bool was_uploaded = in_set(&descriptors, hash_of(copy), !copy->to_host);
+    bool was_uploaded = index_has_hash(&descriptors, hash_of(copy), !copy->to_host);
     pthread_mutex_unlock(&lock);
     return was_uploaded && copy->to_host;
 }
@@ -216,7 +205,7 @@ static void log_data(struct logged_copy entry, const struct copy *copy)
         all ? entry.bytes : take_sample(copy, is_whole() ? CHECKED_PIECES : TIMED_PIECES, sample);
     if (!is_whole())
         entry.hash = hash_bytes(0, sample, entry.kept);
-    else if (in_set(&kept_hashes, hash_word(entry.hash, entry.bytes), true))
+    else if (index_has_hash(&kept_hashes, hash_word(entry.hash, entry.bytes), true))
         entry.kept = 0;
     kept_bytes += entry.kept;
     put(&entry, sizeof entry);
@@ -254,7 +243,8 @@ static bool queue_download(struct logged_copy entry, const struct copy *copy)
 static bool has_use(const struct region *region, enum use use, bool now)
 {
     pthread_mutex_lock(&lock);
-    bool used = in_set(&uses, hash_word(hash_word(use, region->address), region->bytes), now);
+    bool used =
+        index_has_hash(&uses, hash_word(hash_word(use, region->address), region->bytes), now);
     pthread_mutex_unlock(&lock);
     return used;
 }

@@ -55,6 +55,17 @@ int64_t index_next(const struct index *index, uint64_t hash, int64_t *step)
     return -1;
 }
 
+/* Its items are the high bits of the hashes. */
+bool index_has_hash(struct index *set, uint64_t hash, bool add)
+{
+    FOR_CANDIDATES (item, set, hash)
+        if ((uint64_t)item == hash >> 33)
+            return true;
+    if (add)
+        index_add(set, hash, hash >> 33);
+    return false;
+}
+
 void index_free(struct index *index)
 {
     free(index->slots);

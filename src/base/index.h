@@ -16,6 +16,9 @@ struct index {
 /* Files an item's number, which is below 2^32 - 1, under a hash. False if memory ran out. */
 bool index_add(struct index *index, uint64_t hash, size_t item);
 void index_free(struct index *index);
+/* For an index that is only a set of hashes: whether it had that one. With `add`, it has now,
+ * unless memory ran out. */
+bool index_has_hash(struct index *set, uint64_t hash, bool add);
 
 /* Declares `item`, the number of each item that may have this hash. The caller compares them. */
 #define FOR_CANDIDATES(item, index, hash) \

@@ -102,3 +102,11 @@ double time_left(double now_ns, double saved_ns)
 {
     return isnan(now_ns) ? NAN : fmax(now_ns - saved_ns, fmin(now_ns, USUAL_LAUNCH_NS));
 }
+
+bool cause_explains(const struct cause *cause, const struct cause *symptom)
+{
+    for (const struct cause *const *one = cause->explains; one && *one; one++)
+        if (*one == symptom)
+            return true;
+    return false;
+}

@@ -159,5 +159,6 @@ struct finding finding_from_effect(const struct cause *cause, const struct subje
 /* What is left of a time after a saving: never less than a launch's latency, or than all of a
  * shorter time. */
 double time_left(double now_ns, double saved_ns);
+bool cause_explains(const struct cause *cause, const struct cause *symptom);
 
 #endif

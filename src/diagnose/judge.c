@@ -21,11 +21,8 @@ static bool is_explained(const struct findings *found, const struct cause *cause
     FOR_EACH (other, *found) {
         if (other->confidence == CONFIDENCE_LOW || (kernel && !text_equal(other->kernel, kernel)))
             continue;
-        for (const struct cause *const *symptom = other->cause->explains; symptom && *symptom;
-             symptom++) {
-            if (*symptom == cause)
-                return true;
-        }
+        if (cause_explains(other->cause, cause))
+            return true;
     }
     return false;
 }

@@ -235,6 +235,7 @@ struct data_comparison copy_logs_compare(const struct copy_logs *expected,
          identical = all_equal(all[0], all[2], true);
     if (!identical)
         sort_results(all, result.same_sizes ? by_size_and_place : by_place);
+    struct index judged = {0}; /* a benchmark fetches the same large result again and again */
     size_t varying = 0;
     for (size_t i = 0; repeats && i < all[0].count; i++)
         varying += by_content(&all[0].items[i], &all[1].items[i]) != 0;
@@ -254,8 +255,15 @@ struct data_comparison copy_logs_compare(const struct copy_logs *expected,
             result.agreement = (struct agreement){AGREE_UNKNOWN, INFINITY};
             break;
         }
-        struct agreement one = compare_entries(
-            wanted, repeats ? &all[1].items[all[1].count - back] : NULL, got, rounding);
+        const struct copy_entry *second = repeats ? &all[1].items[all[1].count - back] : NULL;
+        uint64_t key =
+            hash_word(hash_word(wanted->copy.hash, got->copy.hash), second ? second->copy.hash : 0);
+        if (index_has_hash(&judged, key, false)) {
+            result.bytes += (int64_t)wanted->copy.bytes;
+            continue;
+        }
+        struct agreement one = compare_entries(wanted, second, got, rounding);
+        index_has_hash(&judged, key, one.kind == AGREE_ROUNDED);
         if (one.kind > AGREE_ROUNDED && varying && wanted->copy.kind == ENTRY_DOWNLOAD &&
             wanted->copy.kept == got->copy.kept) {
             struct agreement among =
@@ -274,6 +282,7 @@ struct data_comparison copy_logs_compare(const struct copy_logs *expected,
     }
     if (again && !repeats && !identical)
         result = (struct data_comparison){{AGREE_UNKNOWN, INFINITY}, true};
+    index_free(&judged);
     arena_free(&arena);
     return result;
 }

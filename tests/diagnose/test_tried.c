@@ -337,6 +337,32 @@ static void only_a_large_gain_overturns_a_clear_problem_of_its_kernel(void **sta
     assert_ptr_equal(first_with_fast_math("200,202,198,201,199").cause, &cause_compute_bound);
 }
 
+static struct finding at_limit_of_l1_with(const char *fix)
+{
+    forget_runs();
+    begin_role(ORIGIN_TRACE, ROLE_TRACE);
+    add_totals(shaped(KERNEL, 64 * WAVE, 256), 10, 10 * MS, UNKNOWN);
+    add_counter("l1tex__throughput.avg.pct_of_peak_sustained_elapsed", 85);
+    add_counter(DRAM_PERCENT, 1);
+    add_counter(ISSUE_PERCENT, 10);
+    end();
+    begin_role(ORIGIN_TRACE, ROLE_TRIED);
+    set_property(PROPERTY_FIX, fix);
+    set_property(PROPERTY_FIX_KERNEL, KERNEL);
+    set_property(PROPERTY_FIX_OUTCOME, OUTCOME_CHECKED);
+    add_rounds(ROUND_BEFORE, "1000,1010,990,1005,995");
+    add_rounds(ROUND_AFTER, "850,858,842,854,846");
+    end();
+    return diagnose_runs().findings.items[0];
+}
+
+static void a_small_gain_overturns_a_limit_that_its_cause_explains(void **state)
+{
+    (void)state;
+    assert_ptr_equal(at_limit_of_l1_with("pad").cause, &cause_bank_conflicts);
+    assert_ptr_equal(at_limit_of_l1_with("specialize").cause, &cause_cache_bound);
+}
+
 static bool is_aside(const char *fix, bool in_why)
 {
     trace_program(4, 8 * MS);
@@ -393,6 +419,7 @@ int main(void)
         BENCH_TEST(a_failed_fix_is_explained_if_it_was_asked_for_or_serves_the_answer),
         BENCH_TEST(a_gain_mentions_a_combination_that_gains_clearly_more),
         BENCH_TEST(only_a_large_gain_overturns_a_clear_problem_of_its_kernel),
+        BENCH_TEST(a_small_gain_overturns_a_limit_that_its_cause_explains),
         BENCH_TEST(an_unchecked_fix_says_first_why),
         BENCH_TEST(a_sum_that_was_stored_too_often_is_a_limit_of_the_cache),
     };

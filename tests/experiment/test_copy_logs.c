@@ -40,6 +40,19 @@ static void it_reads_on_only_until_a_result_disagrees(void **state)
     assert_int_equal(drifted.bytes, sizeof(float));
 }
 
+static void a_result_that_repeats_is_read_once(void **state)
+{
+    (void)state;
+    struct copy_logs plain = logs_of((float[]){1, 1, 1, 1}),
+                     changed = logs_of((float[]){1.0005F, 1.0005F, 1.0005F, 1.0005F});
+    for (size_t i = 0; i + 1 < STEPS; i++)
+        plain.items[i].data = changed.items[i].data = NULL;
+    struct data_comparison found =
+        copy_logs_compare(&plain, NULL, &changed, (struct rounding){.on_purpose = 1e-3});
+    assert_int_equal(found.agreement.kind, AGREE_ROUNDED);
+    assert_int_equal(found.bytes, STEPS * sizeof(float));
+}
+
 static enum agreement_kind beside_second_run(const float again[STEPS], const float found[STEPS],
                                              bool at_one_place)
 {
@@ -143,6 +156,7 @@ static void noisy_doubles_do_not_vouch_for_a_count_between_them(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_result_that_repeats_is_read_once),
         cmocka_unit_test(it_reads_on_only_until_a_result_disagrees),
         cmocka_unit_test(a_sum_that_two_runs_share_by_chance_may_still_be_rounded),
         cmocka_unit_test(no_double_of_a_long_series_is_taken_for_two_numbers),

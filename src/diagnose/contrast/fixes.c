@@ -122,22 +122,27 @@ static struct finding *first_about(const struct reading *reading, const char *ke
     return NULL;
 }
 
+/* The cause that a gain from the fix would show, or NULL. */
+static const struct cause *cause_shown(const struct reading *reading, const struct tried_fix *tried,
+                                       const char *kernel)
+{
+    for (const struct cause *const *cause = causes; *cause; cause++)
+        if ((fixes_named((*cause)->experiment) & tried->fixes) &&
+            may_show(reading, tried, kernel, *cause))
+            return *cause;
+    return NULL;
+}
+
 /* A fix that helps shows its cause, although no test did. */
-static struct finding *add_target(struct reading *reading, const struct tried_fix *tried,
+static struct finding *add_target(struct reading *reading, const struct cause *cause,
                                   const char *kernel)
 {
     struct subject on = subject_of(reading, kernel);
-    for (const struct cause *const *cause = causes; *cause; cause++) {
-        if (!(fixes_named((*cause)->experiment) & tried->fixes) ||
-            !may_show(reading, tried, kernel, *cause))
-            continue;
-        struct finding *found = LIST_PUSH(reading->arena, *reading->findings);
-        *found = finding_from_effect(*cause, &on);
-        found->evidence = "The gain of its fix shows that, although no other evidence did.";
-        found->experiment = NULL;
-        return found;
-    }
-    return NULL;
+    struct finding *found = LIST_PUSH(reading->arena, *reading->findings);
+    *found = finding_from_effect(cause, &on);
+    found->evidence = "The gain of its fix shows that, although no other evidence did.";
+    found->experiment = NULL;
+    return found;
 }
 
 /* A measured gain stands only under the fix that was measured. The cause may word that better. */
@@ -238,13 +243,18 @@ static void claim(struct reading *reading, const struct tried_fix *tried)
     const char *const *kernels = tried_kernels(tried, reading->arena);
     struct finding *found = target_of(reading, tried, *kernels);
     bool is_of_code = fixes_have(tried->fixes, FIX_CHANGES_KERNELS) && !is_launch(tried);
-    /* A fix shows no new cause if it leaves most of the kernel's time, or another gained more. */
+    /* A fix shows no new cause if it leaves most of the kernel's time, or another gained more. But
+     * a limit is only a symptom of a cause that explains it. */
+    const struct cause *shown = cause_shown(reading, tried, *kernels);
     struct finding *first = is_of_code && !found ? first_about(reading, *kernels) : NULL;
-    if (first && (tried->kernels.ratio < MUCH_MORE_RATIO || is_claimed(reading, first)))
+    bool is_symptom =
+        first && shown && first->cause->kind == KIND_LIMIT && cause_explains(shown, first->cause);
+    if (first &&
+        ((tried->kernels.ratio < MUCH_MORE_RATIO && !is_symptom) || is_claimed(reading, first)))
         found = first;
     /* The fix of a kernel that its finding did not ask for only eases the problem. */
     bool eases = found && fixes_have(tried->fixes, FIX_CHANGES_KERNELS) && !advises(found, tried);
-    found = found || is_launch(tried) ? found : add_target(reading, tried, *kernels);
+    found = found || is_launch(tried) || !shown ? found : add_target(reading, shown, *kernels);
     if (!found)
         return;
     bool is_short = falls_short(found, tried);
@@ -259,6 +269,9 @@ static void claim(struct reading *reading, const struct tried_fix *tried)
         return;
     }
     struct finding own = *found;
+    FOR_EACH (before, reading->unswept) /* the sweep's headline may be about its launch */
+        if (!is_launch(tried) && same_problem(before, found))
+            found->headline = before->headline;
     claim_gain(reading, found, tried);
     if (!eases || fixes_have(tried->fixes, FIX_SHARES_WORK))
         return;
