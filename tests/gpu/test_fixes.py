@@ -73,7 +73,7 @@ class Fixes(Case):
 
     def test_graph(self):
         self.assert_gains_as_in_the_source("graph", self.subject, "relay", noise=HOST_NOISE, rounds=HOST_ROUNDS)
-        self.assert_refused("graph", "reads", "not-applied")
+        self.assert_refused("graph", "waits", "not-applied")
 
     def test_graph_whose_arguments_change(self):
         self.assert_gains_as_in_the_source("graph", self.subject, "numbered", noise=HOST_NOISE, rounds=HOST_ROUNDS)
