@@ -281,8 +281,12 @@ static const char *shared_term(const struct profile *sweep, const struct launch_
 {
     double factor = ceil(profile_measure(sweep, choice->best->id, MEASURE_DYNAMIC_SHARED) /
                          profile_measure(sweep, choice->own->id, MEASURE_DYNAMIC_SHARED));
-    if (!(factor > 1))
-        return isnan(factor) ? "" : ", shared_bytes";
+    if (isnan(factor))
+        return "";
+    if (factor <= 1) {
+        buffer_add(advice, " Keep its dynamic shared memory as large as it is.");
+        return ", shared_bytes";
+    }
     buffer_printf(advice, " Give it %.0f times as much dynamic shared memory.", factor);
     return arena_printf(arena, ", %.0f * shared_bytes", factor);
 }

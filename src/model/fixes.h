@@ -46,4 +46,7 @@ bool fixes_are_one(unsigned fixes);
 /* Whether any of the set has the trait. */
 bool fixes_have(unsigned fixes, enum fix_trait trait);
 
+/* A smaller buffer is copied as fast without pinning. */
+#define SMALLEST_PIN_BYTES 16384
+
 #endif

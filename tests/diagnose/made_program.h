@@ -79,6 +79,7 @@ static inline void queue(struct activity row, int64_t ns, int64_t bytes)
             ? all_done()
             : latest(program.now, latest(free_at[program.stream], free_at[DEFAULT_STREAM]));
     row.device = program.device;
+    row.site_id = program.site_id;
     record(row, start, ns, program.stream, bytes);
     free_at[program.stream] = start + ns;
 }
@@ -122,6 +123,7 @@ static inline void copy(enum direction direction, enum memory_kind memory, int64
     int64_t start = all_done() + CALL_NS;
     call("cudaMemcpy", start + ns + LATENCY_NS - program.now);
     row.device = program.device;
+    row.site_id = program.site_id;
     record(row, start, ns, program.stream, bytes);
 }
 

@@ -1,6 +1,7 @@
 /* Which line a finding points to. */
 #include "tests/diagnose/made_experiment.h"
 #include "tests/diagnose/made_lines.h"
+#include "tests/diagnose/made_program.h"
 
 static void arithmetic_points_to_the_line_that_issues_and_not_to_one_that_waits(void **state)
 {
@@ -131,6 +132,55 @@ static void the_line_to_edit_is_that_of_a_wrappers_caller(void **state)
     assert_int_equal(line_of_copies("/step.cu", 1), 9);
 }
 
+static int64_t host_line(int64_t line)
+{
+    struct site site = site_blank();
+    site.file = "main.cu";
+    site.line = line;
+    return ingest_site(bench.ingest, &site);
+}
+
+/* Each step has 500 us on the host, and a sample falls in the middle of some. */
+static int64_t line_of_short_pauses(int steps_a_sample)
+{
+    start_program();
+    struct activity sample = activity_blank(ACTIVITY_SAMPLE);
+    program.site_id = host_line(10);
+    sample.site_id = host_line(20);
+    for (int step = 0; step < 400; step++) {
+        launch(KERNEL, 50 * US);
+        synchronize();
+        if (step % steps_a_sample == 1)
+            record(sample, program.now, 250 * US, program.thread, UNKNOWN);
+        compute(500 * US);
+    }
+    return finding_with(diagnose_one(), &cause_host_bound)->sites.items[0].site->line;
+}
+
+static void samples_give_the_line_of_short_pauses_unless_the_host_sleeps(void **state)
+{
+    (void)state;
+    assert_int_equal(line_of_short_pauses(20), 20);
+    assert_int_equal(line_of_short_pauses(400), 10);
+}
+
+static void pinning_names_every_copy_that_its_gain_needs(void **state)
+{
+    (void)state;
+    start_program();
+    int64_t lines[7];
+    for (size_t i = 0; i < COUNT_OF(lines); i++)
+        lines[i] = host_line(10 + (int64_t)i);
+    for (int step = 0; step < 20; step++) {
+        for (size_t i = 0; i < COUNT_OF(lines); i++) {
+            program.site_id = lines[i];
+            copy(DIRECTION_HTOD, MEMORY_PAGEABLE, i ? 8 << 20 : 4, i ? MS : US);
+        }
+        launch(KERNEL, 50 * US);
+    }
+    assert_contains(first(diagnose_one())->advice, "at main.cu:11, 12, 13, 14, 15, 16.");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -140,6 +190,8 @@ int main(void)
         BENCH_TEST(a_launch_that_is_withdrawn_takes_its_lines_with_it),
         BENCH_TEST(the_answer_says_why_lines_are_missing),
         BENCH_TEST(the_line_to_edit_is_that_of_a_wrappers_caller),
+        BENCH_TEST(samples_give_the_line_of_short_pauses_unless_the_host_sleeps),
+        BENCH_TEST(pinning_names_every_copy_that_its_gain_needs),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -254,7 +254,8 @@ static void find_full_pipe(const struct subject *on, struct finding *found, stru
                  limit.unit == UNIT_TENSOR ? "the tensor pipe" : unit_name(limit.unit),
                  SHARE(limit.share));
     if (busy[UNIT_TENSOR] < IDLE_TENSOR_SHARE && useful >= LATENCY_HIDDEN_ISSUE &&
-        limit.unit != UNIT_MULTIPLY && !(busy[UNIT_L1] < NOTABLE_SHARE))
+        limit.unit != UNIT_MULTIPLY && !(busy[UNIT_L1] < NOTABLE_SHARE) &&
+        !(busy[UNIT_SPECIAL] >= NOTABLE_SHARE))
         add_sentence(
             on->arena, &found->evidence,
             "The tensor cores are unused. If it multiplies matrices, a library can use them.");

@@ -273,10 +273,24 @@ static double time_in_copy_call(const struct activity *row, const void *context)
     return row_calls(row, CALL_COPIES) ? facts_judged(context, row)->ns : 0;
 }
 
+static double time_in_pageable_copy(const struct activity *row, const void *context)
+{
+    return row->kind == ACTIVITY_COPY && row->memory == MEMORY_PAGEABLE &&
+                   recurs(context, real_of(row->calls)) &&
+                   row->bytes / row->calls >= SMALLEST_PIN_BYTES
+               ? facts_judged(context, row)->ns
+               : 0;
+}
+
 /* Adds the lines that allocate what is copied, and what replaces them. */
 static void show_buffers(const struct subject *on, struct finding *found)
 {
     struct sites buffers = {0};
+    struct sites all =
+        all_sites_on_host(on->run->profile, on->arena, time_in_pageable_copy, on->run);
+    const char *listed = sites_listed(all, on->arena);
+    if (listed && all.count > found->sites.count)
+        add_sentence(on->arena, &found->advice, "Their copies are at %s.", listed);
     bool are_all = true;
     FOR_EACH (copy, found->sites) {
         struct sites lines = buffer_definitions(copy->site, on->arena);

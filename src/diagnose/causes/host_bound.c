@@ -4,6 +4,8 @@
 #include "diagnose/causes/shared/idle.h"
 
 /* A shorter pause that happens only once is not worth a line. */
+/* Between two samples of a thread. */
+#define LONGEST_TICK_NS 1e7
 #define LONG_PAUSE_NS 100e6
 /* With this many loads of code for each pause, the host's work is preparing that code. */
 #define LOADS_PER_STRETCH 0.25
@@ -77,8 +79,9 @@ static double idle_before_calls(const struct activity *row, const void *context)
                : 0;
 }
 
-/* Where the CPU was seen while the GPU was idle, if that covers much of its work. */
-static struct sites sampled_lines(const struct subject *on)
+/* Where the CPU was seen while the GPU was idle, if that covers much of its work. A sample of a
+ * compiled program reaches back only to the last call, so it covers less of short pauses. */
+static struct sites sampled_lines(const struct subject *on, double pause_ns)
 {
     const struct profile *later = on->run->profile->sampled;
     struct sampled_run run = {on->run->profile, on->run->time};
@@ -87,7 +90,8 @@ static struct sites sampled_lines(const struct subject *on)
     double sampled_ns = 0;
     FOR_EACH (row, run.profile->activities)
         sampled_ns += idle_in_samples(row, &run);
-    return sampled_ns >= on->run->idle.host_ns * MAJOR_SHARE
+    double reach = on->run->is_python ? 1 : fmin(1, pause_ns / 2 / LONGEST_TICK_NS);
+    return sampled_ns >= on->run->idle.host_ns * reach * MAJOR_SHARE
                ? sites_on_host(run.profile, on->arena, idle_in_samples, &run)
                : (struct sites){0};
 }
@@ -113,14 +117,15 @@ static bool show_lines(const struct subject *on, struct finding *found, struct s
     return lines.count > 0;
 }
 
-static void describe_place(const struct subject *on, struct finding *found, double host_ns)
+static void describe_place(const struct subject *on, struct finding *found, double host_ns,
+                           double stretches)
 {
     const struct run_facts *run = on->run;
     const struct range_time *range = main_range(run->time, host_ns);
     if (range)
         add_sentence(on->arena, &found->evidence, "%s of that is under the NVTX range \"%s\".",
                      SHARE(fmin(1, range->host_work_ns / host_ns)), range->name);
-    if (show_lines(on, found, sampled_lines(on),
+    if (show_lines(on, found, sampled_lines(on, share_of(host_ns, stretches)),
                    run->is_python ? "The lines are where Python was meanwhile."
                                   : "The lines are where the CPU was meanwhile."))
         return;
@@ -226,7 +231,7 @@ static bool test_run(const struct subject *on, struct finding *found)
                               : ", so it may be set-up or a check of the result");
     if (is_outside_timers(run, stretches))
         set_outside_timers(on, found);
-    describe_place(on, found, host_ns);
+    describe_place(on, found, host_ns, stretches);
     add_figure(on->arena, found, "host_work_ns", host_ns);
     add_figure(on->arena, found, "host_stretches", stretches);
     advise(on, found, saved_ns);

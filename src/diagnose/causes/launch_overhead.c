@@ -32,7 +32,8 @@ static const struct fix merge = {
 static const struct fix graph = {
     .cuda = {"Fuse the kernels of a step, or launch them as one graph: record the step once "
              "between cudaStreamBeginCapture and cudaStreamEndCapture, and replay it with "
-             "cudaGraphLaunch." SAME_ARGUMENTS},
+             "cudaGraphLaunch. All its work, a library's too, must be on a stream other than "
+             "0." SAME_ARGUMENTS},
     .python = {"Give each operation more work, with whole arrays in place of Python loops. Or fuse "
                "the operations of a step into one kernel."},
 };

@@ -140,7 +140,7 @@ static struct finding *add_target(struct reading *reading, const struct cause *c
     struct subject on = subject_of(reading, kernel);
     struct finding *found = LIST_PUSH(reading->arena, *reading->findings);
     *found = finding_from_effect(cause, &on);
-    found->evidence = "The gain of its fix shows that, although no other evidence did.";
+    found->evidence = "Only the gain of its fix points to this cause.";
     found->experiment = NULL;
     return found;
 }

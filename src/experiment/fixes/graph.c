@@ -19,10 +19,10 @@ static const char code_of_batches[] =
     "std::map<size_t, cudaGraphExec_t> ready;  // once too; needs <map> and CUDA 12\n"
     "cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal);  // from here, each batch\n"
     "/* its launches, each with <<<grid, block, shared, stream>>> */\n"
-    "cudaGraph_t g; size_t n; cudaGraphExecUpdateResultInfo info;\n"
-    "cudaStreamEndCapture(stream, &g); cudaGraphGetNodes(g, nullptr, &n); auto &e = ready[n];\n"
-    "if (!e || cudaGraphExecUpdate(e, g, &info)) cudaGraphInstantiate(&e, g);\n"
-    "cudaGraphLaunch(e, stream); cudaGraphDestroy(g);";
+    "{ cudaGraph_t g; size_t n; cudaGraphExecUpdateResultInfo info;\n"
+    "  cudaStreamEndCapture(stream, &g); cudaGraphGetNodes(g, nullptr, &n); auto &e = ready[n];\n"
+    "  if (!e || cudaGraphExecUpdate(e, g, &info)) cudaGraphInstantiate(&e, g);\n"
+    "  cudaGraphLaunch(e, stream); cudaGraphDestroy(g); }";
 
 /* The host's time in Python or in a library would go with a graph too, but not from outside. */
 static bool launches_itself(const struct run_facts *facts)

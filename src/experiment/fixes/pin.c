@@ -4,7 +4,6 @@
 #include "experiment/fix.h"
 
 /* Page-locking a smaller buffer gains nothing. */
-#define SMALLEST_PIN_BYTES 16384
 
 /* Host buffers that are pageable and are copied more than once in one direction. */
 struct reuse {
