@@ -22,7 +22,8 @@ enum code_place {
 };
 
 /* In advice, {kernel} is the kernel's name; {where} is "in add at line 7", or "in add" if no line
- * has the cause's mark; and {data} is the arrays on that line, or "the data". */
+ * has the cause's mark; {data} is the arrays on that line, or "the data"; and {structs} is those
+ * of them whose elements have fields. */
 struct remedy {
     const char *advice;
     enum code_place place;

@@ -177,8 +177,11 @@ const char *advice_with_names(const struct subject *on, const struct finding *fo
                            : found->costs & COST(COST_WASTED_SECTORS) ? OTHER_ARRAYS
                                                                       : ANY_ARRAYS;
     const char *arrays = line && strstr(advice, "{data}") ? arrays_on(line, kind, on->arena) : NULL;
+    const char *structs =
+        line && strstr(advice, "{structs}") ? arrays_on(line, STRUCT_ARRAYS, on->arena) : NULL;
     struct buffer text = {0};
     const char *const names[][2] = {{"{kernel}", kernel},
+                                    {"{structs}", structs ? structs : "the data"},
                                     {"{data}", arrays ? arrays : "the data"},
                                     {"{where}", line && known(line->line)
                                                     ? arena_printf(on->arena, "in %s at line %lld",

@@ -189,12 +189,27 @@ static bool is_shared(struct text *text, const char *name)
     return has_mark(code_of(text, line_that_sets(text, name)), SHARED_MARK);
 }
 
+static bool has_field(struct text *text, const char *name)
+{
+    const char *line = code_of(text, text->site->line);
+    for (const char *at = line; (at = find_name(line, at, name));) {
+        at += strlen(name);
+        for (int depth = 0; *at && (depth || *at == '['); at++)
+            depth += (*at == '[') - (*at == ']');
+        if (at[-1] == ']' && *at == '.')
+            return true;
+    }
+    return false;
+}
+
 const char *arrays_on(const struct site *site, enum array_kind kind, struct arena *arena)
 {
     struct text text = {.site = site, .arena = arena};
     struct names all = indexed_names(&text), names = {0};
     FOR_EACH (name, all)
-        if (kind == ANY_ARRAYS || is_shared(&text, *name) == (kind == SHARED_ARRAYS))
+        if (kind == STRUCT_ARRAYS
+                ? has_field(&text, *name)
+                : kind == ANY_ARRAYS || is_shared(&text, *name) == (kind == SHARED_ARRAYS))
             *LIST_PUSH(&text.files.arena, names) = *name;
     const char *words = NULL;
     for (size_t i = 0; i < names.count && names.count <= MOST_ARRAYS; i++)
@@ -244,14 +259,6 @@ const char *parameter_name(const struct site *head, int64_t number, struct arena
                            : NULL;
     source_files_free(&text.files);
     return name;
-}
-
-bool line_uses_field(const struct site *site)
-{
-    struct text text = {.site = site};
-    bool found = strstr(code_of(&text, site->line), "].");
-    source_files_free(&text.files);
-    return found;
 }
 
 static const char *without_tabs(const char *code, struct arena *arena)

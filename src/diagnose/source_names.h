@@ -8,7 +8,8 @@
 enum array_kind {
     ANY_ARRAYS,
     SHARED_ARRAYS,
-    OTHER_ARRAYS, /* not seen to be declared __shared__ */
+    OTHER_ARRAYS,  /* not seen to be declared __shared__ */
+    STRUCT_ARRAYS, /* as in "a[i].x" */
 };
 
 /* The names that the line indexes, but for those inside an index: "a and b". NULL if there are
@@ -21,9 +22,6 @@ const char *array_added_to(const struct site *site, struct arena *arena);
 /* The name of a parameter, from 0, of the kernel whose head has the line. NULL if it is not found.
  */
 const char *parameter_name(const struct site *head, int64_t number, struct arena *arena);
-
-/* Whether the line uses a field of an array's element, as in "a[i].x". */
-bool line_uses_field(const struct site *site);
 
 /* The line without its comment, and with spaces for tabs. Empty if it cannot be read. */
 const char *code_at(const struct site *site, struct arena *arena);

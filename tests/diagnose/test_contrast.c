@@ -188,6 +188,7 @@ static void an_array_of_structs_is_named(void **state)
 {
     (void)state;
     assert_true(is_called_struct("pixels[i].red = 0;"));
+    assert_true(is_called_struct("pixels[at[i]].red = light[i];"));
     assert_false(is_called_struct("pixels[threadIdx.x * 8] = 0.5; // not pixels[i].red"));
 }
 

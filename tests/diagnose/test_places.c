@@ -41,6 +41,17 @@ static void a_problem_of_the_launch_points_to_the_launch(void **state)
     assert_int_equal(first(diagnose_one())->sites.items[0].site->line, 40);
 }
 
+static void host_memory_points_to_the_launch_that_passes_it(void **state)
+{
+    (void)state;
+    begin();
+    add_placed(shaped(KERNEL, 4000, 256), line_of("solver.cu", 1, 100), 1);
+    add_counter("sysmem_read_bytes", 20e6);
+    const struct finding *found = finding_with(diagnose_one(), &cause_host_memory);
+    require(found && found->sites.count);
+    assert_int_equal(found->sites.items[0].site->line, 40);
+}
+
 static int64_t line_for_library_kernel(const char *hot_file)
 {
     begin();
@@ -186,6 +197,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         BENCH_TEST(arithmetic_points_to_the_line_that_issues_and_not_to_one_that_waits),
         BENCH_TEST(a_problem_of_the_launch_points_to_the_launch),
+        BENCH_TEST(host_memory_points_to_the_launch_that_passes_it),
         BENCH_TEST(a_librarys_header_is_no_place_to_edit),
         BENCH_TEST(a_launch_that_is_withdrawn_takes_its_lines_with_it),
         BENCH_TEST(the_answer_says_why_lines_are_missing),

@@ -363,6 +363,26 @@ static void a_small_gain_overturns_a_limit_that_its_cause_explains(void **state)
     assert_ptr_equal(at_limit_of_l1_with("specialize").cause, &cause_cache_bound);
 }
 
+static struct finding with_shared_loops(int64_t threads)
+{
+    forget_runs();
+    begin_role(ORIGIN_TRACE, ROLE_TRACE);
+    add_totals(shaped(KERNEL, 64 * WAVE, threads), 10, 10 * MS, UNKNOWN);
+    add_counter("warp_execution_efficiency", 100.0 / 32);
+    end();
+    return halve_kernel("warp-stride", OUTCOME_CHECKED, 40000).findings.items[0];
+}
+
+static void a_fix_for_several_causes_takes_the_one_that_was_seen(void **state)
+{
+    (void)state;
+    struct finding lone = with_shared_loops(1), guessed = with_shared_loops(256);
+    assert_ptr_equal(lone.cause, &cause_partial_warps);
+    assert_int_equal(lone.gain_kind, GAIN_MEASURED);
+    assert_ptr_equal(guessed.cause, &cause_load_imbalance);
+    assert_int_equal(guessed.confidence, CONFIDENCE_MEDIUM);
+}
+
 static bool is_aside(const char *fix, bool in_why)
 {
     trace_program(4, 8 * MS);
@@ -420,6 +440,7 @@ int main(void)
         BENCH_TEST(a_gain_mentions_a_combination_that_gains_clearly_more),
         BENCH_TEST(only_a_large_gain_overturns_a_clear_problem_of_its_kernel),
         BENCH_TEST(a_small_gain_overturns_a_limit_that_its_cause_explains),
+        BENCH_TEST(a_fix_for_several_causes_takes_the_one_that_was_seen),
         BENCH_TEST(an_unchecked_fix_says_first_why),
         BENCH_TEST(a_sum_that_was_stored_too_often_is_a_limit_of_the_cache),
     };

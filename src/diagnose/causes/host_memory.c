@@ -1,6 +1,7 @@
 /* A kernel works on host memory across the link. */
 #include "diagnose/causes/shared/limits.h"
 #include "diagnose/causes/shared/paging.h"
+#include "diagnose/places.h"
 
 /* Less mapped memory than this is a flag or a result, not a kernel's data. */
 #define LEAST_MAPPED_BYTES (1024.0 * 1024)
@@ -63,6 +64,8 @@ static void state_host_memory(const struct subject *on, struct finding *found)
     else
         set_fix(on, found, &device_memory);
     found->sites = sites_of_kinds(on->run->profile, on->arena, KIND(ACTIVITY_REMOTE_MAP));
+    if (!found->sites.count)
+        found->sites = launch_lines(on);
 }
 
 static bool test_kernel(const struct subject *on, struct finding *found)

@@ -96,7 +96,7 @@ static bool test_kernel(const struct subject *on, struct finding *found)
 static bool may_have(const struct kernel_facts *kernel, const struct activity *changed)
 {
     (void)changed;
-    return !(kernel->counters.lanes > FEW_LANES_LEFT);
+    return !(kernel->counters.lanes > FEW_LANES_LEFT * (1 - or_zero(kernel->occupancy.idle_lanes)));
 }
 
 const struct cause cause_load_imbalance = {

@@ -68,7 +68,7 @@ const struct cause cause_partial_warps = {
     EXPLAINS(&cause_low_occupancy, &cause_tail_wave, &cause_cache_bound, &cause_compute_bound,
              &cause_latency_bound),
     COUNTERS("warp_execution_efficiency", "dram__throughput.avg.pct_of_peak_sustained_elapsed"),
-    .experiment = "launch,pack",
+    .experiment = "launch,pack,warp-stride",
     .may_have = may_have,
     .fixed_by = VARY_LAUNCH,
     FIXES(&whole_warps, &blocks_to_threads),

@@ -31,7 +31,7 @@ static const struct fix coalesce = {
 
 static const struct fix split_structs = {
     .cuda =
-        {"The elements of {data} {where} are structs, so a warp's accesses to one field lie far "
+        {"The elements of {structs} {where} are structs, so a warp's accesses to one field lie far "
          "apart. Keep each field in an array of its own.",
          IN_KERNEL},
 };
@@ -240,7 +240,7 @@ static bool test_kernel(const struct subject *on, struct finding *found)
                    (random || fabs(spread - round(spread)) > NOTABLE_SHARE);
     set_fix(on, found, gathers ? &sort_lookups : &coalesce);
     if (!gathers && !found->experiment && found->sites.count &&
-        line_uses_field(found->sites.items->site))
+        arrays_on(found->sites.items->site, STRUCT_ARRAYS, on->arena))
         set_fix(on, found, &split_structs);
     weigh_problem(on, found, time_when_coalesced(kernel, load_waste + store_waste));
     return true;

@@ -238,6 +238,15 @@ static void look_beyond(const struct reading *reading, struct finding *found)
         set_fix(&on, found, found->cause->otherwise);
 }
 
+/* A gain alone does not say which of several such causes is there. */
+static bool serves_several_causes(const struct tried_fix *tried)
+{
+    size_t count = 0;
+    for (const struct cause *const *cause = causes; *cause; cause++)
+        count += (fixes_named((*cause)->experiment) & tried->fixes) != 0;
+    return count > 1;
+}
+
 static void claim(struct reading *reading, const struct tried_fix *tried)
 {
     const char *const *kernels = tried_kernels(tried, reading->arena);
@@ -254,7 +263,8 @@ static void claim(struct reading *reading, const struct tried_fix *tried)
         found = first;
     /* The fix of a kernel that its finding did not ask for only eases the problem. */
     bool eases = found && fixes_have(tried->fixes, FIX_CHANGES_KERNELS) && !advises(found, tried);
-    found = found || is_launch(tried) || !shown ? found : add_target(reading, shown, *kernels);
+    bool is_new = !found && !is_launch(tried) && shown;
+    found = is_new ? add_target(reading, shown, *kernels) : found;
     if (!found)
         return;
     bool is_short = falls_short(found, tried);
@@ -273,6 +283,8 @@ static void claim(struct reading *reading, const struct tried_fix *tried)
         if (!is_launch(tried) && same_problem(before, found))
             found->headline = before->headline;
     claim_gain(reading, found, tried);
+    if (is_new && serves_several_causes(tried))
+        found->confidence = CONFIDENCE_MEDIUM;
     if (!eases || fixes_have(tried->fixes, FIX_SHARES_WORK))
         return;
     found->stake_ns = own.stake_ns > found->stake_ns ? own.stake_ns : found->stake_ns;

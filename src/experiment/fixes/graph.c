@@ -68,6 +68,27 @@ static const char *make_plan(const struct evidence *evidence, struct fix_plan *p
                  "trace, and a trace would overstate the gain.";
 }
 
+static const char *advice_on_batches(struct arena *arena)
+{
+    return arena_printf(arena,
+                        "Send these launches in batches of up to %d, as below. Each batch is "
+                        "captured anew, so their arguments may change. End a batch before any "
+                        "other call that uses the GPU, such as a copy, a wait or a library's.",
+                        LAUNCHES_IN_BATCH);
+}
+
+static const char *advice_on_replays(struct arena *arena, double launches, int64_t graphs)
+{
+    return arena_printf(
+        arena,
+        "These launches repeat with the same arguments. Capture about %s of them in a graph, and "
+        "replay that: whole rounds, after which any swapped pointers are back.%s Launch as before "
+        "the rounds that remain, or that a copy or a wait interrupts. The host's other code must "
+        "still run for each round.",
+        COUNT(round(launches)),
+        graphs > 1 ? " Any other sequence that repeats needs a graph of its own." : "");
+}
+
 static const char *took_effect(const struct evidence *evidence, const struct profile *before,
                                const struct profile *after, struct fix_plan *plan)
 {
@@ -91,25 +112,10 @@ static const char *took_effect(const struct evidence *evidence, const struct pro
                      format_count(replayed).text, format_count(replayed + kept).text,
                      format_count(graphs).text, PLURAL(graphs));
     add_sentence(arena, &plan->change, "The host still made each call, so yours may gain more.");
-    if (plan->alteration.updates_graphs) {
-        plan->advice = arena_printf(arena,
-                                    "Send these launches in batches of up to %d, as below. Each "
-                                    "batch is captured anew, so their arguments may change. "
-                                    "End a batch before any other call that uses the GPU, such as "
-                                    "a copy, a wait or a library's. "
-                                    "One kernel that does the work of several may gain more.",
-                                    LAUNCHES_IN_BATCH);
-        return NULL;
-    }
-    plan->advice = arena_printf(
-        arena,
-        "These launches repeat with the same arguments. Capture about %s of them in %s, and replay "
-        "%s: whole rounds, after which any swapped pointers are back. Launch as before the rounds "
-        "that remain, or that a copy or a wait interrupts. The host's other code must still run "
-        "for each round. One kernel that does the work of several may gain more.",
-        COUNT(round((double)replayed / (double)replays)),
-        graphs > 1 ? arena_printf(arena, "%s graphs", format_count(graphs).text) : "a graph",
-        graphs > 1 ? "those" : "that");
+    plan->advice = plan->alteration.updates_graphs
+                       ? advice_on_batches(arena)
+                       : advice_on_replays(arena, (double)replayed / (double)replays, graphs);
+    add_sentence(arena, &plan->advice, "One kernel that does the work of several may gain more.");
     return NULL;
 }
 
