@@ -324,6 +324,31 @@ static void a_wrapper_has_no_other_statement(void **state)
     assert_false(is_all_between("  if (is_last &&\n      is_wanted) {", "  }"));
 }
 
+static void a_parameter_is_named_however_it_is_declared(void **state)
+{
+    static const char *const forms[] = {
+        "int %s",         "const float *__restrict__ %s", "pair<int, int> %s",
+        "float %s[SIZE]", "int %s /* (a, b) */",          "\n  size_t %s // x, y\n"};
+    struct random random = {1};
+    (void)state;
+    for (int round = 0; round < 200; round++) {
+        const char *text =
+            round % 2 ? "__global__ void k(" : "__global__ void __launch_bounds__(256, 2)\nk(";
+        for (int i = 0; i < 4; i++) {
+            const char *form = forms[random_below(&random, COUNT_OF(forms))],
+                       *name = strstr(form, "%s");
+            text = arena_printf(&arena, "%s%s%.*sp%d%s", text, i ? "," : "", (int)(name - form),
+                                form, i, name + 2);
+        }
+        struct site head = site_in(arena_printf(&arena, "%s)\n{ f(a, b, c, d, e); }\n", text), 1);
+        for (int i = 0; i < 4; i++)
+            assert_string_equal(parameter_name(&head, i, &arena), arena_printf(&arena, "p%d", i));
+        assert_null(parameter_name(&head, 4, &arena));
+        head = site_in(arena_strndup(&arena, text, random_below(&random, strlen(text))), 1);
+        assert_null(parameter_name(&head, 4, &arena));
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -333,6 +358,7 @@ int main(void)
         cmocka_unit_test(a_name_leads_to_the_line_that_sets_it),
         cmocka_unit_test(a_tree_sum_is_told_from_other_loops_with_barriers),
         cmocka_unit_test(a_call_is_found_by_its_whole_name),
+        cmocka_unit_test(a_parameter_is_named_however_it_is_declared),
         cmocka_unit_test(a_wrapper_has_no_other_statement),
         cmocka_unit_test(a_plain_loop_is_shared_in_its_own_words),
         cmocka_unit_test(a_counter_that_is_declared_above_must_be_wide),
