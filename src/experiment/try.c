@@ -135,14 +135,13 @@ static void enter(struct fix_trial *trial, struct contender *side)
     if (!contest_enter(&trial->contest, side))
         return;
     why_not = find_effect(trial, side);
-    if (why_not && take_other_way(trial, side))
+    bool has_new_plan = why_not ? take_other_way(trial, side) : spare_slower_kernels(trial, side);
+    if (has_new_plan && !side->check)
         enter(trial, side);
     else if (why_not)
         side_settle(&trial->contest, side, OUTCOME_NOT_APPLIED, "%s", why_not);
-    else if (!spare_slower_kernels(trial, side))
+    else if (!has_new_plan)
         contest_check(&trial->contest, side);
-    else if (!side->check)
-        enter(trial, side);
 }
 
 /* Enters as many as there is time to finish. False if that is none. */
