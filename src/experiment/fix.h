@@ -61,7 +61,7 @@ struct outside_fix {
     const char *(*prepare)(const struct evidence *evidence, const struct fix_plan *sum);
     /* For a fix alone that took no effect: changes the plan to another way, or returns false. May
      * be NULL. */
-    bool (*other_way)(struct fix_plan *plan);
+    bool (*other_way)(const struct evidence *evidence, struct fix_plan *plan);
     unsigned rivals; /* other ways to the same end; in one kernel, only the better one combines */
     bool needs_promise; /* a finding that names it is not reason enough to try it */
 };

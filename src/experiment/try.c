@@ -117,7 +117,7 @@ static bool take_other_way(struct fix_trial *trial, struct contender *side)
     const struct outside_fix *fix = outside_fixes[__builtin_ctz(fixes)];
     struct error shortage;
     return fixes_are_one(fixes) && fix->other_way && has_time_for(trial, side, &shortage) &&
-           fix->other_way(&side->plan);
+           fix->other_way(&trial->evidence, &side->plan);
 }
 
 static void enter(struct fix_trial *trial, struct contender *side)

@@ -78,6 +78,7 @@ class Fixes(Case):
     def test_graph_whose_arguments_change(self):
         self.assert_gains_as_in_the_source("graph", self.subject, "numbered", noise=HOST_NOISE, rounds=HOST_ROUNDS)
         self.assertIn("cudaGraphExecUpdate", self.answer["findings"][0]["code"])
+        self.assert_refused("graph", "numbered-stages", "not-applied")
 
     def test_resident(self):
         self.assert_gains_as_in_the_source("resident", self.subject, "small-field", noise=HOST_NOISE, rounds=HOST_ROUNDS)
@@ -95,7 +96,7 @@ class Fixes(Case):
 class More(Case):
     def test_other_programs(self):
         for fix, kind in (("reuse", "staging"), ("no-wait", "waits"), ("graph", "stages"), ("pin", "trips"),
-                          ("resident", "large-field"), ("reuse,no-wait", "both"), ("graph", "numbered-stages")):
+                          ("resident", "large-field"), ("reuse,no-wait", "both")):
             with self.subTest(kind):
                 self.assert_gains_as_in_the_source(fix, self.subject, kind, noise=HOST_NOISE, rounds=HOST_ROUNDS)
 

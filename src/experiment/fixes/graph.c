@@ -5,6 +5,8 @@
 
 /* The first two runs of launches come before the graph, so fewer would show no gain. */
 #define FEWEST_LAUNCHES 200
+/* After a wait, the GPU is idle while a batch is held back. With fewer, that hides its gain. */
+#define LAUNCHES_FOR_A_WAIT (4 * LAUNCHES_IN_BATCH)
 
 static const char code[] =
     "cudaStream_t stream; cudaStreamCreate(&stream);  // unless they have one other than 0\n"
@@ -101,11 +103,9 @@ static const char *took_effect(const struct evidence *evidence, const struct pro
     if (fix_recorded(after, RECORD_HELD_LAUNCH_FAILED).calls)
         return "The driver refused a launch that had been held back.";
     if (!replays || replayed < kept)
-        return !kept                             ? FIX_IGNORED
-               : plan->alteration.updates_graphs ? "Most launches do not come in a row on one "
-                                                   "stream: other calls come between them."
-                                                 : "Most launches do not repeat in a row on one "
-                                                   "stream, and there was no time to try batches.";
+        return kept ? "Most launches do not repeat in a row on one stream: their arguments change, "
+                      "or other calls come between them."
+                    : FIX_IGNORED;
     plan->sites = fix_recorded_sites(after, RECORD_LAUNCH_REPLAYED, arena);
     plan->change =
         arena_printf(arena, "%s of the program's %s launches were replayed in %s graph%s.",
@@ -119,9 +119,10 @@ static const char *took_effect(const struct evidence *evidence, const struct pro
     return NULL;
 }
 
-static bool update_graphs(struct fix_plan *plan)
+static bool update_graphs(const struct evidence *evidence, struct fix_plan *plan)
 {
-    if (plan->alteration.updates_graphs)
+    const struct idle_facts *idle = &evidence->facts->idle;
+    if (plan->alteration.updates_graphs || idle->launches < LAUNCHES_FOR_A_WAIT * idle->waits)
         return false;
     plan->alteration.updates_graphs = true;
     plan->code = code_of_batches;

@@ -123,7 +123,7 @@ static void scale_body(struct thread *thread, void **arguments)
 static void launch_step(int64_t step, CUstream stream)
 {
     static struct CUfunc_st kernel = {"scale", scale_body, 2};
-    step = is("numbered") ? step : step % 2;
+    step = strstr(kind, "numbered") ? step : step % 2;
     if (!is("silent-two-parts"))
         add(x, x, stream);
     cuLaunchKernel(&kernel, 1, 1, 1, N, 1, 1, 0, stream, (void *[]){&x, &step}, NULL);
@@ -176,7 +176,7 @@ static void launches(void)
     }
     for (int step = 0; step < STEPS && !fixed; step++) {
         launch_step(step, stream);
-        if (is("sampled") && step % STEPS_A_SAMPLE == 0) {
+        if (strstr(kind, "sampled") && step % STEPS_A_SAMPLE == 0) {
             cuMemcpy((uintptr_t)&sample, x, sizeof sample);
             total += sample;
         }
@@ -281,7 +281,7 @@ int main(int argc, char **argv)
     else if (is("handed-back") || is("studied") || is("nudged") || is("edited") || is("glanced") ||
              is("overlapped") || is("threaded"))
         hand_back();
-    else if (is("launches") || is("numbered") || is("sampled"))
+    else if (is("launches") || strstr(kind, "numbered") || is("sampled"))
         launches();
     else if (is("computes"))
         host_work();
