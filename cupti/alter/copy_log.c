@@ -379,7 +379,7 @@ static void note_launch(uint64_t hash)
     pthread_mutex_unlock(&lock);
 }
 
-static void note_arguments(const struct launch *launch)
+static void log_arguments(const struct launch *launch)
 {
     pthread_mutex_lock(&lock);
     argument_log_add(launch);
@@ -452,7 +452,7 @@ void copy_log_call(CUpti_CallbackId id, const CUpti_CallbackData *call)
     } else if (is_whole() && launch_read(id, call, &launch)) {
         launch_visit_words(&launch, note_argument, NULL);
         if (!alteration.fixes)
-            note_arguments(&launch);
+            log_arguments(&launch);
         if (alteration.logging.last_launch)
             note_launch(launch_kernel(&launch));
     } else if (alteration.logging.last_launch && call_launches_graph(id)) {

@@ -231,12 +231,18 @@ static void a_loop_is_shared_only_if_more_threads_are_safe(void **state)
 static void a_debug_build_compiles_as_an_optimised_one(void **state)
 {
     const struct ptx *ptx = ptx_parse(&arena, ptx_bare(&arena, compiled("debug.fatbin")));
-    const char *text = ptx_edited(&arena, ptx, ptx_optimize(&arena, ptx).edits);
+    struct ptx_edits edits = {0};
+    FOR_EACH (function, ptx->functions) {
+        struct ptx_change change = ptx_optimize(&arena, ptx, function);
+        FOR_EACH (edit, change.edits)
+            *LIST_PUSH(&arena, edits) = *edit;
+    }
+    const char *text = ptx_edited(&arena, ptx, edits);
     (void)state;
     assert_true(ptx->debug);
     assert_null(strstr(text, "debug"));
     assert_compiles(text);
-    assert_int_equal(ptx_optimize(&arena, compiled("lines.ptx")).edits.count, 0);
+    assert_int_equal(change_of(ptx_optimize, "mixed").edits.count, 0);
 }
 
 /* In these, D is a double, F a float, R an integer, A an address and K a constant. */

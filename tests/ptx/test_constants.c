@@ -135,7 +135,8 @@ static size_t copies_after_optimizing(const char *bound, const char *pragma)
             "%%x;\n"
             "add.s32 %%i, %%i, 1; bra.uni head; done: ret; }",
             pragma, bound));
-    const char *text = ptx_edited(&arena, ptx, ptx_optimize(&arena, ptx).edits);
+    const char *text =
+        ptx_edited(&arena, ptx, ptx_optimize(&arena, ptx, ptx->functions.items).edits);
     size_t count = 0;
     assert_compiles(text);
     assert_null(strstr(text, "rem."));

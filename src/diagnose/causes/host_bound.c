@@ -3,9 +3,9 @@
 
 #include "diagnose/causes/shared/idle.h"
 
-/* A shorter pause that happens only once is not worth a line. */
 /* Between two samples of a thread. */
 #define LONGEST_TICK_NS 1e7
+/* A shorter pause that happens only once is not worth a line. */
 #define LONG_PAUSE_NS 100e6
 /* With this many loads of code for each pause, the host's work is preparing that code. */
 #define LOADS_PER_STRETCH 0.25

@@ -238,6 +238,16 @@ static void look_beyond(const struct reading *reading, struct finding *found)
         set_fix(&on, found, found->cause->otherwise);
 }
 
+/* The finding as it was before the sweep gave it a shape, or NULL. */
+static const struct finding *before_sweep(const struct reading *reading,
+                                          const struct finding *found)
+{
+    const struct finding *before = NULL;
+    FOR_EACH (own, reading->unswept)
+        before = same_problem(own, found) ? own : before;
+    return before;
+}
+
 /* A gain alone does not say which of several such causes is there. */
 static bool serves_several_causes(const struct tried_fix *tried)
 {
@@ -279,9 +289,9 @@ static void claim(struct reading *reading, const struct tried_fix *tried)
         return;
     }
     struct finding own = *found;
-    FOR_EACH (before, reading->unswept) /* the sweep's headline may be about its launch */
-        if (!is_launch(tried) && same_problem(before, found))
-            found->headline = before->headline;
+    const struct finding *unswept = before_sweep(reading, found);
+    if (unswept && !is_launch(tried)) /* the sweep's headline may be about its launch */
+        found->headline = unswept->headline;
     claim_gain(reading, found, tried);
     if (is_new && serves_several_causes(tried))
         found->confidence = CONFIDENCE_MEDIUM;
@@ -314,14 +324,13 @@ static void restore_advice(const struct reading *reading, struct finding *found)
     set_advice(found, "Keep the launch as it is.");
     if (found->cause->fixes)
         set_fix(&on, found, found->cause->fixes[0]);
-    FOR_EACH (own, reading->unswept) {
-        if (same_problem(own, found)) {
-            found->advice = own->advice;
-            found->code = own->code;
-            found->language = own->language;
-            found->sites = own->sites;
-        }
-    }
+    const struct finding *own = before_sweep(reading, found);
+    if (!own)
+        return;
+    found->advice = own->advice;
+    found->code = own->code;
+    found->language = own->language;
+    found->sites = own->sites;
 }
 
 /* The finding keeps its cause's own advice, and loses the gain that the fix promised. */

@@ -3,11 +3,6 @@
 
 #define LIKELY_SAVING 0.7
 
-static struct ptx_change change(const struct evidence *evidence, const struct code_kernel *kernel)
-{
-    return ptx_optimize(evidence->arena, kernel->code.ptx);
-}
-
 static void describe(const struct evidence *evidence, struct code_kernels changed,
                      struct fix_plan *plan)
 {
@@ -22,7 +17,8 @@ static void describe(const struct evidence *evidence, struct code_kernels change
                  "Only the compiler's last step ran again, so a rebuild may gain more.");
 }
 
-const struct code_fix code_optimize = {FIX_OPTIMIZE, describe, .change = change, .for_debug = true,
+const struct code_fix code_optimize = {FIX_OPTIMIZE, describe, .edit = ptx_optimize,
+                                       .for_debug = true,
                                        .nothing = "No kernel of the program was built with -G."};
 
 static const char *took_effect(const struct evidence *evidence, const struct profile *before,

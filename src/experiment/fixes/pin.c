@@ -3,8 +3,6 @@
 
 #include "experiment/fix.h"
 
-/* Page-locking a smaller buffer gains nothing. */
-
 /* Host buffers that are pageable and are copied more than once in one direction. */
 struct reuse {
     int64_t buffers, bytes, copies, asynchronous;

@@ -102,8 +102,10 @@ struct ptx_change ptx_pack(struct arena *arena, const struct ptx *ptx,
 /* Each thread does its work in so many blocks along the axis, side by side. */
 struct ptx_change ptx_coarsen(struct arena *arena, const struct ptx *ptx,
                               const struct ptx_function *kernel, enum axis axis);
-/* The whole module is no longer for debugging. */
-struct ptx_change ptx_optimize(struct arena *arena, const struct ptx *ptx);
+/* The whole module is no longer for debugging. What the kernel can call also gets its short loops
+ * unrolled, and multiplies to divide by a constant. */
+struct ptx_change ptx_optimize(struct arena *arena, const struct ptx *ptx,
+                               const struct ptx_function *kernel);
 /* As __launch_bounds__(threads, blocks), in place of the kernel's own limits. `fewer_blocks` says
  * that an SM may then hold fewer than before. */
 struct ptx_change ptx_bound(struct arena *arena, const struct ptx *ptx,

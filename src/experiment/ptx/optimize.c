@@ -46,7 +46,8 @@ static void optimize_function(struct arena *arena, const struct ptx *ptx,
     names_free(&constants.model.registers);
 }
 
-struct ptx_change ptx_optimize(struct arena *arena, const struct ptx *ptx)
+struct ptx_change ptx_optimize(struct arena *arena, const struct ptx *ptx,
+                               const struct ptx_function *kernel)
 {
     struct ptx_change change = {0};
     const char *line = ptx->text + ptx->target.start;
@@ -59,7 +60,12 @@ struct ptx_change ptx_optimize(struct arena *arena, const struct ptx *ptx)
                    (struct ptx_span){(size_t)(comma - ptx->text),
                                      (size_t)(word - ptx->text) + strlen("debug")},
                    "");
-    FOR_EACH (function, ptx->functions)
-        optimize_function(arena, ptx, function, &change);
+    struct ptx_functions reach = ptx_reach(arena, ptx, kernel);
+    if (reach.open) /* it may call any of them */
+        FOR_EACH (function, ptx->functions)
+            optimize_function(arena, ptx, function, &change);
+    else
+        FOR_EACH (function, reach)
+            optimize_function(arena, ptx, *function, &change);
     return change;
 }

@@ -195,7 +195,8 @@ struct ptx_change ptx_specialize(struct arena *arena, const struct ptx *ptx,
             settings = "";
         }
     }
-    unroll_loops(arena, ptx, kernel, bounds, &change);
+    if (words) /* else the bounds are made up */
+        unroll_loops(arena, ptx, kernel, bounds, &change);
     names_free(&constants.model.registers);
     return change;
 }
