@@ -150,6 +150,7 @@ static void a_debug_loop_is_unrolled_if_it_is_short_and_its_bound_is_constant(vo
     (void)state;
     assert_int_equal(copies_after_optimizing("20", ""), 20 + 1);
     assert_int_equal(copies_after_optimizing("20", NO_UNROLLING), 1);
+    assert_int_equal(copies_after_optimizing("20", "// begin inline asm\n"), 1);
     assert_int_equal(copies_after_optimizing("%n", ""), 1);
     assert_int_equal(copies_after_optimizing("100000", ""), 1);
 }

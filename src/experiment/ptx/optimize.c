@@ -20,11 +20,20 @@ static int64_t bound_of(const struct constants *constants, const struct ptx_inst
     return ptx_is(one->opcode, "setp") && bound.is_known ? bound.value : 0;
 }
 
-/* As #pragma unroll 1 leaves it, between the loop's label and its first instruction. */
-static bool stays_rolled(const struct ptx *ptx, const struct ptx_instruction *first)
+/* #pragma unroll 1 leaves its mark between the loop's label and its first instruction. A call hides
+ * the loop's size, and ptxas fails on copies of some inline assembly, as of CUB's votes. */
+static bool stays_rolled(const struct ptx *ptx, const struct ptx_instruction *first,
+                         const struct ptx_instruction *last)
 {
+    static const char *const marks[] = {NO_UNROLLING, "// begin inline asm"};
     size_t start = first[-1].span.end;
-    return memmem(ptx->text + start, first->span.start - start, NO_UNROLLING, strlen(NO_UNROLLING));
+    for (const struct ptx_instruction *one = first; one < last; one++)
+        if (ptx_is(one->opcode, "call"))
+            return true;
+    for (size_t i = 0; i < COUNT_OF(marks); i++)
+        if (memmem(ptx->text + start, last->span.end - start, marks[i], strlen(marks[i])))
+            return true;
+    return false;
 }
 
 static void optimize_function(struct arena *arena, const struct ptx *ptx,
@@ -39,7 +48,8 @@ static void optimize_function(struct arena *arena, const struct ptx *ptx,
             change_division(arena, change, one, divisor.value);
     }
     for (size_t i = function->instructions.count; i--;)
-        if (all[i].target && all[i].target < i && !stays_rolled(ptx, &all[all[i].target]) &&
+        if (all[i].target && all[i].target < i &&
+            !stays_rolled(ptx, &all[all[i].target], &all[i]) &&
             change_unroll(arena, ptx, function, &all[i], bound_of(&constants, &all[i]),
                           MOST_INSTRUCTIONS, change))
             i = all[i].target;
