@@ -85,11 +85,8 @@ struct finding finding_copy(const struct finding *found, struct arena *arena)
     COPY_LIST(arena, copy.figures);
     COPY_LIST(arena, copy.sites);
     FOR_EACH (ranked, copy.sites) {
-        if (!ranked->name)
-            continue;
         ranked->name = arena_strdup(arena, ranked->name);
-        ranked->site =
-            memcpy(arena_alloc(arena, 1, sizeof *ranked->site), ranked->site, sizeof *ranked->site);
+        ranked->site = copy_items(arena, ranked->site, 1, sizeof *ranked->site);
     }
     COPY_LIST(arena, copy.joined);
     FOR_EACH (name, copy.joined)

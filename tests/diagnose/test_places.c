@@ -192,11 +192,26 @@ static void pinning_names_every_copy_that_its_gain_needs(void **state)
     assert_contains(first(diagnose_one())->advice, "at main.cu:11, 12, 13, 14, 15, 16.");
 }
 
+static void a_line_that_the_run_did_not_record_outlives_its_finding(void **state)
+{
+    (void)state;
+    struct arena scratch = {0};
+    struct finding found = finding_blank(&cause_too_few_threads, NULL, &scratch);
+    struct site *made = arena_alloc(&scratch, 1, sizeof *made);
+    *made = line_of("main.cu", 33, 0);
+    LIST_PUSH(&scratch, found.sites)->site = made;
+    struct finding copy = finding_copy(&found, &bench.arena);
+    made->line = 0;
+    arena_free(&scratch);
+    assert_int_equal(copy.sites.items[0].site->line, 33);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         BENCH_TEST(arithmetic_points_to_the_line_that_issues_and_not_to_one_that_waits),
         BENCH_TEST(a_problem_of_the_launch_points_to_the_launch),
+        BENCH_TEST(a_line_that_the_run_did_not_record_outlives_its_finding),
         BENCH_TEST(host_memory_points_to_the_launch_that_passes_it),
         BENCH_TEST(a_librarys_header_is_no_place_to_edit),
         BENCH_TEST(a_launch_that_is_withdrawn_takes_its_lines_with_it),
