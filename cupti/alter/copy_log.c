@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <stdio_ext.h>
 #include <sys/mman.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -20,6 +21,7 @@
 #include "cupti/trace/window.h"
 
 /* Data is kept so that floats can be compared with a tolerance. Past this, only samples are. */
+#define LINE_BYTES 128
 #define KEPT_BYTES ((uint64_t)256 << 20)
 /* A sample is so many pieces, spread evenly. */
 #define PIECE 32
@@ -131,6 +133,17 @@ static size_t take_sample(const struct copy *copy, size_t pieces, unsigned char 
     return size;
 }
 
+/* Since this thread asked last. A line that was flushed is still at the start of the buffer. */
+static bool has_printed(void)
+{
+    static _Thread_local uint64_t before;
+    uint64_t now = hash_bytes(__fpending(stdout), stdout->_IO_buf_base,
+                              __fbufsize(stdout) < LINE_BYTES ? 0 : LINE_BYTES);
+    bool has = now != before;
+    before = now;
+    return has;
+}
+
 static struct logged_copy entry_of(enum entry_kind kind, const struct copy *copy, bool pageable)
 {
     struct logged_copy entry;
@@ -143,6 +156,7 @@ static struct logged_copy entry_of(enum entry_kind kind, const struct copy *copy
     entry.thread = (uintptr_t)&idle;
     entry.pause_ns = (uint64_t)idle.longest_ns;
     idle.longest_ns = 0;
+    entry.has_printed = alteration.logging.hashes_uploads && has_printed();
     entry.is_plain = copy->is_plain;
     entry.pageable = pageable;
     entry.asynchronous = copy->asynchronous;

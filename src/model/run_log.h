@@ -48,7 +48,8 @@ struct logged_copy {
     uint64_t kept;           /* `bytes`; fewer for a sample; 0 if an earlier entry has the same */
     /* With LOG_WHOLE: the thread's longest pause between calls, since its entry before. */
     uint64_t pause_ns;
-    uint64_t thread; /* only tells them apart */
+    uint64_t thread;  /* only tells them apart */
+    bool has_printed; /* with hashes_uploads: to standard output, since that entry */
     bool pageable, asynchronous;
     bool is_plain;    /* as in struct copy of cupti/alter/calls.h */
     bool is_left_out; /* a fix dropped this download, so it has no data */

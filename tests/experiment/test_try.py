@@ -162,8 +162,12 @@ class WithWaits(Case):
         self.assertIn("36 arrays", self.tried("resident")["summary"])
         self.assertEqual(self.measured()[0]["cause"], "copy-dominated")
         self.assertIn("The trial kept 3 ", self.measured()[0]["fix"])
-        self.attempt("nudged", "resident")
-        self.assertIn("The trial kept 3 ", self.measured()[0]["fix"])
+        for kind in ("nudged", "printed", "flushed"):
+            with self.subTest(kind):
+                self.attempt(kind, "resident")
+                self.assertIn("The trial kept 3 ", self.measured()[0]["fix"])
+        self.attempt("counted", "resident")
+        self.assertIn("39 arrays", self.tried("resident")["summary"])
 
     def test_a_loop_of_short_kernels_is_timed_without_a_trace(self):
         self.attempt("waits", "no-wait")

@@ -1,8 +1,9 @@
 /* Keeps data on the GPU that the program downloads only to upload it again.
  *
  * A download is needless if the very same bytes go back, the CPU is not busy for long enough to
- * have read them, and a later download overwrites them. A quick look at them, or one by another
- * thread, shows only in the results.
+ * have read them, and a later download overwrites them. A step that prints may look at them too,
+ * unless most steps print. Any other quick look, or one by another thread, shows only in the
+ * results.
  */
 #include "experiment/fix.h"
 #include "model/fix_records.h"
@@ -16,13 +17,14 @@
 struct trip {
     const struct logged_copy *download;
     size_t number;
-    bool went_back, was_read, was_changed;
+    bool went_back, was_read, was_changed, has_printed;
 };
 
 struct trips {
     struct trip open[MOST_RESIDENT_BUFFERS];
     size_t open_count, downloads;
     int64_t needless, read, changed; /* of those whose place was downloaded to again */
+    bool prints_data;                /* is assumed of the program */
 };
 
 static bool is_same_place(const struct logged_copy *a, const struct logged_copy *b)
@@ -35,6 +37,7 @@ static void follow(struct trip *trip, const struct logged_copy *copy)
     const struct logged_copy *own = trip->download;
     trip->was_read |= copy->pause_ns >= SHORTEST_READING_NS &&
                       copy->pause_ns >= own->bytes / MOST_BYTES_READ_A_NS;
+    trip->has_printed |= copy->has_printed;
     if (!is_same_place(own, copy)) {
         trip->was_read |= copy->address < own->address + own->extent &&
                           own->address < copy->address + copy->extent;
@@ -50,7 +53,7 @@ static void end(struct trips *trips, const struct trip *trip, struct alteration 
         return;
     if (trip->was_changed) {
         trips->changed++;
-    } else if (trip->was_read) {
+    } else if (trip->was_read || (trip->has_printed && trips->prints_data)) {
         trips->read++;
     } else {
         trips->needless++;
@@ -59,9 +62,10 @@ static void end(struct trips *trips, const struct trip *trip, struct alteration 
     }
 }
 
-static struct trips find_trips(const struct copy_logs *logs, struct alteration *alteration)
+static struct trips find_trips(const struct copy_logs *logs, bool prints_data,
+                               struct alteration *alteration)
 {
-    struct trips trips = {0};
+    struct trips trips = {.prints_data = prints_data};
     FOR_EACH (entry, *logs) {
         const struct logged_copy *copy = &entry->copy;
         size_t place = trips.open_count;
@@ -81,6 +85,11 @@ static struct trips find_trips(const struct copy_logs *logs, struct alteration *
         trips.open[place] = next;
     }
     return trips;
+}
+
+static bool are_mostly_needless(const struct trips *trips)
+{
+    return trips->needless >= FEWEST_TRIPS && trips->needless >= trips->read + trips->changed;
 }
 
 /* A download also waits for the GPU, and other results may rely on that. */
@@ -135,8 +144,10 @@ static const char *make_plan(const struct evidence *evidence, struct fix_plan *p
                "processes, which may rely on its downloads.";
     if (copies_in_threads(logs))
         return "Several threads make the copies, so their order may change from run to run.";
-    struct trips trips = find_trips(logs, &plan->alteration);
-    if (trips.needless < FEWEST_TRIPS || trips.needless < trips.read + trips.changed)
+    struct trips trips = find_trips(logs, true, &plan->alteration);
+    if (!are_mostly_needless(&trips))
+        trips = find_trips(logs, false, &plan->alteration);
+    if (!are_mostly_needless(&trips))
         return trips.read > trips.changed ? "The CPU seems to work on what it downloads."
                : trips.changed            ? "The CPU changes what it downloads."
                                           : "No cudaMemcpy uploads a buffer that one has filled.";
@@ -161,7 +172,7 @@ static const char *took_effect(const struct evidence *evidence, const struct pro
     plan->sites = fix_recorded_sites(after, RECORD_COPY_DROPPED, evidence->arena);
     struct sites all = fix_repeated_sites(after, RECORD_COPY_DROPPED, evidence->arena);
     const char *listed = sites_listed(all, evidence->arena);
-    if (listed && all.count > 2)
+    if (listed)
         add_sentence(evidence->arena, &plan->remark, "The copies are at %s.", listed);
     add_sentence(evidence->arena, &plan->change,
                  "Each was still copied there twice, so yours may gain more.");

@@ -213,7 +213,9 @@ static void *download_beside(void *unused)
 }
 
 /* The CPU reads all of the data in every tenth step of `handed-back`, and in each of `studied`. It
- * changes a value in those steps of `nudged` and `edited`, and only glances at one in `glanced`. */
+ * changes a value in those steps of `nudged` and `edited`, and only glances at one in `glanced`.
+ * `printed` and `flushed` print one in every tenth step, and `counted` prints each step's number.
+ */
 static void hand_back(void)
 {
     static float host[BUFFER_BYTES / sizeof(float)];
@@ -240,6 +242,10 @@ static void hand_back(void)
         }
         host[2] += (float)(is("edited") || (is("nudged") && is_tenth));
         total += is("glanced") ? host[1] : 0;
+        if (is("counted") || (is_tenth && (is("printed") || is("flushed"))))
+            printf("step %d: %.1f\n", step, is("counted") ? 0 : host[1]);
+        if (is("flushed"))
+            fflush(stdout);
         pthread_t thread;
         if (is("threaded") && is_tenth && pthread_create(&thread, NULL, download_beside, NULL) == 0)
             pthread_join(thread, NULL);
@@ -279,7 +285,7 @@ int main(int argc, char **argv)
     else if (is("trips") || is("unwaited") || is("unwaited-file") || is("reallocated"))
         round_trips();
     else if (is("handed-back") || is("studied") || is("nudged") || is("edited") || is("glanced") ||
-             is("overlapped") || is("threaded"))
+             is("overlapped") || is("threaded") || is("printed") || is("flushed") || is("counted"))
         hand_back();
     else if (is("launches") || strstr(kind, "numbered") || is("sampled"))
         launches();
