@@ -51,6 +51,14 @@ KERNEL(sparse_rows)
     }
 }
 
+KERNEL(ragged_row)
+{
+    float sum = 0;
+    for (int i = in [row()]; i < n; i++)
+        sum += in[i] * in[(int)in[i]];
+    out[row()] = sum;
+}
+
 KERNEL(counts)
 {
     unsigned long long odd = 0;

@@ -60,6 +60,22 @@ static void an_unrolled_loop_is_shared_element_by_element(void **state)
     assert_contains(ptx_edited(&arena, ptx, pairs.edits), "%umprof_left32, 4;");
 }
 
+static void a_short_row_goes_through_only_one_of_the_compilers_two_loops(void **state)
+{
+    const struct ptx *ptx = loops();
+    (void)state;
+    FOR_EACH (kernel, ptx->functions) {
+        struct ptx_change change = ptx_share_with_warp(&arena, ptx, kernel);
+        int counts = 0, tests = 0;
+        FOR_EACH (edit, change.edits) {
+            counts += has_mark(edit->text, "^and.b32*, 127$");
+            tests += has_mark(edit->text, "^setp.lt.u32*, 127$");
+        }
+        assert_int_equal(counts, tests);
+        assert_true(counts > 0 || !text_equal(kernel->name, "ragged_row"));
+    }
+}
+
 struct refusal {
     const char *kernel, *words;
 };
@@ -161,6 +177,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_warp_shares_rounds_that_pass_on_only_totals),
         cmocka_unit_test(an_unrolled_loop_is_shared_element_by_element),
+        cmocka_unit_test(a_short_row_goes_through_only_one_of_the_compilers_two_loops),
         cmocka_unit_test(rounds_that_depend_on_each_other_stay_in_order),
         cmocka_unit_test(the_grid_shares_only_a_kernel_that_is_one_loop),
         cmocka_unit_test(accesses_may_meet_only_within_a_round),

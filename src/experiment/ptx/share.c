@@ -1,8 +1,10 @@
 /* Which kernels a warp or the grid may take over from one thread. */
+#include <inttypes.h>
 #include <string.h>
 
 #include "base/text.h"
 #include "experiment/ptx/team.h"
+#include "gpu/occupancy.h"
 
 #define MOST_LOOPS 32
 
@@ -33,6 +35,66 @@ static struct shared_loops innermost_loops(struct arena *arena, const struct ptx
     kernel_arrays_free(arrays);
     names_free(&model.registers);
     return loops;
+}
+
+/* The last instruction before `end`, and from `first` on, with this opcode and second source. */
+static const struct ptx_instruction *last_with(const struct ptx_instruction *first,
+                                               const struct ptx_instruction *end,
+                                               const char *opcode, const char *source)
+{
+    while (end-- > first)
+        if (text_equal(end->opcode, opcode) && text_equal(ptx_operand(end, 2), source))
+            return end;
+    return NULL;
+}
+
+/* Whether the register is a counter of the loop, and is otherwise only tested for 0. */
+static bool only_counts(const struct ptx_function *kernel, const struct rounds *rounds,
+                        const char *name)
+{
+    bool counts = false;
+    FOR_EACH (counter, rounds->counters)
+        counts |= text_equal(counter->name, name);
+    FOR_EACH (one, kernel->instructions)
+        if (reads_register(one, name) && (one < rounds->loop.first || one > rounds->loop.last))
+            counts &= ptx_is(one->opcode, "setp") && text_equal(ptx_operand(one, 2), "0");
+    return counts;
+}
+
+/* Whether the comparison only lets the next instruction branch past the loop. */
+static bool only_skips(const struct ptx_function *kernel, const struct ptx_instruction *comparison,
+                       struct loop loop)
+{
+    const struct ptx_instruction *branch = comparison + 1;
+    FOR_EACH (one, kernel->instructions)
+        if (reads_register(one, written_by(comparison)) != (one == branch))
+            return false;
+    return !branch->is_negated && branch->target != NO_TARGET &&
+           kernel->instructions.items + branch->target > loop.last;
+}
+
+/* Where the compiler unrolls a loop that need not start at 0, another loop first takes the odd
+ * rounds. That one now takes all but whole turns of the warp, so a short row is shared only once.
+ */
+static void widen_odd_rounds(struct arena *arena, const struct ptx_function *kernel,
+                             const struct rounds *odd, const struct rounds *unrolled,
+                             struct ptx_change *change)
+{
+    int64_t pieces = unrolled->pieces;
+    const char *mask = arena_printf(arena, "%" PRId64, pieces - 1);
+    const struct ptx_instruction *all = kernel->instructions.items,
+                                 *count = last_with(all, odd->loop.first, "and.b32", mask),
+                                 *skip = last_with(odd->loop.last, unrolled->loop.first,
+                                                   "setp.lt.u32", mask);
+    if (odd->pieces > 1 || pieces == 1 || pieces & (pieces - 1) || !count || !skip ||
+        !only_counts(kernel, odd, written_by(count)) || !only_skips(kernel, skip, unrolled->loop))
+        return;
+    const struct ptx_instruction *both[] = {count, skip};
+    for (size_t i = 0; i < COUNT_OF(both); i++)
+        change_replace(arena, change, both[i]->span,
+                       arena_printf(arena, "%s %s, %s, %" PRId64, both[i]->opcode,
+                                    written_by(both[i]), ptx_operand(both[i], 1),
+                                    pieces * WARP_SIZE - 1));
 }
 
 static struct ptx_change share_loops(struct arena *arena, const struct ptx *ptx,
@@ -161,6 +223,8 @@ struct ptx_change ptx_share_with_warp(struct arena *arena, const struct ptx *ptx
         keeps_sums ? ptx_parse(arena, ptx_edited(arena, ptx, kept.edits)) : ptx;
     const struct ptx_function *function = ptx_function_named(source, kernel->name);
     struct ptx_change change = share_loops(arena, source, function, &team_warp, &loops);
+    for (size_t i = 1; i < loops.count; i++)
+        widen_odd_rounds(arena, function, &loops.items[i - 1], &loops.items[i], &change);
     refuse_converging(arena, function, &change);
     if (ptx_has_directive(ptx, kernel, "reqntid"))
         change_refuse(&change, NULL, HAS_ONE_BLOCK_SIZE);
