@@ -14,6 +14,7 @@
 #define USUAL_THREADS 256
 /* A launch of fewer threads that takes this much longer has done the work of the others. */
 #define TAKES_OVER_RATIO 1.5
+#define FAR_FROM_FULL 4
 #define CODE_COLUMNS 90 /* on the screen of an answer */
 
 enum {
@@ -319,6 +320,10 @@ struct launch_rule launch_rule(const struct profile *sweep, const struct launch_
     if (dimensions > 1 && !covers && !alike && blocks_per_sm(sweep, choice->best))
         buffer_printf(&advice, ": %" PRId64 " for each SM", blocks_per_sm(sweep, choice->best));
     buffer_add(&advice, covers ? ". The kernel must leave out any threads beyond those." : ".");
+    if (terms[0].counts_sms && point_all_threads(choice->best) < point_all_threads(choice->own) &&
+        blocks_per_sm(sweep, choice->best) * FAR_FROM_FULL < choice->best->blocks_per_sm)
+        buffer_add(&advice,
+                   " So few threads suit only data of this size: for more, launch more blocks.");
     const char *shared = shared_term(sweep, choice, &advice, arena);
     const char *name = kernel_name_in_code(kernel);
     const char *launch =

@@ -16,6 +16,8 @@
 #define UNKNOWN_SAVING 0.5
 /* An estimate stays ahead of a measured gain only if it would save this many times as much. */
 #define ESTIMATE_DISCOUNT 4
+/* A smaller gain leaves most of the time, and so room for a larger cause. */
+#define MUCH_MORE_RATIO 1.5
 /* Runs whose data differ by more than this factor did different work. */
 #define SAME_DATA_RATIO 1.25
 /* Blocks have stopped helping once the time is within this factor of the sweep's best. */

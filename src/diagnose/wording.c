@@ -241,7 +241,9 @@ void word_fixed(struct finding *found, const struct finding *own, const char *be
 void word_launch_fix(struct finding *found, const struct subject *on, struct launch_rule rule)
 {
     const struct kernel_facts *kernel = on->kernel;
-    if (found->cause->kind != KIND_PROBLEM)
+    /* A small gain leaves a limit where it is. */
+    if (found->cause->kind == KIND_VERDICT ||
+        (found->cause->kind == KIND_LIMIT && found->kernel_gain.ratio >= MUCH_MORE_RATIO))
         found->headline = arena_printf(on->arena, "%s is %s faster with another launch shape.",
                                        kernel->short_name, RATIO(found->kernel_gain.ratio));
     struct sites launch = launch_places(on, found);

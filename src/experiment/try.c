@@ -44,10 +44,11 @@ static void plan_all(struct fix_trial *trial)
         struct contender *side = &trial->sides.items[i];
         FOR_FIXES (id, side->plan.alteration.fixes) {
             const char *nothing = make_plan(trial, id, &side->plan);
-            if (nothing)
-                lab_missing(trial->experiment, fix_names[id], "%s", nothing);
-            else
+            if (!nothing)
                 trial->sides.items[kept++] = *side;
+            /* `why` would not have chosen a fix that the logs leave no promise. */
+            else if (!trial->contest.is_brief || fix_promise_ns(&trial->evidence, id) > 0)
+                lab_missing(trial->experiment, fix_names[id], "%s", nothing);
         }
     }
     trial->sides.count = kept;
@@ -322,8 +323,8 @@ void fix_trial_add(struct fix_trial *trial, const struct evidence *evidence,
         return;
     trial->evidence.logs = &contest->plain.checked.logs;
     trial->evidence.is_timed_untraced = contest->plain.clocking.logging.lap_count;
-    plan_all(trial);
     contest->is_brief = trial->rounds < THOROUGH_ROUNDS;
+    plan_all(trial);
     while (enter_some(trial))
         contest_time(contest, FEWEST_ROUNDS, FEWEST_ROUNDS);
     if (enter_combination(trial))

@@ -118,7 +118,7 @@ static void a_small_gain_from_fewer_registers_does_not_confirm_local_memory(void
     assert_int_not_equal(finding_with(diagnosis, &cause_local_memory)->gain_kind, GAIN_MEASURED);
 }
 
-static enum gain_kind gain_after_noisy_pinning(const char *after)
+static void trace_copies(void)
 {
     forget_runs();
     begin_role(ORIGIN_TRACE, ROLE_TRACE);
@@ -128,6 +128,11 @@ static enum gain_kind gain_after_noisy_pinning(const char *after)
     add_totals(upload, 100, 400 * MS, INT64_C(1) << 30);
     add_totals(shaped(KERNEL, 64 * WAVE, 256), 100, 10 * MS, UNKNOWN);
     end();
+}
+
+static enum gain_kind gain_after_noisy_pinning(const char *after)
+{
+    trace_copies();
     begin_role(ORIGIN_TRACE, ROLE_TRIED);
     set_property(PROPERTY_FIX, "pin");
     set_property(PROPERTY_FIX_OUTCOME, OUTCOME_CHECKED);
@@ -423,6 +428,47 @@ static void a_gain_mentions_a_combination_that_gains_clearly_more(void **state)
     assert_false(has_mark(launch_with_float("98,99,97,100,96")->gain_remark, "float"));
 }
 
+static void a_second_fix_of_the_host_is_given_with_its_edit(void **state)
+{
+    static const char *const fixes[][3] = {{"pin", "Pin them.", "500,505,495,502,498"},
+                                           {"resident", "Keep them there.", "600,606,594,603,597"},
+                                           {"pin,resident", NULL, "100,101,99,102,98"}};
+    (void)state;
+    trace_copies();
+    for (size_t i = 0; i < COUNT_OF(fixes); i++) {
+        begin_role(ORIGIN_TRACE, ROLE_TRIED);
+        set_property(PROPERTY_FIX, fixes[i][0]);
+        set_property(PROPERTY_FIX_OUTCOME, OUTCOME_CHECKED);
+        if (fixes[i][1])
+            set_property(PROPERTY_FIX_ADVICE, fixes[i][1]);
+        add_rounds(ROUND_BEFORE, "1000,1010,990,1005,995");
+        add_rounds(ROUND_AFTER, fixes[i][2]);
+        end();
+    }
+    const struct finding *found = finding_with(diagnose_runs(), &cause_copy_dominated);
+    assert_contains(found->gain_remark, "With resident too, the gain is 10.0x");
+    assert_string_equal(found->sequel, "Keep them there.");
+    assert_null(found->code); /* no line of the source is known */
+}
+
+/* For a loop over its grid that is fastest with so many blocks of 32. */
+static struct finding with_best_launch(int64_t blocks, int64_t ns)
+{
+    trace_program(4 * WAVE, 1000 * US);
+    begin_role(ORIGIN_STUDY, ROLE_SWEEP);
+    set_measure(add_shape(4 * WAVE, 256, 1000 * US, POINT_OK, true), MEASURE_LOOPS, 1);
+    add_shape(blocks, 32, ns, POINT_OK, false);
+    end();
+    return diagnose_runs().findings.items[0];
+}
+
+static void a_launch_of_few_threads_is_only_for_that_size(void **state)
+{
+    (void)state;
+    assert_contains(with_best_launch(SMS, 300 * US).advice, "only data of this size");
+    assert_false(has_mark(with_best_launch(4 * WAVE - SMS, 300 * US).advice, "this size"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -441,6 +487,8 @@ int main(void)
         BENCH_TEST(only_a_large_gain_overturns_a_clear_problem_of_its_kernel),
         BENCH_TEST(a_small_gain_overturns_a_limit_that_its_cause_explains),
         BENCH_TEST(a_fix_for_several_causes_takes_the_one_that_was_seen),
+        BENCH_TEST(a_second_fix_of_the_host_is_given_with_its_edit),
+        BENCH_TEST(a_launch_of_few_threads_is_only_for_that_size),
         BENCH_TEST(an_unchecked_fix_says_first_why),
         BENCH_TEST(a_sum_that_was_stored_too_often_is_a_limit_of_the_cache),
     };

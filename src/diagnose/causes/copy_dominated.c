@@ -30,12 +30,9 @@ static const struct fix copy_once = {
 };
 
 static const struct fix pin = {
-    .cuda = {"The driver copies pageable memory through a small buffer. Pin the host's buffers "
-             "with cudaMallocHost, if they are not pinned yet. Better still, keep the data on the "
-             "GPU between kernels.",
-             IN_HOST_FUNCTION,
-             "float *buffer;\ncudaMallocHost(&buffer, bytes);  // in place of malloc or new; "
-             "not cleared\ncudaFreeHost(buffer);            // in place of free or delete"},
+    .cuda = {"The driver copies pageable memory through a small buffer. Pin the host's buffers: "
+             "get each that is pageable from cudaMallocHost, which does not clear it, and free it "
+             "with cudaFreeHost."},
     .python = {"Keep the arrays on the GPU between steps. Pin the host memory of what must move."},
 };
 
@@ -202,6 +199,8 @@ static double advise_on_transfers(const struct subject *on, struct finding *foun
     } else if (!(moved->pinned_ns > half || cost_ns < at_link * SAME_TIME_RATIO)) {
         set_fix(on, found, &pin);
         found->experiment = fix_names[FIX_PIN];
+        if (!run->is_python)
+            found->sequel = "Better still, keep the data on the GPU between kernels.";
         if (run->profile->run.origin != ORIGIN_STUDY && passes_of(run) < COPIES_TO_REPAY_PINNING)
             found->advice = arena_printf(
                 on->arena,
@@ -297,8 +296,7 @@ static void show_buffers(const struct subject *on, struct finding *found)
         are_all &= lines.count > 0;
         buffers = sites_inserted(buffers, buffers.count, lines, on->arena);
     }
-    const char *own = are_all ? pinned_allocations(buffers, on->arena) : NULL;
-    found->code = own && found->code ? own : found->code;
+    found->code = are_all && !on->run->is_python ? pinned_allocations(buffers, on->arena) : NULL;
     found->sites = sites_inserted(found->sites, found->sites.count > 0, buffers, on->arena);
 }
 

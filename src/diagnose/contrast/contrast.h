@@ -6,8 +6,6 @@
 
 #include "diagnose/contrast/experiment.h"
 
-#define MUCH_MORE_RATIO 1.5
-
 /* Each of these gives findings with the most important first; at least one. */
 struct findings contrast_study(const struct profile *profile, struct diagnosis *diagnosis,
                                struct arena *arena);

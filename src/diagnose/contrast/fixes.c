@@ -391,21 +391,20 @@ static void report_failure(struct reading *reading, const struct tried_fix *trie
     }
 }
 
-/* What the user writes for those of the fixes whose edit of a kernel needs only words. Or NULL. */
-static const char *edits_in_words(struct tried_fixes all, unsigned fixes, struct arena *arena)
+/* What the user writes for one fix, if that needs only words. Else NULL. */
+static const char *edit_in_words(const struct reading *reading, const struct tried_fix *tried)
 {
-    const char *edits = NULL;
-    FOR_EACH (tried, all) {
-        if (!tried->run || !fixes_are_one(tried->fixes) ||
-            !fixes_have(tried->fixes & fixes, FIX_CHANGES_KERNELS) ||
-            profile_property(tried->run, PROPERTY_FIX_CODE))
-            continue;
-        const char *advice = profile_property(tried->run, PROPERTY_FIX_ADVICE),
-                   *remark = profile_property(tried->run, PROPERTY_FIX_REMARK);
-        if (advice)
-            add_sentence(arena, &edits, "%s%s%s", advice, remark ? " " : "", remark ? remark : "");
-    }
-    return edits;
+    const char *kernel = *tried_kernels(tried, reading->arena);
+    const struct finding *launch =
+        is_launch(tried) ? launch_advice(*reading->findings, kernel) : NULL;
+    if (launch)
+        return arena_printf(reading->arena, "For %s: %s", kernel_short_name(reading->arena, kernel),
+                            launch->advice);
+    const char *edit = profile_property(tried->run, PROPERTY_FIX_ADVICE),
+               *remark = profile_property(tried->run, PROPERTY_FIX_REMARK);
+    if (edit && remark)
+        add_sentence(reading->arena, &edit, "%s", remark);
+    return profile_property(tried->run, PROPERTY_FIX_CODE) ? NULL : edit;
 }
 
 /* What a finding's fix gains together with others, where that is clearly more. */
@@ -421,7 +420,14 @@ static void mention_combination(const struct reading *reading, struct tried_fixe
             best = tried;
     if (!best)
         return;
-    const char *edits = edits_in_words(all, best->fixes & ~own, reading->arena);
+    const char *edits = NULL;
+    FOR_EACH (tried, all) {
+        bool is_part =
+            tried->run && fixes_are_one(tried->fixes) && tried->fixes & best->fixes & ~own;
+        const char *edit = is_part ? edit_in_words(reading, tried) : NULL;
+        if (edit)
+            add_sentence(reading->arena, &edits, "%s", edit);
+    }
     found->sequel = edits ? edits : found->sequel;
     add_sentence(reading->arena, &found->gain_remark, "With %s too, the gain is %s%s.",
                  fixes_text(best->fixes & ~own, " and ", reading->arena), RATIO(best->total.ratio),

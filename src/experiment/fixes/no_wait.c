@@ -73,10 +73,10 @@ static const char *took_effect(const struct evidence *evidence, const struct pro
     all = all.count ? all : plan->sites;
     double needed_there = calls_on(after, RECORD_WAIT_NEEDED, all, arena);
     const char *listed = sites_listed(all, arena);
-    const char *lines = all.count > 1 && listed ? listed
-                        : all.count > 1         ? "these lines"
-                        : all.count             ? "this line"
-                                                : "each step";
+    const char *lines = listed          ? listed
+                        : all.count > 1 ? "these lines"
+                        : all.count     ? "this line"
+                                        : "each step";
     if (needed_there > MOST_NEEDED_AT_THE_ENDS * fmax(1, (double)all.count))
         plan->advice =
             arena_printf(arena,
