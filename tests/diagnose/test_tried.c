@@ -423,9 +423,9 @@ static void a_gain_mentions_a_combination_that_gains_clearly_more(void **state)
 {
     (void)state;
     const struct finding *better = launch_with_float("50,51,49,52,48");
-    assert_contains(better->gain_remark, "With float too, the gain is 20.0x");
-    assert_string_equal(better->sequel, "Write 2.0f.");
-    assert_false(has_mark(launch_with_float("98,99,97,100,96")->gain_remark, "float"));
+    assert_string_equal(better->sequel, "With float too, the gain is 20.0x. Write 2.0f.");
+    const struct finding *same = launch_with_float("98,99,97,100,96");
+    assert_false(has_mark(same->gain_remark, "float") || has_mark(same->sequel, "float"));
 }
 
 static void a_second_fix_of_the_host_is_given_with_its_edit(void **state)
@@ -446,8 +446,7 @@ static void a_second_fix_of_the_host_is_given_with_its_edit(void **state)
         end();
     }
     const struct finding *found = finding_with(diagnose_runs(), &cause_copy_dominated);
-    assert_contains(found->gain_remark, "With resident too, the gain is 10.0x");
-    assert_string_equal(found->sequel, "Keep them there.");
+    assert_string_equal(found->sequel, "With resident too, the gain is 10.0x. Keep them there.");
     assert_null(found->code); /* no line of the source is known */
 }
 

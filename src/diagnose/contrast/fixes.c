@@ -428,12 +428,16 @@ static void mention_combination(const struct reading *reading, struct tried_fixe
         if (edit)
             add_sentence(reading->arena, &edits, "%s", edit);
     }
-    found->sequel = edits ? edits : found->sequel;
-    add_sentence(reading->arena, &found->gain_remark, "With %s too, the gain is %s%s.",
+    /* A short answer cuts the gain's remarks, so an edit brings its gain along. */
+    found->sequel = edits ? NULL : found->sequel;
+    add_sentence(reading->arena, edits ? &found->sequel : &found->gain_remark,
+                 "With %s too, the gain is %s%s.",
                  fixes_text(best->fixes & ~own, " and ", reading->arena), RATIO(best->total.ratio),
                  best->error > 0 && fixes_have(best->fixes & ~own, FIX_CHANGES_ROUNDING)
                      ? arena_printf(reading->arena, ", and results move by up to %.1g", best->error)
                      : "");
+    if (edits)
+        add_sentence(reading->arena, &found->sequel, "%s", edits);
 }
 
 static int by_falling_gain(const void *left, const void *right)
