@@ -322,8 +322,9 @@ struct launch_rule launch_rule(const struct profile *sweep, const struct launch_
     buffer_add(&advice, covers ? ". The kernel must leave out any threads beyond those." : ".");
     if (terms[0].counts_sms && point_all_threads(choice->best) < point_all_threads(choice->own) &&
         blocks_per_sm(sweep, choice->best) * FAR_FROM_FULL < choice->best->blocks_per_sm)
-        buffer_add(&advice,
-                   " So few threads suit only data of this size: for more, launch more blocks.");
+        buffer_add(
+            &advice,
+            " So few threads suit only data of this size: for more, add blocks in proportion.");
     const char *shared = shared_term(sweep, choice, &advice, arena);
     const char *name = kernel_name_in_code(kernel);
     const char *launch =

@@ -1,4 +1,5 @@
 /* Which line a finding points to. */
+#include "base/text.h"
 #include "tests/diagnose/made_experiment.h"
 #include "tests/diagnose/made_lines.h"
 #include "tests/diagnose/made_program.h"
@@ -39,6 +40,24 @@ static void a_problem_of_the_launch_points_to_the_launch(void **state)
     begin();
     add_placed(shaped(KERNEL, 1, 256), line_of("solver.cu", 1, 100), 1);
     assert_int_equal(first(diagnose_one())->sites.items[0].site->line, 40);
+}
+
+static const char *advice_for_one_block(int64_t shared_bytes)
+{
+    struct activity kernel = shaped(KERNEL, 1, 256);
+    kernel.static_shared = shared_bytes;
+    forget_runs();
+    begin();
+    add_totals(kernel, 1, MS, UNKNOWN);
+    return first(diagnose_one())->advice;
+}
+
+static void a_block_that_shares_memory_is_not_told_to_index_by_the_grid(void **state)
+{
+    (void)state;
+    assert_contains(advice_for_one_block(0), "index by blockIdx.x");
+    assert_false(has_mark(advice_for_one_block(1024), "index by"));
+    assert_contains(advice_for_one_block(1024), "combine those in the next");
 }
 
 static void host_memory_points_to_the_launch_that_passes_it(void **state)
@@ -212,6 +231,7 @@ int main(void)
         BENCH_TEST(arithmetic_points_to_the_line_that_issues_and_not_to_one_that_waits),
         BENCH_TEST(a_problem_of_the_launch_points_to_the_launch),
         BENCH_TEST(a_line_that_the_run_did_not_record_outlives_its_finding),
+        BENCH_TEST(a_block_that_shares_memory_is_not_told_to_index_by_the_grid),
         BENCH_TEST(host_memory_points_to_the_launch_that_passes_it),
         BENCH_TEST(a_librarys_header_is_no_place_to_edit),
         BENCH_TEST(a_launch_that_is_withdrawn_takes_its_lines_with_it),

@@ -288,7 +288,7 @@ static void show_buffers(const struct subject *on, struct finding *found)
     struct sites all =
         all_sites_on_host(on->run->profile, on->arena, time_in_pageable_copy, on->run);
     const char *listed = sites_listed(all, on->arena);
-    if (listed && all.count > found->sites.count)
+    if (listed && all.count > 1)
         add_sentence(on->arena, &found->advice, "Their copies are at %s.", listed);
     bool are_all = true;
     FOR_EACH (copy, found->sites) {

@@ -20,6 +20,15 @@ static const struct fix full_grid = {
     FOR_LIBRARIES,
 };
 
+static const struct fix partial_results = {
+    .cuda =
+        {"The threads of {kernel} work together in shared memory, which reaches only one block. "
+         "Give each of many blocks a part of the data. Wherever they need each other's results, "
+         "end the kernel, and combine those in the next. Keep this version for small data. "
+         "For a plain total or running sum, call cub::DeviceReduce or cub::DeviceScan instead."},
+    FOR_LIBRARIES,
+};
+
 static const struct fix larger_blocks = {
     .cuda = {"Give each block of {kernel} 32 threads or a multiple of that." KEEP_THE_WORK},
     FOR_LIBRARIES,
@@ -102,16 +111,12 @@ static bool test_kernel(const struct subject *on, struct finding *found)
                                                      : "seems to have");
     add_shape_figures(on, found);
     found->experiment = "launch";
+    bool shares_memory = kernel->row.static_shared > 0 || kernel->row.dynamic_shared > 0;
     set_fix(on, found,
-            !(kernel->blocks > 1)         ? &full_grid
+            !(kernel->blocks > 1)         ? (shares_memory ? &partial_results : &full_grid)
             : kernel->threads < WARP_SIZE ? &larger_blocks
                                           : &finer_work);
-    if (found->fix == &full_grid && !is_library_kernel(kernel) &&
-        (kernel->row.static_shared > 0 || kernel->row.dynamic_shared > 0))
-        add_sentence(on->arena, &found->advice,
-                     "Shared memory and barriers reach only one block, so what its threads combine "
-                     "there then needs an atomic or a second kernel.");
-    if (found->fix == &full_grid && !is_library_kernel(kernel) && kernel->calls >= MANY_CALLS)
+    if (!(kernel->blocks > 1) && !is_library_kernel(kernel) && kernel->calls >= MANY_CALLS)
         add_sentence(on->arena, &found->advice,
                      "Or, if its %s launches are independent, make each a block of one launch.",
                      COUNT(kernel->calls));
@@ -160,5 +165,5 @@ const struct cause cause_too_few_threads = {
     .may_have = may_have,
     .fixed_by = VARY_LAUNCH,
     .needs_blocks = true,
-    FIXES(&finer_work, &larger_blocks, &full_grid),
+    FIXES(&finer_work, &larger_blocks, &full_grid, &partial_results),
 };

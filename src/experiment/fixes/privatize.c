@@ -8,8 +8,8 @@
     "unsigned nOwn = sizeof own / sizeof *own, nBlock = blockDim.x * blockDim.y * blockDim.z;\n" \
     "unsigned inBlock = threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z);\n"  \
     "for (auto k = inBlock; k < nOwn; k += nBlock) own[k] = 0;\n"                                \
-    "__syncthreads();  // then, in place of each atomicAdd(&array[i], value):\n"                 \
-    "size_t at = i; at < nOwn ? atomicAdd(own + at, value) : atomicAdd(array + at, value);\n"    \
+    "__syncthreads();  // then, in place of each atomicAdd(&array[I], V):\n"                     \
+    "{ size_t at_ = I; at_ < nOwn ? atomicAdd(own + at_, V) : atomicAdd(array + at_, V); }\n"    \
     "__syncthreads();  // last in the kernel\n"                                                  \
     "for (auto k = inBlock; k < nOwn; k += nBlock) if (own[k]) atomicAdd(&array[k], own[k]);"
 

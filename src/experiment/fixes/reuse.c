@@ -61,8 +61,8 @@ static const char *took_effect(const struct evidence *evidence, const struct pro
                      taken, freed);
     if (waited > FREES_AT_THE_ENDS)
         add_sentence(arena, &plan->remark,
-                     "The trial kept the frees' waits, so call cudaDeviceSynchronize() where they "
-                     "were.");
+                     "The trial kept all the frees' waits, so call cudaDeviceSynchronize() once "
+                     "for each group of them.");
     else if (waited)
         add_sentence(arena, &plan->remark,
                      "Wait once before the loop and once after it, as the frees did.");
