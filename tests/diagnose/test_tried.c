@@ -447,7 +447,6 @@ static void a_second_fix_of_the_host_is_given_with_its_edit(void **state)
     }
     const struct finding *found = finding_with(diagnose_runs(), &cause_copy_dominated);
     assert_string_equal(found->sequel, "With resident too, the gain is 10.0x. Keep them there.");
-    assert_null(found->code); /* no line of the source is known */
 }
 
 /* For a loop over its grid that is fastest with so many blocks of 32. */

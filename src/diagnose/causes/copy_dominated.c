@@ -30,9 +30,12 @@ static const struct fix copy_once = {
 };
 
 static const struct fix pin = {
-    .cuda = {"The driver copies pageable memory through a small buffer. Pin the host's buffers: "
-             "get each that is pageable from cudaMallocHost, which does not clear it, and free it "
-             "with cudaFreeHost."},
+    .cuda = {"The driver copies pageable memory through a small buffer. Pin the host's buffers "
+             "that are pageable, with cudaMallocHost.",
+             IN_HOST_FUNCTION,
+             "float *buffer;\ncudaMallocHost(&buffer, bytes);  // in place of malloc or new; "
+             "after calloc, add a memset\ncudaFreeHost(buffer);            // in place of free or "
+             "delete"},
     .python = {"Keep the arrays on the GPU between steps. Pin the host memory of what must move."},
 };
 
@@ -296,7 +299,8 @@ static void show_buffers(const struct subject *on, struct finding *found)
         are_all &= lines.count > 0;
         buffers = sites_inserted(buffers, buffers.count, lines, on->arena);
     }
-    found->code = are_all && !on->run->is_python ? pinned_allocations(buffers, on->arena) : NULL;
+    const char *own = are_all ? pinned_allocations(buffers, on->arena) : NULL;
+    found->code = own && found->code ? own : found->code;
     found->sites = sites_inserted(found->sites, found->sites.count > 0, buffers, on->arena);
 }
 
