@@ -48,6 +48,9 @@ class Fixes(experiments.Case):
     def test_float(self):
         self.assertLess(float(self.assert_as_in_source("float", "written")["fix.error"]), 1e-3)
 
+    def test_float_with_a_double_as_argument(self):
+        self.assertIn("each argument", self.assert_as_in_source("float", "written", kernels=("argument", 1))["fix.advice"])
+
     def test_mask(self):
         self.assertIn("bit for bit", self.assert_as_in_source("mask", "written")["fix.check"])
 

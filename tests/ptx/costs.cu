@@ -62,6 +62,16 @@ extern "C" __global__ void takes_double(float *x, double step)
     x[0] = x[1] * step;
 }
 
+extern "C" __global__ void counts_by_double(float *x, double count)
+{
+    x[(int)(count / 3)] = 0;
+}
+
+extern "C" __global__ void calls_pow(float *x)
+{
+    x[0] = pow(x[1], 0.3);
+}
+
 extern "C" __global__ void calls_exp(float *x)
 {
     x[0] = exp(x[1] * 0.3);

@@ -153,6 +153,14 @@ __global__ void settle(const float *in, float *out)
     out[position()] = place;
 }
 
+__global__ void decay(const float *in, float *out, double rate)
+{
+    float left = in[position()];
+    for (int step = 0; step < 200; step++)
+        left -= left * left * (real)rate;
+    out[position()] = left;
+}
+
 __device__ __noinline__ void add_to(double *total, float value)
 {
     *total += 0.1 * value;
@@ -665,6 +673,8 @@ int main(int argc, char **argv)
             weighted<<<LARGE / 2 / BLOCK, BLOCK>>>(in, out[0], 5);
             neighbours<<<LARGE / 2 / BLOCK, BLOCK>>>(in, out[1], {1000, 3000});
         }
+        if (argc > 1 && std::string(argv[1]) == "argument")
+            decay<<<N / BLOCK, BLOCK>>>(in, out[0], 0.001);
         if (argc > 1 && std::string(argv[1]) == "not-specialize")
             weighted<<<N / BLOCK, BLOCK>>>(in, out[0], 5 + round % 2);
         for (const auto &one : kernels)

@@ -76,7 +76,11 @@ static void float_is_only_for_doubles_that_are_not_data(void **state)
         assert_line_has(*one, "@doubles");
     assert_int_equal(change_of(ptx_narrow, "wave").edits.count, 0);
     assert_contains(change_of(ptx_narrow, "stores_through_call").refusal, "stores doubles");
-    assert_contains(change_of(ptx_narrow, "takes_double").refusal, "passed");
+    struct ptx_change argument = change_of(ptx_narrow, "takes_double");
+    assert_true(!argument.refusal && argument.rounds_arguments && !mixed.rounds_arguments);
+    assert_compiles(ptx_edited(&arena, compiled("lines.ptx"), argument.edits));
+    assert_contains(change_of(ptx_narrow, "counts_by_double").refusal, "whole numbers");
+    assert_non_null(change_of(ptx_narrow, "calls_pow").refusal);
     assert_contains(change_of(ptx_narrow, "calls_exp").refusal, "exp");
     assert_contains(change_of(ptx_narrow, "converges").refusal, "never");
     assert_null(change_of(ptx_narrow, "escapes").refusal);

@@ -17,6 +17,12 @@ static void describe(const struct evidence *evidence, struct code_kernels change
         arena_printf(evidence->arena, "The double arithmetic in %s was done in floats.", where);
     plan->advice =
         arena_printf(evidence->arena, "In %s, %s.", where, how[code_language(changed.items)]);
+    bool rounds_arguments = false;
+    FOR_EACH (kernel, changed)
+        rounds_arguments |= kernel->change.rounds_arguments;
+    if (rounds_arguments)
+        add_sentence(evidence->arena, &plan->advice,
+                     "Convert each argument that is a double as well, before it is used.");
 }
 
 const struct code_fix code_float = {FIX_FLOAT,

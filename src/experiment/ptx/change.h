@@ -36,6 +36,7 @@ struct ptx_change {
     LIST(const struct ptx_instruction *) changed;
     const char *refusal;                   /* a clause about "it"; the edits then do not count */
     const struct ptx_instruction *reason;  /* for the refusal, or else one that was left as it is */
+    bool rounds_arguments;                 /* of ptx_narrow */
     LIST(struct padding) paddings;         /* of ptx_pad */
     LIST(struct fixed_argument) arguments; /* of ptx_specialize */
     /* For each total of the loops that are shared, and so `changed`: where it is updated. */
@@ -51,7 +52,7 @@ bool ptx_only_flushes(const struct ptx_change *change);
 /* An instruction of the module that --use_fast_math would change and ptx_approximate would not, or
  * NULL. The flag makes powf of a negative number NaN, and sinf of a large one wrong. */
 const struct ptx_instruction *ptx_beyond_approximation(struct arena *arena, const struct ptx *ptx);
-/* Arithmetic on doubles becomes arithmetic on floats, if no double is data. */
+/* Arithmetic on doubles becomes arithmetic on floats, if no double is in memory. */
 struct ptx_change ptx_narrow(struct arena *arena, const struct ptx *ptx,
                              const struct ptx_function *kernel);
 /* A remainder by a register that can only hold a power of two becomes a mask. */

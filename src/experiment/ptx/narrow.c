@@ -146,10 +146,29 @@ static bool touches_double(const struct ptx_instruction *one, const struct names
 static const char *obstacle(const struct ptx_instruction *one)
 {
     if (ptx_is(one->opcode, "ld st") && ptx_has(one->opcode, "param"))
-        return "a double is passed to it or to a function that it calls, such as pow";
+        return "a double is passed to a function that it calls, such as pow";
     if (ptx_is(one->opcode, "ld ldu st atom red"))
         return "it loads or stores doubles";
     return "it works on the bits of a double, as exp, log and sin do";
+}
+
+static bool loads_argument(const struct ptx_function *function, const struct ptx_instruction *one)
+{
+    return function->is_kernel && ptx_is(one->opcode, "ld") && ptx_has(one->opcode, "param") &&
+           ptx_has(one->opcode, "f64 b64") && !one->predicate && !strstr(address_of(one), "retval");
+}
+
+/* A kernel's argument is rounded as it is read. One load may fill several registers. */
+static void narrow_argument(struct arena *arena, const struct ptx_instruction *load,
+                            const struct names *doubles, struct ptx_change *change)
+{
+    const char *code = "";
+    FOR_EACH (name, *doubles)
+        if (has_name(written_by(load), *name))
+            code = arena_printf(arena, "%s cvt.rn.f32.f64 %s, %s;", code,
+                                narrow_operand(arena, *name), *name);
+    change_add_after(arena, change, load, code);
+    change->rounds_arguments = true;
 }
 
 static void narrow_function(struct arena *arena, const struct ptx_function *function,
@@ -160,8 +179,12 @@ static void narrow_function(struct arena *arena, const struct ptx_function *func
     for (size_t at = 0; at < function->instructions.count; at++) {
         const struct ptx_instruction *one = &function->instructions.items[at];
         unsigned operands = operands_to_narrow(function, at, &doubles);
+        bool is_argument = loads_argument(function, one) && touches_double(one, &doubles);
+        from_integer = is_argument ? one : from_integer; /* it may be a count */
         if (operands)
             narrow_instruction(arena, one, operands, change);
+        else if (is_argument)
+            narrow_argument(arena, one, &doubles, change);
         else if (touches_double(one, &doubles) && !is_for_huge_angles(function, at))
             change_refuse(change, one, obstacle(one));
         if (operands && ptx_is(one->opcode, "cvt") && ptx_has(one->opcode, INTEGERS))
