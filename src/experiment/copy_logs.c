@@ -16,6 +16,7 @@
 #define MOST_LIKE_RESULTS 16
 #define LARGE_RESULT_BYTES 65536
 #define MOST_NEIGHBOURS 1024
+#define MOST_NUMBERS_IN_STEP 16
 
 struct mapping mapping_open(const char *path)
 {
@@ -222,6 +223,44 @@ static struct agreement compare_among(struct results expected, struct results ag
     return result.kind == AGREE_EXACTLY ? (struct agreement){DISAGREE, INFINITY} : result;
 }
 
+/* For each result, the series of the numbers that came to its place until then. */
+static const struct series *series_of(struct results results, struct arena *arena)
+{
+    struct series *all = arena_alloc(arena, results.count + 1, sizeof *all);
+    for (size_t i = 0; i < results.count; i++) {
+        const struct copy_entry *own = &results.items[i];
+        if (own->copy.kind != ENTRY_DOWNLOAD || own->copy.bytes > sizeof(double))
+            continue;
+        for (size_t back = 1; back <= i && back <= MOST_NUMBERS_IN_STEP; back++) {
+            const struct copy_entry *other = own - back;
+            if (other->copy.address == own->copy.address && other->copy.bytes == own->copy.bytes &&
+                other->process == own->process) {
+                all[i] = all[i - back];
+                break;
+            }
+        }
+        series_follow(&all[i], own->data, own->copy.kept);
+    }
+    return all;
+}
+
+/* A second look at a download that does not agree by itself. */
+static struct agreement compare_in_loop(const struct results *all, const struct series *series,
+                                        size_t at, const struct copy_entry *found, bool runs_vary,
+                                        struct rounding rounding)
+{
+    const struct copy_entry *wanted = &all[0].items[at];
+    struct agreement among = runs_vary ? compare_among(all[0], all[1], at, found, rounding)
+                                       : (struct agreement){DISAGREE, INFINITY};
+    bool may_round = rounding.formats || rounding.on_purpose > 0 ||
+                     (runs_vary && by_content(wanted, &all[1].items[at]));
+    if (among.kind <= AGREE_ROUNDED || !may_round)
+        return among;
+    struct agreement fallen = difference_in_series(&series[at], wanted->data, found->data,
+                                                   wanted->copy.kept, rounding.on_purpose);
+    return fallen.kind < among.kind ? fallen : among;
+}
+
 struct data_comparison copy_logs_compare(const struct copy_logs *expected,
                                          const struct copy_logs *again,
                                          const struct copy_logs *found, struct rounding rounding)
@@ -236,6 +275,7 @@ struct data_comparison copy_logs_compare(const struct copy_logs *expected,
     if (!identical)
         sort_results(all, result.same_sizes ? by_size_and_place : by_place);
     struct index judged = {0}; /* a benchmark fetches the same large result again and again */
+    const struct series *series = NULL;
     size_t varying = 0;
     for (size_t i = 0; repeats && i < all[0].count; i++)
         varying += by_content(&all[0].items[i], &all[1].items[i]) != 0;
@@ -264,11 +304,12 @@ struct data_comparison copy_logs_compare(const struct copy_logs *expected,
         }
         struct agreement one = compare_entries(wanted, second, got, rounding);
         index_has_hash(&judged, key, one.kind == AGREE_ROUNDED);
-        if (one.kind > AGREE_ROUNDED && varying && wanted->copy.kind == ENTRY_DOWNLOAD &&
+        if (one.kind > AGREE_ROUNDED && wanted->copy.kind == ENTRY_DOWNLOAD &&
             wanted->copy.kept == got->copy.kept) {
-            struct agreement among =
-                compare_among(all[0], all[1], all[0].count - back, got, rounding);
-            one = among.kind <= one.kind ? among : one;
+            series = series ? series : series_of(all[0], &arena);
+            struct agreement in_loop =
+                compare_in_loop(all, series, all[0].count - back, got, varying > 0, rounding);
+            one = in_loop.kind < one.kind || (varying && in_loop.kind == one.kind) ? in_loop : one;
         }
         /* Device memory also holds pointers and scratch, which may vary freely. */
         if (one.kind == AGREE_UNKNOWN && wanted->copy.kind == ENTRY_DEVICE_MEMORY)

@@ -14,6 +14,9 @@
 #define SMALLNESS_FOR_EACH_CLOSE 1024
 /* Elements that vary may lie this many times their mean distance beyond those that were seen to. */
 #define MARGIN_FACTOR 16
+/* A value that drops faster, or less often, may be another quantity in the same variable. */
+#define STEEPEST_FALL 100
+#define FEWEST_FALLS 4
 
 struct fit {
     int format;
@@ -255,6 +258,43 @@ struct agreement difference_between(const void *expected, const void *again, con
 {
     return difference_among((struct plain_results){expected, again}, found, size, rounding, NULL,
                             0);
+}
+
+static int format_of_size(uint64_t size)
+{
+    return size == sizeof(double) ? FORMAT_FP64 : FORMAT_FP32;
+}
+
+/* NAN unless it is one float or double. */
+static double number_in(const void *data, uint64_t size)
+{
+    return size == sizeof(float) || size == sizeof(double)
+               ? element_value(word_at(data, 0, size), 0, format_of_size(size))
+               : NAN;
+}
+
+void series_follow(struct series *series, const void *expected, uint64_t size)
+{
+    double now = fabs(number_in(expected, size));
+    bool has_died =
+        fmax(now, series->last) <= format_tolerance(format_of_size(size)) * series->start;
+    if (now < series->last && now * STEEPEST_FALL >= series->last)
+        series->falls++;
+    else if (!has_died && !(now >= series->last && now < 2 * series->last && now < series->start))
+        *series = (struct series){.start = now, .is_real = series->is_real};
+    series->last = now;
+    series->is_real |= !isnan(now) && (size == sizeof(float) ||
+                                       !is_everyday((uint32_t)word_at(expected, 0, size)));
+}
+
+struct agreement difference_in_series(const struct series *series, const void *expected,
+                                      const void *found, uint64_t size, double on_purpose)
+{
+    double error = fabs(number_in(found, size) - number_in(expected, size)) / series->start;
+    double tolerance = fmax(format_tolerance(format_of_size(size)), on_purpose);
+    return series->is_real && series->falls >= FEWEST_FALLS && error <= tolerance
+               ? (struct agreement){AGREE_ROUNDED, fmax(error, DBL_EPSILON / 2), tolerance}
+               : (struct agreement){DISAGREE, INFINITY};
 }
 
 /* A number, or one other character. */

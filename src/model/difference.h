@@ -53,6 +53,21 @@ struct plain_results {
 struct agreement difference_among(struct plain_results own, const void *found, uint64_t size,
                                   struct rounding rounding, const struct plain_results *others,
                                   size_t other_count);
+
+/* One number that a program fetches in each step. A solver's residual dies away until it is only
+ * the rounding of much larger terms, so its error is taken over the size that it fell from. Start
+ * from zeros. */
+struct series {
+    double last, start; /* the sizes now, and where the fall began */
+    int falls;          /* since then */
+    bool is_real;       /* it has looked like a float or a double, and not like two numbers */
+};
+
+void series_follow(struct series *series, const void *expected, uint64_t size);
+/* For the value that was followed last. The caller must have evidence of rounding. */
+struct agreement difference_in_series(const struct series *series, const void *expected,
+                                      const void *found, uint64_t size, double on_purpose);
+
 /* As difference_between, for a line of text, in which only numbers with a point or an exponent can
  * be rounded. */
 struct agreement difference_in_text(const char *expected, const char *again, const char *found,

@@ -153,10 +153,69 @@ static void noisy_doubles_do_not_vouch_for_a_count_between_them(void **state)
     }
 }
 
+#define ITERATIONS 40
+
+/* A residual that is multiplied by `rate` in each step, and has the rounding of its seed. */
+static struct copy_logs logs_of_residuals(double rate, uint64_t seed, double noise)
+{
+    struct random random = {seed};
+    struct copy_logs logs = {0};
+    float *values = arena_alloc(&arena, ITERATIONS, sizeof *values);
+    for (uint64_t step = 0; step < ITERATIONS; step++) {
+        values[step] =
+            (float)(3 * pow(rate, (double)step) + noise * (double)random_below(&random, 100) / 100);
+        *LIST_PUSH(&arena, logs) = (struct copy_entry){
+            {ENTRY_DOWNLOAD, step, .bytes = sizeof(float),
+             .hash = word_at((void *)&values[step], 0, sizeof(float)), .kept = sizeof(float)},
+            0,
+            (const char *)&values[step]};
+    }
+    return logs;
+}
+
+static enum agreement_kind of_residuals(struct copy_logs plain, struct copy_logs changed,
+                                        unsigned formats)
+{
+    return copy_logs_compare(&plain, NULL, &changed, (struct rounding){formats, MOST_SLACK})
+        .agreement.kind;
+}
+
+static void a_residual_that_dies_away_is_judged_by_the_size_that_it_fell_from(void **state)
+{
+    (void)state;
+    for (uint64_t seed = 1; seed < 50; seed++) {
+        double rate = 0.2 + 0.01 * (double)seed;
+        struct copy_logs plain = logs_of_residuals(rate, seed, 1e-6),
+                         rounded = logs_of_residuals(rate, seed + 99, 1e-6);
+        assert_int_equal(of_residuals(plain, rounded, WIDE_FLOATS), AGREE_ROUNDED);
+        assert_int_equal(of_residuals(plain, rounded, 0), DISAGREE);
+        assert_int_equal(
+            of_residuals(plain, logs_of_residuals(rate * 1.02, seed, 1e-6), WIDE_FLOATS), DISAGREE);
+        assert_int_equal(of_residuals(plain, logs_of_residuals(rate, seed, 1e-3), WIDE_FLOATS),
+                         DISAGREE);
+    }
+}
+
+static void a_large_number_does_not_vouch_for_a_small_one_in_the_same_variable(void **state)
+{
+    (void)state;
+    struct copy_logs logs[] = {logs_of_residuals(1, 1, 0), logs_of_residuals(1, 1, 0)};
+    for (size_t run = 0; run < 2; run++)
+        for (size_t step = 0; step < ITERATIONS; step++) {
+            static const float cycle[] = {1e6F, 2e4F, 4e2F, 8};
+            struct copy_entry *entry = &logs[run].items[step];
+            *(float *)entry->data = cycle[step % 4] + (float)(run && step == ITERATIONS - 1);
+            entry->copy.hash = (uint64_t) * (const float *)entry->data;
+        }
+    assert_int_equal(of_residuals(logs[0], logs[1], WIDE_FLOATS), DISAGREE);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_result_that_repeats_is_read_once),
+        cmocka_unit_test(a_residual_that_dies_away_is_judged_by_the_size_that_it_fell_from),
+        cmocka_unit_test(a_large_number_does_not_vouch_for_a_small_one_in_the_same_variable),
         cmocka_unit_test(it_reads_on_only_until_a_result_disagrees),
         cmocka_unit_test(a_sum_that_two_runs_share_by_chance_may_still_be_rounded),
         cmocka_unit_test(no_double_of_a_long_series_is_taken_for_two_numbers),
