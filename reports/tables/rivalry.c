@@ -29,7 +29,10 @@ static const char *speed_in_words(const struct change *change, struct arena *are
     if (change->verdict == VERDICT_SAME)
         return "B takes as long as A";
     if (change->verdict == VERDICT_INCONCLUSIVE)
-        return "B is within the noise of A";
+        return arena_printf(
+            arena,
+            "B took %s as long as A, but the runs are too few or too noisy to tell them apart",
+            RATIO(change->ratio));
     return change->ratio < 1 ? arena_printf(arena, "B is %s as fast as A", RATIO(1 / change->ratio))
                              : arena_printf(arena, "B takes %s as long as A", RATIO(change->ratio));
 }

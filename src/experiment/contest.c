@@ -233,7 +233,7 @@ bool contest_enter(struct contest *contest, struct contender *side)
 void contest_check(struct contest *contest, struct contender *side)
 {
     struct contest_run *plain = &contest->plain.checked, *again = &contest->again;
-    struct rounding rounding = side->program ? usual_rounding : side->plan.rounding;
+    struct rounding rounding = side->plan.rounding;
     struct result_comparison found =
         compare_results(side, plain, again->number ? again : NULL, &side->checked, rounding);
     if (contest->whole_log.last_launch && !found.data.same_sizes) {

@@ -12,6 +12,17 @@ void side_settle(struct contest *contest, struct contender *side, const char *ou
     va_end(arguments);
 }
 
+struct rounding rounding_of_rival(const struct profile *trace)
+{
+    struct rounding rounding = {WIDE_FLOATS, 1};
+    FOR_EACH (row, trace->activities)
+        if (row->kind == ACTIVITY_KERNEL)
+            rounding.formats |=
+                (has_mark(row->name, "__half|c10::Half") ? 1U << FORMAT_FP16 : 0) |
+                (has_mark(row->name, "__nv_bfloat16|c10::BFloat16") ? 1U << FORMAT_BF16 : 0);
+    return rounding;
+}
+
 struct result_comparison compare_results(const struct contender *side,
                                          const struct contest_run *expected,
                                          const struct contest_run *again,

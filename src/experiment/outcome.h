@@ -24,5 +24,8 @@ void settle_difference(struct contest *contest, struct contender *side,
 /* The side stays unchecked if too little was compared. */
 void settle_agreement(struct contest *contest, struct contender *side,
                       const struct result_comparison *found);
+/* Another program may round floats and doubles otherwise, and 16-bit floats if this one's kernels
+ * take them. */
+struct rounding rounding_of_rival(const struct profile *trace);
 
 #endif

@@ -5,6 +5,7 @@
 #include "base/uuid.h"
 #include "experiment/contest.h"
 #include "experiment/counting.h"
+#include "experiment/outcome.h"
 #include "timeline/timeline.h"
 
 #define SAME_STEPS_SHARE 0.01
@@ -77,6 +78,7 @@ static bool hold_contest(struct experiment *experiment, struct rivals *rivals, s
         if (rival->problem)
             continue;
         sides[i] = (struct contender){"With B", rival->program, rival->runs.items[0]};
+        sides[i].plan.rounding = rounding_of_rival(experiment->trace);
         if (contest_enter(&contest, &sides[i]))
             contest_check(&contest, &sides[i]);
     }

@@ -1,6 +1,6 @@
 /* Comparing the data that two runs got back from the GPU. */
 #include "base/random.h"
-#include "experiment/copy_logs.h"
+#include "experiment/outcome.h"
 #include "tests/support/unit.h"
 
 #define STEPS 4
@@ -210,12 +210,33 @@ static void a_large_number_does_not_vouch_for_a_small_one_in_the_same_variable(v
     assert_int_equal(of_residuals(logs[0], logs[1], WIDE_FLOATS), DISAGREE);
 }
 
+static enum agreement_kind of_halves_from(const char *kernel)
+{
+    uint16_t expected[64], found[64];
+    for (uint16_t i = 0; i < 64; i++) {
+        expected[i] = (uint16_t)(0x3c00 + 7 * i);
+        found[i] = (uint16_t)(expected[i] + (i % 3 == 0));
+    }
+    struct profile trace = {0};
+    *LIST_PUSH(&arena, trace.activities) =
+        (struct activity){.kind = ACTIVITY_KERNEL, .name = kernel};
+    return difference_between(expected, NULL, found, sizeof found, rounding_of_rival(&trace)).kind;
+}
+
+static void another_program_may_round_halves_only_if_a_kernel_takes_them(void **state)
+{
+    (void)state;
+    assert_int_equal(of_halves_from("product(__half const*, __half*)"), AGREE_ROUNDED);
+    assert_int_equal(of_halves_from("second_half(short*)"), DISAGREE);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_result_that_repeats_is_read_once),
         cmocka_unit_test(a_residual_that_dies_away_is_judged_by_the_size_that_it_fell_from),
         cmocka_unit_test(a_large_number_does_not_vouch_for_a_small_one_in_the_same_variable),
+        cmocka_unit_test(another_program_may_round_halves_only_if_a_kernel_takes_them),
         cmocka_unit_test(it_reads_on_only_until_a_result_disagrees),
         cmocka_unit_test(a_sum_that_two_runs_share_by_chance_may_still_be_rounded),
         cmocka_unit_test(no_double_of_a_long_series_is_taken_for_two_numbers),
