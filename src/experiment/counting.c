@@ -83,9 +83,11 @@ bool counting_plan(struct experiment *experiment, const struct profile *trace,
          .no_api = true,
          .metric_launches = 1},
         ns * (PASSES + (instruments ? INSTRUMENTED_SLOWDOWN : 0))};
-    return metric_list_join(arena, METRICS_DIAGNOSE, NULL,
-                            instruments ? names : without_instrumented(names, arena),
-                            &counting->capture.metrics, &ignored);
+    const char *quick = without_instrumented(names, arena);
+    return metric_list_join(arena, METRICS_DIAGNOSE, NULL, instruments ? names : quick,
+                            &counting->capture.metrics, &ignored) &&
+           (!instruments || metric_list_join(arena, METRICS_DIAGNOSE, NULL, quick,
+                                             &counting->quick_metrics, &ignored));
 }
 
 struct counting counting_traffic(struct experiment *experiment, const struct activity *launch)

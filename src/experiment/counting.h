@@ -6,7 +6,8 @@
 
 struct counting {
     struct capture capture;
-    double replay_ns; /* that the long launches add to the run */
+    double replay_ns;          /* that the long launches add to the run */
+    const char *quick_metrics; /* without those that instrument the code; NULL if none does */
 };
 
 /* For the main kernels of a trace, within the experiment's time. False if it has none. */

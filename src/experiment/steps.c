@@ -33,6 +33,8 @@
 #define SWEEP_TIME_SHARE 0.5
 /* The samples of the host take one run, unless their signals make it hang. */
 #define HOST_TIME_SHARE 0.25
+/* For a second count, where the first was too slow. */
+#define RECOUNT_TIME_SHARE 0.3
 /* Before any other shape, it launches the program's own about so often. */
 #define SWEEP_OWN_LAUNCHES 5
 
@@ -168,6 +170,14 @@ static const char *examine(struct experiment *experiment, const char *role, cons
     if (traced) {
         experiment->request.progress("%s", progress);
         traced = lab_trace(experiment, role, counting.capture, deadline_ns, &err);
+        /* Code that does little but load can take hundreds of times as long once instrumented. */
+        struct error ignored;
+        if (!traced && counting.quick_metrics && monotonic_ns() >= deadline_ns &&
+            lab_has_time(experiment, STEP_RUNS, &ignored)) {
+            counting.capture.metrics = counting.quick_metrics;
+            traced = lab_trace(experiment, role, counting.capture,
+                               deadline_leaving(experiment, 0, RECOUNT_TIME_SHARE), &err);
+        }
     }
     if (!traced) {
         lab_missing(experiment, role, "%s", err.text);

@@ -306,6 +306,14 @@ class Why(Case):
         self.assertIn("inst_executed", self.counted())
         self.assertNotIn("counters are missing", " ".join(notes))
 
+    @harness.needs_counters
+    def test_a_kernel_that_is_too_slow_once_instrumented_gets_the_other_counters(self):
+        self.env["STANDIN_CUPTI_REFUSE_COUNTERS"] = "0"
+        slow_if_instrumented = 'case $UMPROF_CAPTURE_METRICS in *gld_efficiency*) sleep 600; esac; exec "$0" stride'
+        notes = self.json("why", "--max-time", "8s", "sh", "-c", slow_if_instrumented, self.subject)["notes"]
+        self.assertEqual(self.counted() & {"gld_efficiency", "inst_executed"}, {"inst_executed"})
+        self.assertNotIn("counters are missing", " ".join(notes))
+
     def test_ctrl_c_keeps_the_finished_shapes(self):
         with subprocess.Popen([self.program, "sweep", "--grid", "3,6", "--timeout", "10min", "--log-file", "log",
                                self.subject, "fragile"], cwd=self.dir, env=self.env, stdin=subprocess.DEVNULL,
