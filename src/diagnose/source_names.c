@@ -12,6 +12,8 @@
 #define LONGEST_TREE_LINES 8
 #define LONGEST_HEAD_LINES 40
 #define BLANKS " \t"
+#define MOST_BUFFERS 8
+#define LONGEST_EXPRESSION 40
 #define SHARED_MARK "__shared__"
 #define PAGEABLE_MARKS "[ =)]malloc(|[ =)]calloc(|[ =]new |[ :]vector<"
 
@@ -94,13 +96,20 @@ static struct names indexed_names(struct text *text)
     return names;
 }
 
-/* The argument with that number from `at` on, if it is a plain name. Else NULL. */
-static const char *named_argument(struct text *text, const char *at, int number)
+/* Past so many arguments and their commas, from `at` on. */
+static const char *after_arguments(const char *at, int number)
 {
     for (int depth = 0; at && *at && number; at++) {
         depth += (*at == '(') - (*at == ')');
         number -= !depth && *at == ',';
     }
+    return at;
+}
+
+/* The argument with that number from `at` on, if it is a plain name. Else NULL. */
+static const char *named_argument(struct text *text, const char *at, int number)
+{
+    at = after_arguments(at, number);
     if (!at)
         return NULL;
     const char *start = at + strspn(at, BLANKS), *end = start;
@@ -517,6 +526,46 @@ struct sites buffer_definitions(const struct site *site, struct arena *arena)
             add_name(&text, &names, name, name + strlen(name));
     }
     return definitions_of(&text, names, PAGEABLE_MARKS);
+}
+
+/* The host's side of the line's copy, as it is written. False if the line does not show it. */
+static bool add_host_buffer(struct text *text, struct names *names)
+{
+    const char *call = strstr(statement_of(text, text->site->line), "cudaMemcpy");
+    const char *open = call ? strchr(call, '(') : NULL;
+    bool uploads = has_mark(open, "HostToDevice");
+    if (uploads == has_mark(open, "DeviceToHost") ||
+        memmem(call, (size_t)(open - call), "Array", strlen("Array")))
+        return false;
+    const char *start = after_arguments(open + 1, !uploads                            ? 0
+                                                  : text_starts(call, "cudaMemcpy2D") ? 2
+                                                                                      : 1);
+    start += strspn(start, BLANKS);
+    const char *end = after_arguments(start, 1);
+    if (!*end || end - start < 2 || end - start > LONGEST_EXPRESSION)
+        return false;
+    add_name(text, names, start, end - 1);
+    return true;
+}
+
+const char *host_buffers_of(struct sites copies, struct arena *arena)
+{
+    struct text text = {0};
+    struct names names = {0};
+    bool are_all = true;
+    FOR_EACH (copy, copies) {
+        text.site = copy->site;
+        are_all &= add_host_buffer(&text, &names);
+    }
+    const char *list = NULL;
+    for (size_t i = 0; are_all && names.count <= MOST_BUFFERS && i < names.count; i++)
+        list = arena_printf(arena, "%s%s%s", i ? list : "",
+                            !i                    ? ""
+                            : i + 1 < names.count ? ", "
+                                                  : " and ",
+                            names.items[i]);
+    source_files_free(&text.files);
+    return list;
 }
 
 static void add_new(struct sites *sites, const struct ranked_site *ranked, struct arena *arena)

@@ -61,6 +61,10 @@ struct sites buffer_definitions(const struct site *site, struct arena *arena);
 /* For a block that is to get different sizes along x and y, which no one number can give it. */
 struct sites uneven_block_definition(const struct site *site, struct arena *arena);
 
+/* What those lines copy from or to on the host: "a and atom->x". NULL unless each line shows it,
+ * and they are few. */
+const char *host_buffers_of(struct sites copies, struct arena *arena);
+
 /* The sites with `more` before number `at`, but for the lines that they have already. */
 struct sites sites_inserted(struct sites sites, size_t at, struct sites more, struct arena *arena);
 

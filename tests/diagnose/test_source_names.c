@@ -203,6 +203,9 @@ static void any_text_gives_only_earlier_lines_that_hold_the_name(void **state)
         for (size_t i = 0; i < COUNT_OF(finders); i++) {
             struct sites lines = finders[i](&site, &arena);
             const char *code = pinned_allocations(lines, &arena);
+            const char *buffers =
+                host_buffers_of((struct sites){&(struct ranked_site){&site}, 1}, &arena);
+            assert_true(!buffers || *buffers);
             assert_true(!code || strstr(code, "cudaMallocHost("));
             FOR_EACH (one, lines) {
                 struct source_files files = {0};
@@ -302,6 +305,33 @@ static void a_plain_allocation_is_pinned_in_its_own_words(void **state)
         assert_null(pinned(others[i]));
 }
 
+static const char *buffers_in(const char *first, const char *second)
+{
+    struct site site = site_in(arena_printf(&arena, "%s\n%s\n", first, second), 1), next = site;
+    next.line = 2;
+    return host_buffers_of((struct sites){(struct ranked_site[]){{&site}, {&next}}, 2}, &arena);
+}
+
+static void the_hosts_side_of_each_copy_is_named_as_it_is_written(void **state)
+{
+    static const char upload[] =
+        "CHECK(cudaMemcpy(d, atom->x, n * sizeof(float), cudaMemcpyHostToDevice));";
+    static const char *const unclear[] = {
+        "cudaMemcpy(a, b, n, cudaMemcpyDefault);", "host = device;", "cudaMemcpyHostToDevice(;",
+        "cudaMemcpy(cudaMemcpyHostToDevice",
+        "cudaMemcpy2DToArray(a, 0, 0, h, p, w, n, cudaMemcpyHostToDevice);"};
+    (void)state;
+    assert_string_equal(buffers_in(upload, upload), "atom->x");
+    assert_string_equal(
+        buffers_in(upload, "cudaMemcpyAsync(at(out, 1), d, n,\n cudaMemcpyDeviceToHost, s);"),
+        "atom->x and at(out, 1)");
+    assert_string_equal(
+        buffers_in(upload, "cudaMemcpy2D(d, pitch, image, w, w, h, cudaMemcpyHostToDevice);"),
+        "atom->x and image");
+    for (size_t i = 0; i < COUNT_OF(unclear); i++)
+        assert_null(buffers_in(upload, unclear[i]));
+}
+
 static bool is_all_between(const char *above, const char *below)
 {
     int64_t line = 2;
@@ -363,6 +393,7 @@ int main(void)
         cmocka_unit_test(a_plain_loop_is_shared_in_its_own_words),
         cmocka_unit_test(a_counter_that_is_declared_above_must_be_wide),
         cmocka_unit_test(a_plain_allocation_is_pinned_in_its_own_words),
+        cmocka_unit_test(the_hosts_side_of_each_copy_is_named_as_it_is_written),
         cmocka_unit_test(any_text_gives_only_earlier_lines_that_hold_the_name),
     };
     struct error err;

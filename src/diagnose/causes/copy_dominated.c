@@ -291,7 +291,10 @@ static void show_buffers(const struct subject *on, struct finding *found)
     struct sites all =
         all_sites_on_host(on->run->profile, on->arena, time_in_pageable_copy, on->run);
     const char *listed = sites_listed(all, on->arena);
-    if (listed && all.count > 1)
+    const char *names = host_buffers_of(all, on->arena);
+    if (listed && names)
+        add_sentence(on->arena, &found->advice, "That is %s, as copied at %s.", names, listed);
+    else if (listed && all.count > 1)
         add_sentence(on->arena, &found->advice, "Their copies are at %s.", listed);
     bool are_all = true;
     FOR_EACH (copy, found->sites) {
