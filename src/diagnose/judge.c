@@ -14,6 +14,8 @@
  * of the time then comes before a limit with all the rest. */
 #define LIMIT_WEIGHT 0.33
 #define TRIFLING_SHARE 0.01
+/* Kernels with less of the time of the host's work hardly matter, whatever their problem. */
+#define DWARFED_SHARE 0.001
 
 static bool is_explained(const struct findings *found, const struct cause *cause,
                          const char *kernel)
@@ -374,11 +376,17 @@ static void put_chosen_first(const struct subject *on, struct findings *all)
 static void doubt_against_setup(const struct run_facts *run, struct findings *all)
 {
     struct finding *first = all->items;
-    FOR_EACH (found, *all)
-        if (found->is_setup && !run->time->repeats && !run->api.times_events &&
-            first->cause->kind == KIND_LIMIT && first->confidence == CONFIDENCE_HIGH &&
-            time_of(first) < time_of(found) * NOTABLE_SHARE)
+    if (run->time->repeats || run->api.times_events || first->confidence != CONFIDENCE_HIGH)
+        return;
+    FOR_EACH (found, *all) {
+        bool dwarfs_limit = found->is_setup && first->cause->kind == KIND_LIMIT &&
+                            time_of(first) < time_of(found) * NOTABLE_SHARE;
+        bool dwarfs_kernels =
+            found->cause->is_in_host_code && first->cause->scope == SCOPE_KERNEL &&
+            first->gain_kind != GAIN_MEASURED && run->work_ns < time_of(found) * DWARFED_SHARE;
+        if (dwarfs_limit || dwarfs_kernels)
             first->confidence = CONFIDENCE_MEDIUM;
+    }
 }
 
 /* Gaps that are short beside the kernels are the main cause only if the kernels cannot be faster,

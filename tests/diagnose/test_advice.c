@@ -272,7 +272,7 @@ static void arrays_that_are_copied_quickly_are_no_flags(void **state)
     assert_string_equal(cause_of_round_trips(8), "synchronization");
 }
 
-static const char *advice_on_tile(const char *text)
+static const char *advice_on_tile(const char *text, double conflicts)
 {
     const char *path = source_with(text);
     struct site hot = line_of(path, 2, 1000);
@@ -282,7 +282,7 @@ static const char *advice_on_tile(const char *text)
     begin();
     add_totals(kernel, 1, MS, UNKNOWN);
     ingest_site(bench.ingest, &hot);
-    add_counter("shared_ld_bank_conflict", 7e6);
+    add_counter("shared_ld_bank_conflict", conflicts);
     add_counter("l1tex__data_pipe_lsu_wavefronts_mem_shared_op_ld.sum", 8e6);
     return advice_before_removing(path);
 }
@@ -290,10 +290,19 @@ static const char *advice_on_tile(const char *text)
 static void the_declaration_says_whether_a_tile_is_padded(void **state)
 {
     (void)state;
-    assert_contains(advice_on_tile(" __shared__ float rows[W * D];\n s += rows[x * D + d];\n"),
+    assert_contains(advice_on_tile(" __shared__ float rows[W * D];\n s += rows[x * D + d];\n", 7e6),
                     "one element longer");
-    assert_contains(advice_on_tile(" __shared__ float rows[W][D + 1];\n s += rows[x][2 * d];\n"),
-                    "consecutive words");
+    assert_contains(
+        advice_on_tile(" __shared__ float rows[W][D + 1];\n s += rows[x][2 * d];\n", 7e6),
+        "consecutive words");
+}
+
+static void two_passes_in_a_narrow_block_are_no_column(void **state)
+{
+    (void)state;
+    assert_contains(
+        advice_on_tile(" __shared__ float rows[20 * 20];\n s += rows[y * 20 + x];\n", 3.9e6),
+        "32 threads wide");
 }
 
 static void small_calls_of_a_library_are_told_to_be_batched(void **state)
@@ -473,6 +482,7 @@ int main(void)
         BENCH_TEST(many_threads_that_only_wait_for_atomics_are_not_too_few),
         BENCH_TEST(shuffles_are_not_told_to_load_less),
         BENCH_TEST(generators_are_seeded_once),
+        BENCH_TEST(two_passes_in_a_narrow_block_are_no_column),
         BENCH_TEST(the_declaration_says_whether_a_tile_is_padded),
         BENCH_TEST(small_calls_of_a_library_are_told_to_be_batched),
         BENCH_TEST(pinning_is_advised_only_where_it_is_repaid),

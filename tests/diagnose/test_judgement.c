@@ -347,6 +347,22 @@ static void far_longer_work_of_the_cpu_around_the_gpus_is_mentioned(void **state
     assert_int_equal(kernel_and_then_the_cpu(200 * MS).notes.count, 0);
 }
 
+static void
+a_kernel_is_not_the_sure_answer_beside_a_thousand_times_as_much_work_of_the_cpu(void **state)
+{
+    (void)state;
+    for (int64_t host_ns = 20 * MS; host_ns <= 2000 * MS; host_ns *= 100) {
+        start_program();
+        copy(DIRECTION_HTOD, MEMORY_PAGEABLE, 1024, 5 * US);
+        compute(host_ns);
+        launch_blocks(KERNEL, 4, 200 * US);
+        struct diagnosis diagnosis = diagnose_one();
+        assert_first(diagnosis, "too-few-threads");
+        assert_int_equal(first(diagnosis)->confidence,
+                         host_ns > 20 * MS ? CONFIDENCE_MEDIUM : CONFIDENCE_HIGH);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -354,6 +370,7 @@ int main(void)
         BENCH_TEST(copies_inside_the_programs_timer_are_not_set_up),
         BENCH_TEST(the_range_of_a_launch_loop_holds_the_gain_of_a_graph),
         BENCH_TEST(a_limit_is_not_the_sure_answer_beside_a_far_longer_copy),
+        BENCH_TEST(a_kernel_is_not_the_sure_answer_beside_a_thousand_times_as_much_work_of_the_cpu),
         BENCH_TEST(a_trifling_kernel_with_no_clear_problem_does_not),
         BENCH_TEST(a_kernel_that_waits_for_its_launches_is_not_first_told_to_be_faster),
         BENCH_TEST(far_longer_work_of_the_cpu_around_the_gpus_is_mentioned),

@@ -226,6 +226,24 @@ static void doubles_are_a_suspicion_where_they_are_slow(void **state)
     assert_lacks(doubles_on(0), &cause_double_precision);
 }
 
+static const char *trial_for_doubles(const char *kernel)
+{
+    begin();
+    add_totals(shaped(kernel, 100000, 256), 1, MS, UNKNOWN);
+    add_counter(ISSUE_PERCENT, 60);
+    add_counter(OF_PEAK("sm__pipe_fp64_cycles_active"), 80);
+    return finding_with(diagnose_one(), &cause_double_precision)->experiment;
+}
+
+static void floats_are_tried_where_only_single_arguments_are_doubles(void **state)
+{
+    (void)state;
+    assert_string_equal(trial_for_doubles("step(int*, double, double)"), "float");
+    assert_null(trial_for_doubles("step(double*, double)"));
+    assert_null(trial_for_doubles("step(double const*, int*)"));
+    assert_null(trial_for_doubles("step(double2*)"));
+}
+
 static struct diagnosis passes(int count, int64_t calls_of_last)
 {
     static const char *const names[] = {"scale()", "shift()", "clamp()"};
@@ -358,6 +376,27 @@ static void waste_that_the_caches_absorb_is_not_the_limit(void **state)
     assert_first(stride_with(100e6, 8), "uncoalesced");
 }
 
+static struct diagnosis half_sectors(double hit_percent)
+{
+    begin();
+    add_launch(100000, 256);
+    add_counter("dram__throughput.avg.pct_of_peak_sustained_elapsed", 64);
+    add_counter("l1tex__throughput.avg.pct_of_peak_sustained_elapsed", 25);
+    add_counter("l1tex__t_sector_hit_rate.pct", hit_percent);
+    add_counter("gld_efficiency", 50);
+    add_counter("l1tex__t_requests_pipe_lsu_mem_global_op_ld.sum", 1e6);
+    add_counter("l1tex__t_sectors_pipe_lsu_mem_global_op_ld.sum", 8e6);
+    add_counter("l1tex__t_sectors_pipe_lsu_mem_global_op_st.sum", 0);
+    return diagnose_one();
+}
+
+static void loads_of_both_halves_of_a_sector_waste_nothing(void **state)
+{
+    (void)state;
+    assert_non_null(finding_with(half_sectors(0), &cause_uncoalesced));
+    assert_lacks(half_sectors(50), &cause_uncoalesced);
+}
+
 static const char *advice_for_registers(int64_t local_bytes)
 {
     struct activity kernel = shaped("work()", 100000, 256);
@@ -400,12 +439,14 @@ int main(void)
         BENCH_TEST(scattered_loads_cost_no_more_than_the_warps_wait_for_them),
         BENCH_TEST(lanes_without_a_thread_do_not_diverge),
         BENCH_TEST(instructions_weigh_kernels_that_have_no_time),
+        BENCH_TEST(floats_are_tried_where_only_single_arguments_are_doubles),
         BENCH_TEST(doubles_are_a_suspicion_where_they_are_slow),
         BENCH_TEST(kernels_at_the_peak_of_memory_are_promised_nothing),
         BENCH_TEST(a_faster_kernel_at_the_same_limit_gets_its_measured_gain),
         BENCH_TEST(tiny_blocks_are_the_answer_only_where_the_user_can_gain_from_larger_ones),
         BENCH_TEST(padding_leaves_idle_sms_idle),
         BENCH_TEST(ordinary_kernels_get_nearer_the_peak_of_slower_memory),
+        BENCH_TEST(loads_of_both_halves_of_a_sector_waste_nothing),
         BENCH_TEST(waste_that_the_caches_absorb_is_not_the_limit),
         BENCH_TEST(a_kernel_that_spills_is_not_asked_to_cap_its_registers),
         BENCH_TEST(without_the_deciding_counter_the_candidates_are_named),

@@ -13,6 +13,7 @@
 #define COLUMN_WAYS 8.0
 /* Accesses that take no more passes than this on average have next to no conflicts. */
 #define FEW_WAYS 1.10
+#define MOST_ACCESSES 0.75
 /* In the declaration of an array whose rows may be padded. */
 #define PADDING_MARKS "+|17|33|[Pp][Aa][Dd]|[Pp][Ii][Tt][Cc][Hh]|extern"
 
@@ -27,6 +28,23 @@ static const struct fix adjacent_words = {
              "consecutive words of {data}. Its other accesses must agree with that.",
              IN_KERNEL},
 };
+
+static const struct fix wider_block = {
+    .cuda = {"A warp covers several rows of this narrow block, and their words of {data} {where} "
+             "seem to share "
+             "banks. Make the block 32 threads wide, with fewer rows. Size the array in shared "
+             "memory, its "
+             "indices and the grid to match.",
+             IN_KERNEL},
+};
+
+/* Rows cannot collide in more passes than a warp has rows. A column does in many more. */
+static bool rows_collide(const struct kernel_facts *kernel, double ways)
+{
+    double rows = WARP_SIZE / real_of(kernel->row.block_x);
+    return kernel->row.block_y > 1 && rows > 1 && ways <= fmin(rows, COLUMN_WAYS / 2) &&
+           ways >= rows * MOST_ACCESSES;
+}
 
 /* Columns collide in many passes if the rows are whole multiples of the banks. A tile of padded
  * rows has a size that 17 or 33 divides, but so may a sum of arrays that have none. */
@@ -75,7 +93,7 @@ static double weigh_conflicts(const struct subject *on, struct finding *found)
                              ? shared_definitions(found->sites.items->site, on->arena)
                              : (struct sites){0};
     if (needs_padding(on->kernel, tiles, ways)) {
-        set_fix(on, found, &pad_tile);
+        set_fix(on, found, rows_collide(on->kernel, ways) ? &wider_block : &pad_tile);
         found->sites = sites_inserted(found->sites, 0, tiles, on->arena);
     } else {
         found->experiment = NULL;
@@ -129,5 +147,5 @@ const struct cause cause_bank_conflicts = {
     .fixed_by = VARY_PATTERN | VARY_LAUNCH,
     .costs = COST(COST_BANK_CONFLICTS),
     STALLS("short_scoreboard", "mio_throttle"),
-    FIXES(&adjacent_words, &pad_tile),
+    FIXES(&adjacent_words, &pad_tile, &wider_block),
 };

@@ -1,6 +1,7 @@
 /* Arithmetic in double precision is the limit. */
 #include <string.h>
 
+#include "base/text.h"
 #include "diagnose/causes/shared/family.h"
 #include "diagnose/causes/shared/limits.h"
 #include "diagnose/source_names.h"
@@ -19,7 +20,8 @@
 #define USUAL_ISSUE_SHARE 0.6
 
 static const struct fix use_floats = {
-    .cuda = {"Use float {where}, if its precision is enough. Change the variables, constants and "
+    .cuda = {"Use float {where}, if 7 digits are enough: the results will change, and nothing here "
+             "shows by how much. Change the variables, constants and "
              "functions that feed that arithmetic too, or conversions take the gain.",
              IN_KERNEL},
     .python = {"Use float32 {where}, if its precision is enough. Arrays are float64 by default."},
@@ -153,7 +155,9 @@ static bool test_kernel(const struct subject *on, struct finding *found)
     if (found->sites.count &&
         line_calls(found->sites.items->site, "curand_normal_double|curand_uniform_double"))
         add_sentence(on->arena, &found->advice, "As floats, the random numbers will be others.");
-    found->experiment = converts ? found->experiment : NULL;
+    bool takes_only_numbers = takes_doubles(on->kernel) && !is_library_kernel(on->kernel) &&
+                              !has_mark(on->kernel->name, "double[*234>]|double const[*]");
+    found->experiment = converts || takes_only_numbers ? found->experiment : NULL;
     weigh_problem(on, found, time_in_floats(on->kernel));
     return true;
 }

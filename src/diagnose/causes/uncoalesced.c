@@ -8,6 +8,7 @@
 #define FLOATS_IN_WIDEST_WORD 4.0
 /* From this pressure on, the kernel waits for its wasted traffic, whatever else is idle. */
 #define FULL_PRESSURE 0.5
+#define NEARLY_HALF 0.45
 /* How closely the efficiency must match that of one word in a sector. */
 #define BROADCAST_TOLERANCE 0.01
 /* Major compute capabilities. */
@@ -19,8 +20,9 @@
 static const struct fix coalesce = {
     .cuda = {"Let consecutive threads touch consecutive elements of {data} {where}: threadIdx.x "
              "must run along the last index. What a thread now does once for all its elements must "
-             "still be done once. Or keep each field of a struct in its own array. If loads and "
-             "stores need different orders, transpose through shared memory.",
+             "still be done once. If each thread has a row or a struct of its own, change the "
+             "layout everywhere instead: item j of thread t goes to [j * threads + t]. If loads "
+             "and stores need different orders, transpose through shared memory.",
              IN_KERNEL},
     .library = {"The library reads or writes this data with a stride. Pass it in the layout that "
                 "the call prefers, or sort the indices of a gather."},
@@ -163,6 +165,14 @@ static double time_when_coalesced(const struct kernel_facts *kernel, double wast
     return pressure < FULL_PRESSURE ? fmax(time, 1 - pressure) : time;
 }
 
+/* As with the two fields of a pair: the next load finds the other half of each sector in L1, which
+ * has room for that. */
+static bool reads_pairs(const struct kernel_facts *kernel, const struct accesses *loads)
+{
+    return loads->efficiency >= NEARLY_HALF && kernel->counters.l1_hits >= NEARLY_HALF &&
+           kernel->counters.busy[UNIT_L1] < FULL_PRESSURE;
+}
+
 /* For a log without the counts of loads and stores: it may have their sum, or show an L1 that is
  * far busier than the SMs, though there is no shared memory to conflict in. */
 static bool find_in_totals(const struct subject *on, struct finding *found)
@@ -208,7 +218,8 @@ static bool test_kernel(const struct subject *on, struct finding *found)
     if ((isnan(loads.efficiency) && isnan(stores.efficiency)) ||
         (counters->global_sectors > 0 && isnan(loads.sectors) && isnan(stores.sectors)))
         return find_in_totals(on, found);
-    double load_waste = wasted_share(&loads, &stores), store_waste = wasted_share(&stores, &loads);
+    double load_waste = reads_pairs(kernel, &loads) ? 0 : wasted_share(&loads, &stores),
+           store_waste = wasted_share(&stores, &loads);
     if (load_waste + store_waste < MAJOR_SHARE || !is_judged(kernel) || follows_pointers(kernel))
         return false;
     /* Scattered stores all go to L2. */
