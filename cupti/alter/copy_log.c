@@ -21,8 +21,9 @@
 #include "cupti/trace/window.h"
 
 /* Data is kept so that floats can be compared with a tolerance. Past this, only samples are. */
-#define LINE_BYTES 128
 #define KEPT_BYTES ((uint64_t)256 << 20)
+/* Of a printed line, enough to tell it from the one before. */
+#define LINE_BYTES 128
 /* A sample is so many pieces, spread evenly. */
 #define PIECE 32
 #define TIMED_PIECES 8

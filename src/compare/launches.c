@@ -14,6 +14,7 @@
 #define USUAL_THREADS 256
 /* A launch of fewer threads that takes this much longer has done the work of the others. */
 #define TAKES_OVER_RATIO 1.5
+/* A launch is small if the GPU holds more than this many times its blocks. */
 #define FAR_FROM_FULL 4
 #define CODE_COLUMNS 90 /* on the screen of an answer */
 

@@ -5,7 +5,7 @@
 #include "db/profile.h"
 
 struct ranked_site {
-    const struct site *site; /* its text is in the profile, but it may not be */
+    const struct site *site; /* may be made up, but its text is in the profile */
     double share;            /* of the weight that was asked about, from 0 to 1 */
     const char *name;        /* that it sets, if that is why it is listed */
 };

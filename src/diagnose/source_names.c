@@ -211,6 +211,19 @@ static bool has_field(struct text *text, const char *name)
     return false;
 }
 
+/* "a, b and c". NULL if there are none, or too many. */
+static const char *listed(struct names names, size_t most, struct arena *arena)
+{
+    const char *words = NULL;
+    for (size_t i = 0; i < names.count && names.count <= most; i++)
+        words = arena_printf(arena, "%s%s%s", i ? words : "",
+                             !i                    ? ""
+                             : i + 1 < names.count ? ", "
+                                                   : " and ",
+                             names.items[i]);
+    return words;
+}
+
 const char *arrays_on(const struct site *site, enum array_kind kind, struct arena *arena)
 {
     struct text text = {.site = site, .arena = arena};
@@ -220,13 +233,7 @@ const char *arrays_on(const struct site *site, enum array_kind kind, struct aren
                 ? has_field(&text, *name)
                 : kind == ANY_ARRAYS || is_shared(&text, *name) == (kind == SHARED_ARRAYS))
             *LIST_PUSH(&text.files.arena, names) = *name;
-    const char *words = NULL;
-    for (size_t i = 0; i < names.count && names.count <= MOST_ARRAYS; i++)
-        words = arena_printf(arena, "%s%s%s", i ? words : "",
-                             !i                    ? ""
-                             : i + 1 < names.count ? ", "
-                                                   : " and ",
-                             names.items[i]);
+    const char *words = listed(names, MOST_ARRAYS, arena);
     source_files_free(&text.files);
     return words;
 }
@@ -537,9 +544,8 @@ static bool add_host_buffer(struct text *text, struct names *names)
     if (uploads == has_mark(open, "DeviceToHost") ||
         memmem(call, (size_t)(open - call), "Array", strlen("Array")))
         return false;
-    const char *start = after_arguments(open + 1, !uploads                            ? 0
-                                                  : text_starts(call, "cudaMemcpy2D") ? 2
-                                                                                      : 1);
+    int source = text_starts(call, "cudaMemcpy2D") ? 2 : 1; /* after the pitch */
+    const char *start = after_arguments(open + 1, uploads ? source : 0);
     start += strspn(start, BLANKS);
     const char *end = after_arguments(start, 1);
     if (!*end || end - start < 2 || end - start > LONGEST_EXPRESSION)
@@ -557,13 +563,7 @@ const char *host_buffers_of(struct sites copies, struct arena *arena)
         text.site = copy->site;
         are_all &= add_host_buffer(&text, &names);
     }
-    const char *list = NULL;
-    for (size_t i = 0; are_all && names.count <= MOST_BUFFERS && i < names.count; i++)
-        list = arena_printf(arena, "%s%s%s", i ? list : "",
-                            !i                    ? ""
-                            : i + 1 < names.count ? ", "
-                                                  : " and ",
-                            names.items[i]);
+    const char *list = are_all ? listed(names, MOST_BUFFERS, arena) : NULL;
     source_files_free(&text.files);
     return list;
 }

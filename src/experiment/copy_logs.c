@@ -256,8 +256,8 @@ static struct agreement compare_in_loop(const struct results *all, const struct 
                      (runs_vary && by_content(wanted, &all[1].items[at]));
     if (among.kind <= AGREE_ROUNDED || !may_round)
         return among;
-    struct agreement fallen = difference_in_series(&series[at], wanted->data, found->data,
-                                                   wanted->copy.kept, rounding.on_purpose);
+    struct agreement fallen =
+        difference_in_series(&series[at], wanted->data, found->data, wanted->copy.kept);
     return fallen.kind < among.kind ? fallen : among;
 }
 

@@ -288,10 +288,10 @@ void series_follow(struct series *series, const void *expected, uint64_t size)
 }
 
 struct agreement difference_in_series(const struct series *series, const void *expected,
-                                      const void *found, uint64_t size, double on_purpose)
+                                      const void *found, uint64_t size)
 {
     double error = fabs(number_in(found, size) - number_in(expected, size)) / series->start;
-    double tolerance = fmax(format_tolerance(format_of_size(size)), on_purpose);
+    double tolerance = format_tolerance(format_of_size(size));
     return series->is_real && series->falls >= FEWEST_FALLS && error <= tolerance
                ? (struct agreement){AGREE_ROUNDED, fmax(error, DBL_EPSILON / 2), tolerance}
                : (struct agreement){DISAGREE, INFINITY};

@@ -64,9 +64,10 @@ struct series {
 };
 
 void series_follow(struct series *series, const void *expected, uint64_t size);
-/* For the value that was followed last. The caller must have evidence of rounding. */
+/* For the value that was followed last. The caller must have evidence of rounding. No change gets a
+ * wider tolerance here, as a loss that stalls must still show. */
 struct agreement difference_in_series(const struct series *series, const void *expected,
-                                      const void *found, uint64_t size, double on_purpose);
+                                      const void *found, uint64_t size);
 
 /* As difference_between, for a line of text, in which only numbers with a point or an exponent can
  * be rounded. */

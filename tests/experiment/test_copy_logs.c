@@ -196,6 +196,17 @@ static void a_residual_that_dies_away_is_judged_by_the_size_that_it_fell_from(vo
     }
 }
 
+static void a_residual_that_stalls_is_no_rounding_even_on_purpose(void **state)
+{
+    (void)state;
+    struct copy_logs plain = logs_of_residuals(0.5, 1, 1e-6),
+                     stalled = logs_of_residuals(0.5, 1, 1e-2);
+    assert_int_equal(
+        copy_logs_compare(&plain, NULL, &stalled, (struct rounding){.on_purpose = 0.05})
+            .agreement.kind,
+        DISAGREE);
+}
+
 static void a_large_number_does_not_vouch_for_a_small_one_in_the_same_variable(void **state)
 {
     (void)state;
@@ -237,6 +248,7 @@ int main(void)
         cmocka_unit_test(a_residual_that_dies_away_is_judged_by_the_size_that_it_fell_from),
         cmocka_unit_test(a_large_number_does_not_vouch_for_a_small_one_in_the_same_variable),
         cmocka_unit_test(another_program_may_round_halves_only_if_a_kernel_takes_them),
+        cmocka_unit_test(a_residual_that_stalls_is_no_rounding_even_on_purpose),
         cmocka_unit_test(it_reads_on_only_until_a_result_disagrees),
         cmocka_unit_test(a_sum_that_two_runs_share_by_chance_may_still_be_rounded),
         cmocka_unit_test(no_double_of_a_long_series_is_taken_for_two_numbers),

@@ -13,6 +13,7 @@
 #define COLUMN_WAYS 8.0
 /* Accesses that take no more passes than this on average have next to no conflicts. */
 #define FEW_WAYS 1.10
+/* Where a warp's rows collide, they do so in this share of its accesses or more. */
 #define MOST_ACCESSES 0.75
 /* In the declaration of an array whose rows may be padded. */
 #define PADDING_MARKS "+|17|33|[Pp][Aa][Dd]|[Pp][Ii][Tt][Cc][Hh]|extern"
@@ -31,10 +32,8 @@ static const struct fix adjacent_words = {
 
 static const struct fix wider_block = {
     .cuda = {"A warp covers several rows of this narrow block, and their words of {data} {where} "
-             "seem to share "
-             "banks. Make the block 32 threads wide, with fewer rows. Size the array in shared "
-             "memory, its "
-             "indices and the grid to match.",
+             "seem to share banks. Make the block 32 threads wide, with fewer rows. Size the array "
+             "in shared memory, its indices and the grid to match.",
              IN_KERNEL},
 };
 

@@ -30,12 +30,13 @@ static const struct fix copy_once = {
 };
 
 static const struct fix pin = {
-    .cuda = {"The driver copies pageable memory through a small buffer. Pin the host's buffers "
-             "that are pageable, with cudaMallocHost.",
-             IN_HOST_FUNCTION,
-             "float *buffer;\ncudaMallocHost(&buffer, bytes);  // in place of malloc or new; "
-             "after calloc, add a memset\ncudaFreeHost(buffer);            // in place of free or "
-             "delete"},
+    .cuda =
+        {"The driver copies pageable memory through a small buffer. Pin the host's buffers "
+         "that are pageable, with cudaMallocHost.",
+         IN_HOST_FUNCTION,
+         "float *buffer;\n"
+         "cudaMallocHost(&buffer, bytes);  // in place of malloc or new; after calloc, memset it\n"
+         "cudaFreeHost(buffer);            // in place of free or delete"},
     .python = {"Keep the arrays on the GPU between steps. Pin the host memory of what must move."},
 };
 

@@ -21,8 +21,8 @@
 
 static const struct fix use_floats = {
     .cuda = {"Use float {where}, if 7 digits are enough: the results will change, and nothing here "
-             "shows by how much. Change the variables, constants and "
-             "functions that feed that arithmetic too, or conversions take the gain.",
+             "shows by how much. Change the variables, constants and functions that feed that "
+             "arithmetic too, or conversions take the gain.",
              IN_KERNEL},
     .python = {"Use float32 {where}, if its precision is enough. Arrays are float64 by default."},
     .library = {"Call the library with float if its precision is enough, such as cublasSgemm in "

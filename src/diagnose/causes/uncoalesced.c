@@ -8,9 +8,10 @@
 #define FLOATS_IN_WIDEST_WORD 4.0
 /* From this pressure on, the kernel waits for its wasted traffic, whatever else is idle. */
 #define FULL_PRESSURE 0.5
-#define NEARLY_HALF 0.45
 /* How closely the efficiency must match that of one word in a sector. */
 #define BROADCAST_TOLERANCE 0.01
+/* Counters give one half only roughly. */
+#define NEARLY_HALF 0.45
 /* Major compute capabilities. */
 #define MAXWELL 5
 #define VOLTA 7
