@@ -328,9 +328,11 @@ struct launch_rule launch_rule(const struct profile *sweep, const struct launch_
             " So few threads suit only data of this size: for more, add blocks in proportion.");
     const char *shared = shared_term(sweep, choice, &advice, arena);
     const char *name = kernel_name_in_code(kernel);
-    const char *launch =
-        arena_printf(arena, "<<<%s, %s%s>>>(...);", as_dim3(grids, dimensions, arena),
-                     as_dim3(blocks, dimensions, arena), shared);
+    const char *grid = as_dim3(grids, dimensions, arena),
+               *rest =
+                   arena_printf(arena, "%s%s>>>(...);", as_dim3(blocks, dimensions, arena), shared);
+    bool fits = strlen("    <<<, ") + strlen(grid) + strlen(rest) <= CODE_COLUMNS;
+    const char *launch = arena_printf(arena, "<<<%s,%s%s", grid, fits ? " " : "\n       ", rest);
     const char *legend = dimensions == 1 ? "// allThreads is blocks * threads, now\n"
                                          : "// allThreadsX is grid.x * block.x, now, and so on\n";
     return (struct launch_rule){

@@ -376,7 +376,7 @@ static void put_chosen_first(const struct subject *on, struct findings *all)
 static void doubt_against_setup(const struct run_facts *run, struct findings *all)
 {
     struct finding *first = all->items;
-    if (run->time->repeats || run->api.times_events || first->confidence != CONFIDENCE_HIGH)
+    if (run->time->repeats || run->api.times_events)
         return;
     FOR_EACH (found, *all) {
         bool dwarfs_limit = found->is_setup && first->cause->kind == KIND_LIMIT &&
@@ -384,7 +384,7 @@ static void doubt_against_setup(const struct run_facts *run, struct findings *al
         bool dwarfs_kernels =
             found->cause->is_in_host_code && first->cause->scope == SCOPE_KERNEL &&
             first->gain_kind != GAIN_MEASURED && run->work_ns < time_of(found) * DWARFED_SHARE;
-        if (dwarfs_limit || dwarfs_kernels)
+        if (first->confidence == CONFIDENCE_HIGH && (dwarfs_limit || dwarfs_kernels))
             first->confidence = CONFIDENCE_MEDIUM;
     }
 }

@@ -541,7 +541,7 @@ static bool add_host_buffer(struct text *text, struct names *names)
     const char *call = strstr(statement_of(text, text->site->line), "cudaMemcpy");
     const char *open = call ? strchr(call, '(') : NULL;
     bool uploads = has_mark(open, "HostToDevice");
-    if (uploads == has_mark(open, "DeviceToHost") ||
+    if (!open || uploads == has_mark(open, "DeviceToHost") ||
         memmem(call, (size_t)(open - call), "Array", strlen("Array")))
         return false;
     int source = text_starts(call, "cudaMemcpy2D") ? 2 : 1; /* after the pitch */
