@@ -117,6 +117,10 @@ class Fixes(experiments.Case):
         stored = self.assert_as_in_source("warp-stride", "written", kernels=("short-rows", 1))
         self.assertIn("ragged_rows<<<dim3(blocks, threads / 4), dim3(32, 4)>>>", stored["fix.code"])
 
+    def test_a_residual_that_is_only_rounding_does_not_count_against_a_fix(self):
+        tried = self.attempt("warp-stride", "written", "solver")
+        self.assertEqual(tried["outcome"], "checked", tried["summary"])
+
     def test_shared_loops_give_the_same_results_for_any_number_of_rounds(self):
         found = subprocess.run([BUILT / "run_loops", BUILT / "loops.ptx"], capture_output=True, text=True, check=True)
         self.assertGreaterEqual(len(found.stdout.splitlines()), 36)

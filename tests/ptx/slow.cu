@@ -602,6 +602,30 @@ __global__ void neighbours(const float *in, float *out, torus shape)
     out[position()] = sum;
 }
 
+constexpr unsigned UNKNOWNS = 4096;
+
+__global__ void relax(const float *now, float *next, float *change, int terms)
+{
+    unsigned row = position();
+    float sum = 0;
+    for (int j = 0; j < terms; j++)
+        sum += now[(row * 7 + j) % UNKNOWNS];
+    float value = 1.0F / (row % 9 + 1) + 0.5F * sum / terms;
+    next[row] = value;
+    atomicAdd(change, fabsf(value - now[row]));
+}
+
+// Its residual halves in each step, until only rounding is left of it.
+static void solve(float *const arrays[3])
+{
+    for (int step = 0; step < 40; step++) {
+        float change;
+        cudaMemset(arrays[2], 0, sizeof change);
+        relax<<<UNKNOWNS / BLOCK, BLOCK>>>(arrays[step % 2], arrays[1 - step % 2], arrays[2], 1000);
+        cudaMemcpy(&change, arrays[2], sizeof change, cudaMemcpyDeviceToHost);
+    }
+}
+
 int main(int argc, char **argv)
 {
     typedef void kernel(const float *, float *);
@@ -667,6 +691,8 @@ int main(int argc, char **argv)
         cudaMalloc(&one, LARGE * sizeof *one);
         cudaMemset(one, 0, LARGE * sizeof *one);
     }
+    if (argc > 1 && std::string(argv[1]) == "solver")
+        solve(out);
     for (int round = 0; round < ROUNDS; round++) {
         int used = 0;
         if (argc > 1 && std::string(argv[1]) == "specialize") {
