@@ -244,23 +244,6 @@ static const struct series *series_of(struct results results, struct arena *aren
     return all;
 }
 
-/* A second look at a download that does not agree by itself. */
-static struct agreement compare_in_loop(const struct results *all, const struct series *series,
-                                        size_t at, const struct copy_entry *found, bool runs_vary,
-                                        struct rounding rounding)
-{
-    const struct copy_entry *wanted = &all[0].items[at];
-    struct agreement among = runs_vary ? compare_among(all[0], all[1], at, found, rounding)
-                                       : (struct agreement){DISAGREE, INFINITY};
-    bool may_round = rounding.formats || rounding.on_purpose > 0 ||
-                     (runs_vary && by_content(wanted, &all[1].items[at]));
-    if (among.kind <= AGREE_ROUNDED || !may_round)
-        return among;
-    struct agreement fallen =
-        difference_in_series(&series[at], wanted->data, found->data, wanted->copy.kept);
-    return fallen.kind < among.kind ? fallen : among;
-}
-
 struct data_comparison copy_logs_compare(const struct copy_logs *expected,
                                          const struct copy_logs *again,
                                          const struct copy_logs *found, struct rounding rounding)
@@ -304,12 +287,20 @@ struct data_comparison copy_logs_compare(const struct copy_logs *expected,
         }
         struct agreement one = compare_entries(wanted, second, got, rounding);
         index_has_hash(&judged, key, one.kind == AGREE_ROUNDED);
-        if (one.kind > AGREE_ROUNDED && wanted->copy.kind == ENTRY_DOWNLOAD &&
-            wanted->copy.kept == got->copy.kept) {
+        size_t at = all[0].count - back;
+        bool are_downloads =
+            wanted->copy.kind == ENTRY_DOWNLOAD && wanted->copy.kept == got->copy.kept;
+        if (one.kind > AGREE_ROUNDED && are_downloads && varying) {
+            struct agreement among = compare_among(all[0], all[1], at, got, rounding);
+            one = among.kind <= one.kind ? among : one;
+        }
+        bool may_round =
+            rounding.formats || rounding.on_purpose > 0 || (second && by_content(wanted, second));
+        if (one.kind > AGREE_ROUNDED && are_downloads && may_round) {
             series = series ? series : series_of(all[0], &arena);
-            struct agreement in_loop =
-                compare_in_loop(all, series, all[0].count - back, got, varying > 0, rounding);
-            one = in_loop.kind < one.kind || (varying && in_loop.kind == one.kind) ? in_loop : one;
+            struct agreement fallen =
+                difference_in_series(&series[at], wanted->data, got->data, wanted->copy.kept);
+            one = fallen.kind < one.kind ? fallen : one;
         }
         /* Device memory also holds pointers and scratch, which may vary freely. */
         if (one.kind == AGREE_UNKNOWN && wanted->copy.kind == ENTRY_DEVICE_MEMORY)

@@ -278,9 +278,10 @@ void series_follow(struct series *series, const void *expected, uint64_t size)
     double now = fabs(number_in(expected, size));
     bool has_died =
         fmax(now, series->last) <= format_tolerance(format_of_size(size)) * series->start;
+    bool wavers = now >= series->last && now < 2 * series->last && now < series->start;
     if (now < series->last && now * STEEPEST_FALL >= series->last)
         series->falls++;
-    else if (!has_died && !(now >= series->last && now < 2 * series->last && now < series->start))
+    else if (!has_died && !wavers)
         *series = (struct series){.start = now, .is_real = series->is_real};
     series->last = now;
     series->is_real |= !isnan(now) && (size == sizeof(float) ||

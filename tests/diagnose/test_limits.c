@@ -380,7 +380,7 @@ static struct diagnosis half_sectors(double hit_percent)
 {
     begin();
     add_launch(100000, 256);
-    add_counter("dram__throughput.avg.pct_of_peak_sustained_elapsed", 64);
+    add_counter(DRAM_PERCENT, 64);
     add_counter("l1tex__throughput.avg.pct_of_peak_sustained_elapsed", 25);
     add_counter("l1tex__t_sector_hit_rate.pct", hit_percent);
     add_counter("gld_efficiency", 50);

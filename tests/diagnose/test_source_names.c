@@ -200,12 +200,12 @@ static void any_text_gives_only_earlier_lines_that_hold_the_name(void **state)
         struct site first = site;
         first.line = 1;
         assert_false(changes_after(&first, "", "i"));
+        const char *buffers =
+            host_buffers_of((struct sites){&(struct ranked_site){&site}, 1}, &arena);
+        assert_true(!buffers || *buffers);
         for (size_t i = 0; i < COUNT_OF(finders); i++) {
             struct sites lines = finders[i](&site, &arena);
             const char *code = pinned_allocations(lines, &arena);
-            const char *buffers =
-                host_buffers_of((struct sites){&(struct ranked_site){&site}, 1}, &arena);
-            assert_true(!buffers || *buffers);
             assert_true(!code || strstr(code, "cudaMallocHost("));
             FOR_EACH (one, lines) {
                 struct source_files files = {0};

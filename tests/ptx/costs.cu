@@ -67,6 +67,16 @@ extern "C" __global__ void counts_by_double(float *x, double count)
     x[(int)(count / 3)] = 0;
 }
 
+__device__ __noinline__ float narrowed(double value)
+{
+    return value * 0.7;
+}
+
+extern "C" __global__ void passes_double(float *x)
+{
+    x[0] = narrowed(x[1] * 0.3);
+}
+
 extern "C" __global__ void calls_pow(float *x)
 {
     x[0] = pow(x[1], 0.3);

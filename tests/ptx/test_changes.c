@@ -80,7 +80,8 @@ static void float_is_only_for_doubles_that_are_not_data(void **state)
     assert_true(!argument.refusal && argument.rounds_arguments && !mixed.rounds_arguments);
     assert_compiles(ptx_edited(&arena, compiled("lines.ptx"), argument.edits));
     assert_contains(change_of(ptx_narrow, "counts_by_double").refusal, "whole numbers");
-    assert_non_null(change_of(ptx_narrow, "calls_pow").refusal);
+    assert_contains(change_of(ptx_narrow, "passes_double").refusal, "passed");
+    assert_contains(change_of(ptx_narrow, "calls_pow").refusal, "bits of a double");
     assert_contains(change_of(ptx_narrow, "calls_exp").refusal, "exp");
     assert_contains(change_of(ptx_narrow, "converges").refusal, "never");
     assert_null(change_of(ptx_narrow, "escapes").refusal);

@@ -155,9 +155,9 @@ static bool test_kernel(const struct subject *on, struct finding *found)
     if (found->sites.count &&
         line_calls(found->sites.items->site, "curand_normal_double|curand_uniform_double"))
         add_sentence(on->arena, &found->advice, "As floats, the random numbers will be others.");
-    bool takes_only_numbers = takes_doubles(on->kernel) && !is_library_kernel(on->kernel) &&
+    bool takes_only_scalars = takes_doubles(on->kernel) && !is_library_kernel(on->kernel) &&
                               !has_mark(on->kernel->name, "double[*234>]|double const[*]");
-    found->experiment = converts || takes_only_numbers ? found->experiment : NULL;
+    found->experiment = converts || takes_only_scalars ? found->experiment : NULL;
     weigh_problem(on, found, time_in_floats(on->kernel));
     return true;
 }
